@@ -1,0 +1,65 @@
+# One folder is one target, made from every .cpp and .proto file in it.
+
+function(slipway_add_folders top)
+  file(GLOB_RECURSE lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${top}/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+function(slipway_folder_sources result)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp *.hpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Generated headers are private to the target, and are included as "<name>.pb.h".
+function(slipway_folder_protos target)
+  file(GLOB protos CONFIGURE_DEPENDS *.proto)
+  foreach(proto IN LISTS protos)
+    cmake_path(GET proto STEM name)
+    set(stem ${CMAKE_CURRENT_BINARY_DIR}/${name}.pb)
+    add_custom_command(
+      OUTPUT ${stem}.cc ${stem}.h
+      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR}
+              --cpp_out=lite:${CMAKE_CURRENT_BINARY_DIR} ${proto}
+      DEPENDS ${protos})
+    target_sources(${target} PRIVATE ${stem}.cc ${stem}.h)
+    set_source_files_properties(${stem}.cc PROPERTIES COMPILE_OPTIONS -w)
+  endforeach()
+  if(protos)
+    target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_libraries(${target} PRIVATE protobuf::libprotobuf-lite)
+  endif()
+endfunction()
+
+# slipway_library(<name> [PUBLIC <library>...] [PRIVATE <library>...])
+function(slipway_library name)
+  cmake_parse_arguments(arg "" "" "PUBLIC;PRIVATE" ${ARGN})
+  slipway_folder_sources(sources)
+  add_library(${name} STATIC ${sources})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  slipway_folder_protos(${name})
+endfunction()
+
+# slipway_program(<name> <library>...) builds the folder's main.cpp into bin/.
+function(slipway_program name)
+  add_executable(${name} main.cpp)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()
+
+# slipway_test(<name> <library>...) builds <name>_test, whose cases ctest lists as <name>.*.
+function(slipway_test name)
+  slipway_folder_sources(sources)
+  add_executable(${name}_test ${sources})
+  # Optimising test code would double the build's time and check nothing more.
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE test_support GTest::gmock_main ${ARGN})
+  set_target_properties(${name}_test PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
+                       DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+endfunction()

@@ -1,0 +1,69 @@
+#pragma once
+
+// What a simulated hypervisor gives a guest. A guest learns its address, name and role from this
+// and from its own API, and from nowhere else.
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/size.hpp"
+#include "base/value.hpp"
+
+namespace slipway::lab {
+
+/// A disk or an ISO. It outlives the guest's process, and is copied by an import or a clone.
+struct Volume {
+  Bytes size = 0;
+  /// The bytes of the file that it came from: a stand-in OS image or a real ISO. Empty if blank.
+  std::string image;
+  /// What a guest has written to it.
+  Value data;
+};
+
+struct Drive {
+  /// As in "scsi1" or "ide2".
+  std::string slot;
+  bool is_cdrom = false;
+  std::string serial;
+  std::string wwn;
+  /// Null for an empty CD-ROM and for Proxmox's cloud-init drive.
+  std::shared_ptr<Volume> volume;
+};
+
+struct Nic {
+  /// As in "net0".
+  std::string slot;
+  /// Lower case.
+  std::string mac;
+  std::string bridge;
+  /// 0 when untagged.
+  int vlan = 0;
+  /// False when frames cannot leave the host, as with a tag outside the bridge's VLAN range.
+  bool connected = true;
+};
+
+struct Hardware {
+  int vmid = 0;
+  std::string host;
+  /// The SMBIOS fields, with the serial decoded.
+  std::string uuid;
+  std::string serial;
+  std::string cpu_model;
+  int cpus = 1;
+  Bytes memory = 0;
+  bool is_uefi = false;
+  bool enforces_secure_boot = false;
+  bool has_agent_port = false;
+  std::vector<Drive> drives;
+  std::vector<Nic> nics;
+  std::vector<std::string> pci_mappings;
+  /// Slots, first tried first.
+  std::vector<std::string> boot_order;
+  /// The files on Proxmox's cloud-init drive, by name, when the VM has one.
+  std::optional<std::map<std::string, std::string>> cloud_init;
+};
+
+}  // namespace slipway::lab

@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# Installs what the build, the lab and the tests need. Sourced by the scripts beside this folder;
+# each function does nothing when its work is already done.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/slipway
+
+build_packages=(
+  ca-certificates ccache cmake g++ git mold ninja-build pkg-config protobuf-compiler
+  libarchive-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgrpc++-dev
+  libprotobuf-dev libsodium-dev libssl-dev libyaml-dev nlohmann-json3-dev protobuf-compiler-grpc
+)
+lab_packages=(curl iproute2 util-linux)
+test_packages=(
+  clang-format-19 clang-tidy-19 genisoimage libgmock-dev libgtest-dev python3 python3-proxmoxer
+  python3-requests python3-requests-toolbelt shellcheck
+)
+
+lab_programs=(
+  etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 talosctl=1.12.6
+  kubernetes-helm=4.2.0 minio-server=2025.01.20.14.49.07 vault=2.0.1
+)
+lint_programs=(ruff=0.16.9 mypy=2.3.0)
+micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing Debian packages: ${missing[*]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Prints the path of a conda client, downloading micromamba if the machine has none.
+conda_client() {
+  local client platform=linux-64 own=$cache/micromamba
+  for client in micromamba mamba conda "$own"; do
+    command -v "$client" && return
+  done
+  [[ $(uname -m) != aarch64 ]] || platform=linux-aarch64
+  mkdir -p "$cache"
+  curl -fsSL -o "$own.part" "$micromamba_release/micromamba-$platform" || return
+  chmod +x "$own.part" && mv "$own.part" "$own" && echo "$own"
+}
+
+# install_programs FOLDER SPEC...: installs into the cache, and puts the programs last on the PATH.
+install_programs() {
+  local prefix=$cache/$1 client
+  shift
+  if [[ $(cat "$prefix/.installed" 2>/dev/null) != "$*" ]]; then
+    echo "Installing from conda-forge into $prefix: $*" >&2
+    client=$(conda_client)
+    rm -rf "$prefix"
+    "$client" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2
+    echo "$*" >"$prefix/.installed"
+  fi
+  PATH=$PATH:$prefix/bin
+}
+
+set_up_build() {
+  install_packages "${build_packages[@]}"
+}
+
+set_up_lab() {
+  install_packages "${build_packages[@]}" "${lab_packages[@]}"
+  install_programs tools "${lab_programs[@]}"
+}
+
+set_up_tests() {
+  install_packages "${build_packages[@]}" "${lab_packages[@]}" "${test_packages[@]}"
+  set_up_lab
+  install_programs linters "${lint_programs[@]}"
+}
+
+cd "$root" || exit

@@ -1,0 +1,4 @@
+slipway_library(base
+  PUBLIC fmt::fmt Threads::Threads
+  PRIVATE OpenSSL::Crypto PkgConfig::yaml nlohmann_json::nlohmann_json)
+target_include_directories(base PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})

@@ -1,0 +1,66 @@
+#include "base/clock.hpp"
+
+#include <array>
+#include <ctime>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace slipway {
+
+Time SystemClock::now() const {
+  return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
+}
+
+Duration SystemClock::elapsed() const {
+  // Unlike steady_clock this counts time spent suspended, so a laptop that wakes finds its
+  // deadlines and leases expired.
+  timespec time{};
+  clock_gettime(CLOCK_BOOTTIME, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec / 1'000'000);
+}
+
+void SystemClock::sleep(Duration duration) { std::this_thread::sleep_for(duration); }
+
+void ManualClock::sleep(Duration duration) {
+  elapsed_ = elapsed_.load() + duration;
+  if (listener_) listener_();
+}
+
+std::string format_time(Time time) {
+  const std::time_t seconds = time.time_since_epoch() / 1s;
+  std::tm parts{};
+  gmtime_r(&seconds, &parts);
+  std::array<char, 40> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", &parts)};
+}
+
+std::optional<Time> parse_time(std::string_view text) {
+  const std::string terminated(text);
+  std::tm parts{};
+  const char* rest = strptime(terminated.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
+  if (rest == nullptr) return std::nullopt;
+  const std::string tail = rest;
+  const std::size_t zone_at = tail.find_first_of("Z+-");
+  if (zone_at == std::string::npos) return std::nullopt;
+  std::tm zone{};
+  const char* end = strptime(tail.c_str() + zone_at, "%z", &zone);
+  const auto fraction = parse_real("0" + tail.substr(0, zone_at));
+  if (end == nullptr || *end != '\0' || !fraction) return std::nullopt;
+  return Time(std::chrono::seconds(timegm(&parts) - zone.tm_gmtoff)) +
+         Duration(static_cast<Duration::rep>(*fraction * 1000));
+}
+
+std::string format_duration(Duration duration) {
+  if (duration < 1s) return fmt::format("{}ms", duration.count());
+  if (duration < 1min) return fmt::format("{}s", duration / 1s);
+  const bool has_hours = duration >= 1h;
+  const auto large = has_hours ? duration / 1h : duration / 1min;
+  const auto small = has_hours ? duration % 1h / 1min : duration % 1min / 1s;
+  const std::string text = fmt::format("{}{}", large, has_hours ? 'h' : 'm');
+  return small == 0 ? text : fmt::format("{}{:02}{}", text, small, has_hours ? 'm' : 's');
+}
+
+}  // namespace slipway

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace slipway {
+
+/// Raw bytes.
+std::string sha256(std::string_view bytes);
+std::string sha256_hex(std::string_view bytes);
+/// Raw bytes.
+std::string hmac_sha256(std::string_view key, std::string_view bytes);
+
+}  // namespace slipway

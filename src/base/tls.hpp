@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/secret.hpp"
+
+namespace slipway {
+
+/// Whom a client trusts and who it is. With nothing set it trusts the system's CAs.
+struct TlsSettings {
+  /// PEM. Trusted instead of the system's CAs.
+  std::string ca = {};
+  /// SHA-256 of the server's certificate as 64 lower-case hex digits; any one must match.
+  std::vector<std::string> fingerprints = {};
+  bool insecure = false;
+  /// PEM, for mutual TLS.
+  std::string client_certificate = {};
+  Secret client_key = {};
+};
+
+}  // namespace slipway
