@@ -1,0 +1,1 @@
+slipway_library(pki PUBLIC base PRIVATE OpenSSL::Crypto)
