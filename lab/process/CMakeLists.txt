@@ -1,0 +1,1 @@
+slipway_library(lab_process PUBLIC base PRIVATE CURL::libcurl)

@@ -1,0 +1,1 @@
+slipway_test(lab_process lab_process)
