@@ -1,0 +1,129 @@
+#include "fleet/model.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace slipway::fleet {
+namespace {
+
+template <typename Enum>
+std::string word(Enum value, std::initializer_list<const char*> words) {
+  return words.begin()[static_cast<std::size_t>(value)];
+}
+
+template <typename Named>
+const Named* find_named(const std::vector<Named>& items, std::string_view name) {
+  const auto found = std::ranges::find(items, name, &Named::name);
+  return found != items.end() ? &*found : nullptr;
+}
+
+}  // namespace
+
+std::string to_string(SecretSource source) {
+  return word(source, {"env", "file", "openbao", "doppler"});
+}
+std::string to_string(Engine engine) { return word(engine, {"none", "argocd", "flux"}); }
+std::string to_string(Role role) { return word(role, {"controlPlane", "worker"}); }
+std::string to_string(Firmware firmware) { return word(firmware, {"bios", "uefi"}); }
+std::string to_string(DiskUse use) { return word(use, {"volume", "longhorn", "ceph", "raw"}); }
+std::string to_string(Distribution distribution) {
+  return word(distribution, {"talos", "k3s", "kubeadm"});
+}
+std::string to_string(Boot boot) { return word(boot, {"image", "iso"}); }
+std::string to_string(Delivery delivery) { return word(delivery, {"api", "iso"}); }
+std::string to_string(Addressing addressing) { return word(addressing, {"static", "dhcp"}); }
+std::string to_string(AutoscalerProvider provider) { return word(provider, {"native", "capi"}); }
+
+std::string describe(const SecretRef& ref) {
+  return fmt::format("{{{}: {}{}{}}}", to_string(ref.source), ref.name, ref.key.empty() ? "" : "#",
+                     ref.key);
+}
+
+std::string Taint::str() const { return key + (value.empty() ? "" : "=" + value) + ":" + effect; }
+
+Node make_node(const std::string& cluster, const Pool& pool, int index) {
+  Node node;
+  node.name = fmt::format("{}-{}-{}", cluster, pool.name, index);
+  node.role = pool.role;
+  node.pool = pool.name;
+  node.index = index;
+  node.machine = pool.machine;
+  node.hosts = pool.hosts;
+  node.labels = pool.labels;
+  node.taints = pool.taints;
+  node.talos = pool.talos;
+  node.marks.self = pool.marks.self;
+  return node;
+}
+
+bool kubelet_may_set_label(std::string_view key) {
+  const std::size_t slash = key.find('/');
+  if (slash == std::string_view::npos) return true;
+  const std::string domain = "." + std::string(key.substr(0, slash));
+  if (!domain.ends_with(".kubernetes.io") && !domain.ends_with(".k8s.io")) return true;
+  return domain.ends_with(".kubelet.kubernetes.io") || domain.ends_with(".node.kubernetes.io") ||
+         is_one_of(key, {"kubernetes.io/hostname", "kubernetes.io/arch", "kubernetes.io/os",
+                         "beta.kubernetes.io/arch", "beta.kubernetes.io/os",
+                         "beta.kubernetes.io/instance-type", "topology.kubernetes.io/zone",
+                         "topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/zone",
+                         "failure-domain.beta.kubernetes.io/region"});
+}
+
+std::vector<const Pool*> Cluster::pools() const {
+  std::vector<const Pool*> all = {&control_plane};
+  for (const Pool& pool : workers) all.push_back(&pool);
+  return all;
+}
+
+const Pool* Cluster::find_pool(std::string_view pool) const {
+  return pool == control_plane.name ? &control_plane : find_named(workers, pool);
+}
+
+const Node* Cluster::find_node(std::string_view node) const { return find_named(nodes, node); }
+
+const Component* Cluster::find_component(std::string_view component) const {
+  return find_named(components, component);
+}
+
+int Cluster::most_nodes() const {
+  auto most = static_cast<int>(nodes.size());
+  for (const Pool& pool : workers) most += pool.autoscale ? pool.autoscale->max : 0;
+  return most;
+}
+
+const Cluster* Fleet::find_cluster(std::string_view cluster) const {
+  return find_named(clusters, cluster);
+}
+
+std::vector<SecretRef> Fleet::secret_refs() const {
+  std::vector<SecretRef> refs = {proxmox.token, state.key};
+  const auto add = [&](const std::optional<SecretRef>& ref) {
+    if (ref) refs.push_back(*ref);
+  };
+  add(proxmox.cluster_token);
+  for (const auto& [_, store] : s3) refs.insert(refs.end(), {store.access_key, store.secret_key});
+  if (secrets.openbao) add(secrets.openbao->token);
+  if (secrets.doppler) add(secrets.doppler->token);
+  if (unifi) add(unifi->api_key);
+  if (gitops) {
+    if (gitops->username) add(gitops->username->ref);
+    add(gitops->password);
+    add(gitops->ssh_key);
+    if (gitops->known_hosts) add(gitops->known_hosts->ref);
+  }
+  for (const Cluster& cluster : clusters) {
+    for (const TextOrRef& key : cluster.cloud_init.ssh_keys) add(key.ref);
+    for (const Component& component : cluster.components) {
+      for (const auto& [_, ref] : component.secret_settings) add(ref);
+      for (const auto& secret : component.secrets) {
+        for (const auto& [_, ref] : secret.second) add(ref);
+      }
+    }
+  }
+  return refs;
+}
+
+}  // namespace slipway::fleet

@@ -1,0 +1,51 @@
+#pragma once
+
+// The fleet file after loading: merged, checked, and with every default filled in.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fleet/cluster.hpp"
+#include "fleet/lock.hpp"
+#include "fleet/site.hpp"
+#include "fleet/source.hpp"
+
+namespace slipway::fleet {
+
+struct Fleet {
+  std::string name;
+  ProxmoxSettings proxmox;
+  std::map<std::string, S3Endpoint> s3;
+  StateSettings state;
+  std::optional<Location> publish;
+  std::optional<Location> backups;
+  SecretStores secrets;
+  std::optional<UnifiSettings> unifi;
+  std::optional<GitopsSettings> gitops;
+  std::optional<Cidr> vlan_subnets;
+  Mirrors mirrors;
+  /// In the file's order.
+  std::vector<Cluster> clusters;
+
+  /// The fleet file's folder, and fleet.lock in it, which need not exist.
+  std::string directory;
+  std::string lock_path;
+  /// fleet.lock as it was read, with its gaps filled from what the clusters run.
+  Lock lock;
+  Source source;
+  Marks marks;
+
+  /// Null when there is none.
+  [[nodiscard]] const Cluster* find_cluster(std::string_view cluster) const;
+  /// Every reference in the fleet, defaulted ones too.
+  [[nodiscard]] std::vector<SecretRef> secret_refs() const;
+  /// For checks made after loading. Throw them in an InputError.
+  [[nodiscard]] Diagnostic diagnostic(Mark mark, std::string problem, std::string hint) const {
+    return source.diagnostic(mark, std::move(problem), std::move(hint));
+  }
+};
+
+}  // namespace slipway::fleet
