@@ -1,1 +1,1 @@
-slipway_library(lab_machine PUBLIC base)
+slipway_library(lab_machine PUBLIC base PRIVATE PkgConfig::archive)

@@ -1,0 +1,1 @@
+slipway_library(lab_factory PUBLIC lab_machine)

@@ -1,0 +1,1 @@
+slipway_library(lab_proxmox PUBLIC lab_machine PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,135 @@
+#pragma once
+
+// What a simulated Proxmox cluster has before any client comes. Wherever a `nodes` list is
+// empty, it means every host.
+
+#include <string>
+#include <vector>
+
+#include "base/ipv4.hpp"
+#include "base/size.hpp"
+#include "base/url.hpp"
+#include "lab/machine/guest.hpp"
+
+namespace slipway::lab::proxmox {
+
+struct HostSetup {
+  std::string name;
+  Ipv4 address = {};
+  int cores = 32;
+  Bytes memory = 128 * gib;
+};
+
+struct StorageSetup {
+  std::string name;
+  /// dir, btrfs, nfs, cifs, cephfs, lvm, lvmthin, zfspool or rbd.
+  std::string type;
+  /// Of images, iso, import, snippets, backup, vztmpl and rootdir.
+  std::vector<std::string> content;
+  /// nfs, cifs, cephfs and rbd are shared whatever this says.
+  bool shared = false;
+  Bytes size = 4096 * gib;
+  std::vector<std::string> nodes = {};
+};
+
+/// A name may repeat with other `nodes`, so that hosts can differ.
+struct BridgeSetup {
+  std::string name;
+  bool vlan_aware = true;
+  /// The ids and ranges that the uplink carries when VLAN-aware, as in "2-100 200".
+  std::string vids = "2-4094";
+  /// Empty for a bridge with no physical port.
+  std::string port = "eno1";
+  /// When set, this is an SDN vnet in that zone.
+  std::string zone = {};
+  std::vector<std::string> nodes = {};
+};
+
+struct PciMappingSetup {
+  std::string id;
+  std::vector<std::string> nodes = {};
+};
+
+/// A template, or someone else's VM or container.
+struct GuestSetup {
+  enum class Kind { template_vm, stopped_vm, running_vm, container };
+
+  int vmid = 0;
+  std::string name;
+  std::string host;
+  Kind kind = Kind::template_vm;
+  /// Where its disk scsi0 is; empty for none.
+  std::string storage = "local-lvm";
+  Bytes disk_size = 4 * gib;
+  /// What is on that disk: see encode_image().
+  std::string image = {};
+  /// Further parameters of the create call, such as {"ide2", "local-lvm:cloudinit"}.
+  Parameters config = {};
+};
+
+struct FileSetup {
+  /// As in "local:iso/a.iso".
+  std::string volume;
+  std::string bytes;
+  std::vector<std::string> nodes = {};
+};
+
+struct RoleSetup {
+  std::string id;
+  std::vector<std::string> privileges;
+};
+
+struct UserSetup {
+  /// As in "ops@pve".
+  std::string id;
+  /// Empty for a user who cannot log in.
+  std::string password = {};
+};
+
+struct TokenSetup {
+  /// As in "ops@pve!ci". Its user is made if `users` lacks it.
+  std::string id;
+  std::string secret;
+  bool privilege_separation = false;
+};
+
+struct AclSetup {
+  std::string path;
+  /// A user or a token.
+  std::string subject;
+  std::string role;
+  bool propagate = true;
+};
+
+struct ClusterSetup {
+  /// 8 (8.4) or 9 (9.1).
+  int major = 9;
+  Pace pace = Pace::instant;
+  /// A single host is standalone, and has no cluster name.
+  std::string cluster_name = "lab";
+  std::vector<HostSetup> hosts = {};
+  std::vector<StorageSetup> storages = {};
+  std::vector<BridgeSetup> bridges = {};
+  std::vector<PciMappingSetup> pci_mappings = {};
+  std::vector<std::string> pools = {};
+  std::vector<FileSetup> files = {};
+  std::vector<GuestSetup> guests = {};
+  std::vector<RoleSetup> roles = {};
+  /// root@pam always exists; list it to give it a password.
+  std::vector<UserSetup> users = {};
+  std::vector<TokenSetup> tokens = {};
+  std::vector<AclSetup> acls = {};
+  /// The hosts' own resolver settings, which cloud-init drives inherit.
+  std::string nameserver = "192.168.1.1";
+  std::string search_domain = "lan";
+
+  /// The first token as `user@realm!name=secret`.
+  [[nodiscard]] std::string api_token() const;
+};
+
+/// Hosts pve1, pve2... from 192.168.1.11; `local` (dir) and `local-lvm` (lvmthin); a VLAN-aware
+/// vmbr0; and the token slipway@pve!lab, whose user is Administrator on `/`. `local` takes
+/// `import` on both majors, though a fresh 8.4 needs that turned on.
+ClusterSetup default_setup(int major = 9, int hosts = 3);
+
+}  // namespace slipway::lab::proxmox
