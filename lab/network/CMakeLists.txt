@@ -1,0 +1,1 @@
+slipway_library(lab_network PUBLIC base lab_machine)
