@@ -1,0 +1,1 @@
+slipway_test(lab_services lab_doppler lab_services lab_unifi)
