@@ -1,0 +1,88 @@
+#include "base/masking.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace slipway {
+namespace {
+
+constexpr auto none = std::string_view::npos;
+
+bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+bool is_lower_or_digit(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
+bool is_base64(char c) { return is_upper(c) || is_lower_or_digit(c) || contains("+/=-_", {&c, 1}); }
+
+// Each of these gives the length of the credential at the start of the text, or 0.
+
+std::size_t pem_block(std::string_view text) {
+  if (!text.starts_with("-----BEGIN ")) return 0;
+  const auto footer = text.find("-----END ");
+  const auto end = footer == none ? none : text.find("-----", footer + 5);
+  return end == none ? text.size() : end + 5;
+}
+
+// Hashes, paths and identifiers are long too, but have few capitals.
+std::size_t base64_run(std::string_view text) {
+  const auto end = std::find_if_not(text.begin(), text.end(), is_base64);
+  const auto length = end - text.begin();
+  const bool is_random = length >= 32 && std::count_if(text.begin(), end, is_upper) * 6 >= length;
+  return is_random ? static_cast<std::size_t>(length) : 0;
+}
+
+std::size_t bootstrap_token(std::string_view text) {
+  constexpr std::size_t length = 23;
+  if (text.size() < length || text[6] != '.') return 0;
+  if (text.size() > length && is_lower_or_digit(text[length])) return 0;
+  return std::count_if(text.begin(), text.begin() + length, is_lower_or_digit) == 22 ? length : 0;
+}
+
+/// `rest` follows a URL's `://`. Appends the URL's public parts and gives its length.
+std::size_t mask_url(std::string_view rest, std::string& result) {
+  std::string_view url = rest.substr(0, rest.find_first_of(" \t\r\n\"'"));
+  const std::size_t length = url.size();
+  if (const auto at = url.substr(0, url.find('/')).rfind('@'); at != none) {
+    result += masked;
+    url.remove_prefix(at);
+  }
+  const auto query = url.find('?');
+  result += mask_credentials(url.substr(0, query));
+  if (query != none) result.append("?").append(masked);
+  return length;
+}
+
+}  // namespace
+
+bool is_sensitive_key(std::string_view key) {
+  const std::string name = to_lower(key);
+  for (const char* part : {"secret", "token", "passw", "passphrase", "credential", "privatekey"}) {
+    if (contains(name, part)) return true;
+  }
+  return name.ends_with("key") || name == "auth" || name == "authorization" || name == "env" ||
+         name == "environment" || name == "variables" || name.ends_with("headers") ||
+         name == "content" || name == "contents";
+}
+
+std::string mask_credentials(std::string_view text) {
+  std::string result;
+  bool starts_word = true;
+  while (!text.empty()) {
+    std::size_t length = pem_block(text);
+    if (length == 0 && starts_word) length = base64_run(text);
+    if (length == 0) length = bootstrap_token(text);
+    if (length > 0) {
+      result += masked;
+    } else if (text.starts_with("://")) {
+      result += "://";
+      length = 3 + mask_url(text.substr(3), result);
+    } else {
+      result += text.front();
+      length = 1;
+    }
+    starts_word = !is_base64(text[length - 1]);
+    text.remove_prefix(length);
+  }
+  return result;
+}
+
+}  // namespace slipway

@@ -1,0 +1,175 @@
+#include "clients/talos/client.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "clients/talos/call.hpp"
+#include "slipway_talos_wire.pb.h"
+
+namespace slipway::talos {
+namespace {
+
+constexpr Duration apply_timeout = 1min;
+constexpr Duration pull_timeout = 15min;
+
+/// A request whose only field is number 1.
+std::string request_of(const std::string& text) {
+  wire::List request;
+  request.add_items(text);
+  return request.SerializeAsString();
+}
+
+/// A proxying node reports a failure inside a successful reply.
+void check_origin(const std::string& item, const std::string& address, const std::string& action) {
+  const std::string error = decode<wire::Item>(item, address).origin().error();
+  if (error.empty()) return;
+  throw_rpc_error(fmt::format("cannot {} on {}", action, address), {RpcCode::unknown, error}, false,
+                  {});
+}
+
+}  // namespace
+
+Client::Client(RpcTransport& transport, std::string address, TlsSettings credentials)
+    : transport_(&transport), address_(std::move(address)), tls_(std::move(credentials)) {
+  // Talos labels a PKCS#8 Ed25519 key in a way that OpenSSL does not read.
+  tls_.client_key =
+      Secret(replace_all(tls_.client_key.reveal(), "ED25519 PRIVATE KEY", "PRIVATE KEY"));
+}
+
+Client Client::maintenance(RpcTransport& transport, std::string address) {
+  return {transport, std::move(address), {.insecure = true}};
+}
+
+Client Client::with_timeout(Duration timeout) const {
+  Client copy = *this;
+  copy.timeout_ = timeout;
+  return copy;
+}
+
+RpcResponse Client::send(const Call& call) const {
+  RpcResponse response = transport_->call({
+      .host = address_,
+      .port = api_port,
+      .method =
+          call.method.starts_with('/') ? call.method : "/machine.MachineService/" + call.method,
+      .messages = call.messages,
+      .tls = tls_,
+      .timeout = std::max(call.timeout, timeout_),
+  });
+  if (response.code == RpcCode::ok) return response;
+  throw_rpc_error(fmt::format("cannot {} on {}", call.action, address_), response,
+                  call.may_retry_unknown, call.config);
+}
+
+std::string Client::unary(const Call& call) const {
+  const RpcResponse response = send(call);
+  if (response.messages.size() != 1) throw_malformed(address_);
+  const auto reply = decode<wire::List>(response.messages.front(), address_);
+  if (reply.items_size() != 1) throw_malformed(address_);
+  check_origin(reply.items(0), address_, call.action);
+  return reply.items(0);
+}
+
+std::string Client::download(const Call& call) const {
+  RpcResponse response = send(call);
+  std::string content;
+  for (auto& message : response.messages) {
+    const std::string piece = std::move(message);  // Frees a large stream as it is joined.
+    check_origin(piece, address_, call.action);
+    content += decode<wire::Data>(piece, address_).content();
+  }
+  return content;
+}
+
+NodeVersion Client::version() const {
+  const auto reply = decode<wire::VersionReply>(unary({"read the version", "Version"}), address_);
+  return {printable(reply.build().tag()), printable(reply.build().arch()),
+          printable(reply.platform().name())};
+}
+
+std::string Client::boot_id() const {
+  const std::string id = download({.action = "read the boot id",
+                                   .method = "Read",
+                                   .messages = {request_of("/proc/sys/kernel/random/boot_id")}});
+  if (trim(id).empty()) throw_malformed(address_);
+  return printable(trim(id));
+}
+
+std::vector<Service> Client::services() const {
+  const auto reply = decode<wire::ServicesReply>(unary({"list services", "ServiceList"}), address_);
+  std::vector<Service> services;
+  for (const auto& service : reply.services()) {
+    const bool healthy = service.health().healthy() && !service.health().unknown();
+    std::string detail = healthy ? "" : service.health().last_message();
+    const auto& events = service.history().events();
+    if (detail.empty() && !events.empty()) detail = events.rbegin()->message();
+    services.push_back({service.id(), service.state(), healthy, scrub(detail)});
+  }
+  return services;
+}
+
+ApplyResult Client::send_config(const Secret& config, ApplyMode mode, bool dry_run) const {
+  wire::ApplyRequest request;
+  request.set_config(config.reveal());
+  request.set_mode(static_cast<int>(mode));
+  request.set_dry_run(dry_run);
+  const auto reply =
+      decode<wire::ApplyReply>(unary({.action = dry_run ? "check the config" : "apply the config",
+                                      .method = "ApplyConfiguration",
+                                      .messages = {request.SerializeAsString()},
+                                      .timeout = apply_timeout,
+                                      .config = config}),
+                               address_);
+  // In maintenance mode the field may be left at zero, which would read as a reboot.
+  ApplyResult result{.mode = tls_.insecure ? mode : static_cast<ApplyMode>(reply.mode())};
+  for (const auto& warning : reply.warnings()) result.warnings.push_back(scrub(warning, config));
+  return result;
+}
+
+ApplyResult Client::apply(const Secret& config, ApplyMode mode) const {
+  return send_config(config, mode, false);
+}
+
+ApplyResult Client::dry_run(const Secret& config, ApplyMode mode) const {
+  return send_config(config, mode, true);
+}
+
+void Client::upgrade(const std::string& installer_image) const {
+  // `preserve` and `force` stay false, as either can turn off the node's check of etcd.
+  unary({"upgrade Talos", "Upgrade", {request_of(installer_image)}, pull_timeout});
+}
+
+void Client::reset(const ResetOptions& options) const {
+  constexpr int system_disk_only = 1;
+  wire::ResetRequest request;
+  request.set_graceful(options.graceful);
+  request.set_reboot(options.reboot);
+  request.set_disks(system_disk_only);
+  for (const auto& label : options.partitions) {
+    auto* partition = request.add_partitions();
+    partition->set_label(label);
+    partition->set_wipe(true);
+  }
+  unary({"reset Talos", "Reset", {request.SerializeAsString()}});
+}
+
+void Client::reboot() const { unary({"reboot Talos", "Reboot"}); }
+
+void Client::shutdown(bool force) const {
+  wire::Number request;
+  request.set_value(force ? 1 : 0);
+  unary({"shut down Talos", "Shutdown", {request.SerializeAsString()}});
+}
+
+void Client::pull_image(ImageStore store, const std::string& reference) const {
+  wire::PullRequest request;
+  request.set_store(static_cast<int>(store));
+  request.set_reference(reference);
+  unary({.action = "pull " + printable(reference),
+         .method = "ImagePull",
+         .messages = {request.SerializeAsString()},
+         .timeout = pull_timeout,
+         .may_retry_unknown = true});
+}
+
+}  // namespace slipway::talos

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ipv4.hpp"
+#include "base/rpc.hpp"
+#include "base/secret.hpp"
+#include "clients/talos/types.hpp"
+
+namespace slipway::talos {
+
+inline constexpr int api_port = 50000;
+
+/// Talks to one node directly, never through another or through the VIP. It holds no connection,
+/// so it is cheap to make and to copy. Each call is made once and throws RpcError.
+class Client {
+ public:
+  /// Mutual TLS. That this works is the test for "has our config".
+  Client(RpcTransport& transport, std::string address, TlsSettings credentials);
+  /// For a node with no config yet, whose certificate cannot be verified. Only apply() and the
+  /// reads of resources other than the config work on every version.
+  static Client maintenance(RpcTransport& transport, std::string address);
+
+  /// A copy whose quick calls give up sooner or later than after 15 s.
+  [[nodiscard]] Client with_timeout(Duration timeout) const;
+  [[nodiscard]] const std::string& address() const { return address_; }
+
+  // Reboots, resets and upgrades go on after the call returns. A new boot id confirms a reboot.
+  [[nodiscard]] NodeVersion version() const;
+  [[nodiscard]] std::string boot_id() const;
+  [[nodiscard]] std::vector<Service> services() const;
+  ApplyResult apply(const Secret& config, ApplyMode mode) const;
+  /// The node's own verdict on a config; nothing changes.
+  ApplyResult dry_run(const Secret& config, ApplyMode mode = ApplyMode::automatic) const;
+  /// The node pulls the installer before it answers, and refuses if etcd would lose quorum.
+  void upgrade(const std::string& installer_image) const;
+  void reset(const ResetOptions& options) const;
+  void reboot() const;
+  /// Forcing skips the node's own drain.
+  void shutdown(bool force = false) const;
+  void pull_image(ImageStore store, const std::string& reference) const;
+
+  /// False when this node already has etcd data. The node looks only at its own disk, so calling
+  /// this on a second control plane makes a second cluster.
+  bool bootstrap() const;
+  /// As bootstrap(), from the snapshot that upload_etcd_snapshot() left.
+  bool bootstrap_from_snapshot() const;
+  /// As this node's own member sees them.
+  [[nodiscard]] std::vector<EtcdMember> etcd_members() const;
+  [[nodiscard]] EtcdStatus etcd_status() const;
+  [[nodiscard]] std::vector<EtcdAlarm> etcd_alarms() const;
+  void etcd_leave() const;
+  /// A member that is already gone is fine.
+  void etcd_remove_member(std::uint64_t id) const;
+  /// The new leader's name, or "" if this node was not the leader.
+  std::string etcd_forfeit_leadership() const;
+  /// Checked against the SHA-256 at its end, which stays on it.
+  [[nodiscard]] Secret etcd_snapshot() const;
+  void upload_etcd_snapshot(const Secret& snapshot) const;
+
+  // Resources. nullopt means that the node does not have one, or not yet.
+  [[nodiscard]] MachineStatus machine_status() const;
+  /// SMBIOS's, in lower case.
+  [[nodiscard]] std::optional<std::string> machine_uuid() const;
+  /// The config in force.
+  [[nodiscard]] std::optional<Secret> active_config() const;
+  /// The config that the next boot uses: ahead of the active one after a staged apply.
+  [[nodiscard]] std::optional<Secret> saved_config() const;
+  /// nullopt for an image that no Image Factory built.
+  [[nodiscard]] std::optional<std::string> schematic_id() const;
+  [[nodiscard]] std::optional<std::string> hostname() const;
+  /// The name of its Kubernetes Node.
+  [[nodiscard]] std::optional<std::string> node_name() const;
+  /// IPv4 only. Holds the VIP on the node that has it, and addresses that the CNI adds.
+  [[nodiscard]] std::vector<Cidr> addresses() const;
+  [[nodiscard]] std::vector<Disk> disks() const;
+  [[nodiscard]] std::vector<Volume> volumes() const;
+  /// What Talos creates in Kubernetes, in the order that it does. Control planes only.
+  [[nodiscard]] std::vector<Manifest> bootstrap_manifests() const;
+  [[nodiscard]] std::vector<StaticPod> static_pods() const;
+
+ private:
+  struct Call;
+  struct Resource;
+
+  [[nodiscard]] RpcResponse send(const Call& call) const;
+  /// The single item of a MachineService reply.
+  std::string unary(const Call& call) const;
+  /// The bytes of a stream of Data.
+  [[nodiscard]] std::string download(const Call& call) const;
+  ApplyResult send_config(const Secret& config, ApplyMode mode, bool dry_run) const;
+  bool start_etcd(bool recover) const;
+  [[nodiscard]] std::optional<std::string> get(const char* space, const char* type,
+                                               const char* id) const;
+  [[nodiscard]] std::vector<Resource> list(const char* space, const char* type) const;
+
+  RpcTransport* transport_;
+  std::string address_;
+  TlsSettings tls_;
+  Duration timeout_ = 15s;
+};
+
+}  // namespace slipway::talos

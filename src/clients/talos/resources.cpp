@@ -1,0 +1,223 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "clients/talos/call.hpp"
+#include "slipway_talos_wire.pb.h"
+
+namespace slipway::talos {
+
+struct Client::Resource {
+  std::string id;
+  std::string spec;
+};
+
+namespace {
+
+constexpr const char* config_type = "MachineConfigs.config.talos.dev";
+
+std::string request_for(const char* space, const char* type, const char* id) {
+  wire::ResourceRequest request;
+  request.set_space(space);
+  request.set_type(type);
+  request.set_id(id);
+  return request.SerializeAsString();
+}
+
+/// Field 1 of a spec, when that is text, bytes or one message.
+std::optional<std::string> first_field(const std::optional<std::string>& spec,
+                                       const std::string& address) {
+  if (!spec) return std::nullopt;
+  const auto fields = decode<wire::List>(*spec, address);
+  if (fields.items().empty() || fields.items(0).empty()) return std::nullopt;
+  return fields.items(0);
+}
+
+Value to_value(const wire::Json& json);
+
+Value to_value(const wire::Object& object) {
+  Value result = Value::map();
+  for (const auto& field : object.fields()) result.set(field.key(), to_value(field.value()));
+  // Go sends a map's entries in random order.
+  auto& entries = result.edit_entries();
+  std::sort(entries.begin(), entries.end(),
+            [](const auto& a, const auto& b) { return a.key < b.key; });
+  return result;
+}
+
+Value to_value(const wire::Json& json) {
+  if (json.has_text()) return json.text();
+  if (json.has_flag()) return json.flag();
+  if (json.has_object()) return to_value(json.object());
+  if (json.has_number()) {
+    // Every number travels as a double, but Kubernetes wants ports and counts as integers.
+    const double number = json.number();
+    const bool is_whole = std::abs(number) < 0x1p53 && std::trunc(number) == number;
+    return is_whole ? Value(static_cast<std::int64_t>(number)) : Value(number);
+  }
+  if (!json.has_array()) return {};
+  Value list = Value::list();
+  for (const auto& item : json.array().items()) list.push(to_value(item));
+  return list;
+}
+
+/// A message whose field 1 is a Struct.
+Value wrapped_object(const std::string& message, const std::string& address) {
+  return to_value(decode<wire::Object>(first_field(message, address).value_or(""), address));
+}
+
+std::string volume_phase(int number) {
+  constexpr std::array names = {"waiting",     "failed",   "missing", "located",
+                                "provisioned", "prepared", "ready",   "closed"};
+  const auto index = static_cast<std::size_t>(number);
+  return index < names.size() ? names[index] : fmt::format("phase {}", number);
+}
+
+}  // namespace
+
+std::optional<std::string> Client::get(const char* space, const char* type, const char* id) const {
+  RpcResponse response;
+  try {
+    response = send({fmt::format("read {}/{}", type, id),
+                     "/cosi.resource.State/Get",
+                     {request_for(space, type, id)}});
+  } catch (const RpcError& error) {
+    if (error.code() == RpcCode::not_found) return std::nullopt;
+    throw;
+  }
+  if (response.messages.size() != 1) throw_malformed(address_);
+  return decode<wire::ResourceReply>(response.messages[0], address_).resource().spec().encoded();
+}
+
+std::vector<Client::Resource> Client::list(const char* space, const char* type) const {
+  const RpcResponse response = send(
+      {fmt::format("list {}", type), "/cosi.resource.State/List", {request_for(space, type, "")}});
+  std::vector<Resource> resources;
+  for (const auto& message : response.messages) {
+    const auto reply = decode<wire::ResourceReply>(message, address_);
+    resources.push_back({reply.resource().identity().id(), reply.resource().spec().encoded()});
+  }
+  std::sort(resources.begin(), resources.end(),
+            [](const auto& a, const auto& b) { return a.id < b.id; });
+  return resources;
+}
+
+MachineStatus Client::machine_status() const {
+  const auto spec = decode<wire::MachineStatusSpec>(
+      get("runtime", "MachineStatuses.runtime.talos.dev", "machine").value_or(""), address_);
+  MachineStatus status{.stage = static_cast<Stage>(spec.stage())};
+  status.ready = status.stage == Stage::running && spec.status().ready();
+  for (const auto& condition : spec.status().unmet()) {
+    status.unmet.push_back({printable(condition.name()), scrub(condition.reason())});
+  }
+  return status;
+}
+
+std::optional<std::string> Client::machine_uuid() const {
+  const auto spec = decode<wire::SystemSpec>(
+      get("hardware", "SystemInformations.hardware.talos.dev", "systeminformation").value_or(""),
+      address_);
+  if (spec.uuid().empty()) return std::nullopt;
+  return to_lower(printable(spec.uuid()));
+}
+
+std::optional<Secret> Client::active_config() const {
+  return std::optional<Secret>(first_field(get("config", config_type, "v1alpha1"), address_));
+}
+
+std::optional<Secret> Client::saved_config() const {
+  return std::optional<Secret>(first_field(get("config", config_type, "persistent"), address_));
+}
+
+std::optional<std::string> Client::schematic_id() const {
+  for (const auto& resource : list("runtime", "ExtensionStatuses.runtime.talos.dev")) {
+    const auto spec = decode<wire::ExtensionSpec>(resource.spec, address_);
+    if (spec.description().name() == "schematic") return printable(spec.description().version());
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Client::hostname() const {
+  return first_field(get("network", "HostnameStatuses.net.talos.dev", "hostname"), address_);
+}
+
+std::optional<std::string> Client::node_name() const {
+  return first_field(get("k8s", "Nodenames.kubernetes.talos.dev", "nodename"), address_);
+}
+
+std::vector<Cidr> Client::addresses() const {
+  const auto spec = decode<wire::List>(
+      get("network", "NodeAddresses.net.talos.dev", "current").value_or(""), address_);
+  std::vector<Cidr> addresses;
+  for (const auto& item : spec.items()) {
+    const auto prefix = decode<wire::Prefix>(item, address_);
+    if (prefix.address().size() != 4) continue;
+    if (prefix.length() < 0 || prefix.length() > 32) throw_malformed(address_);
+    Ipv4 ip;
+    for (const char byte : prefix.address())
+      ip.bits = ip.bits << 8 | static_cast<std::uint8_t>(byte);
+    addresses.push_back({ip, prefix.length()});
+  }
+  return addresses;
+}
+
+std::vector<Disk> Client::disks() const {
+  std::vector<Disk> disks;
+  for (const auto& resource : list("runtime", "Disks.block.talos.dev")) {
+    const auto spec = decode<wire::DiskSpec>(resource.spec, address_);
+    disks.push_back({.path = spec.dev_path(),
+                     .size = static_cast<Bytes>(spec.size()),
+                     .model = printable(spec.model()),
+                     .serial = printable(spec.serial()),
+                     .transport = spec.transport(),
+                     .is_cdrom = spec.cdrom(),
+                     .symlinks = {spec.symlinks().begin(), spec.symlinks().end()}});
+  }
+  return disks;
+}
+
+std::vector<Volume> Client::volumes() const {
+  std::vector<Volume> volumes;
+  for (const auto& resource : list("runtime", "VolumeStatuses.block.talos.dev")) {
+    const auto spec = decode<wire::VolumeSpec>(resource.spec, address_);
+    volumes.push_back({.id = resource.id,
+                       .phase = volume_phase(spec.phase()),
+                       .error = scrub(spec.error()),
+                       .location = spec.location(),
+                       .disk = spec.parent_location(),
+                       .size = static_cast<Bytes>(spec.size())});
+  }
+  return volumes;
+}
+
+std::vector<Manifest> Client::bootstrap_manifests() const {
+  std::vector<Manifest> manifests;
+  for (const auto& resource : list("controlplane", "Manifests.kubernetes.talos.dev")) {
+    Manifest manifest{.id = resource.id};
+    const auto spec = decode<wire::List>(resource.spec, address_);
+    for (const auto& item : spec.items())
+      manifest.objects.push_back(wrapped_object(item, address_));
+    manifests.push_back(std::move(manifest));
+  }
+  return manifests;
+}
+
+std::vector<StaticPod> Client::static_pods() const {
+  std::vector<StaticPod> pods;
+  for (const auto& resource : list("k8s", "StaticPodStatuses.kubernetes.talos.dev")) {
+    StaticPod pod{.id = resource.id, .status = wrapped_object(resource.spec, address_)};
+    for (const auto& condition : pod.status["conditions"].items()) {
+      if (condition["type"].text() == "Ready") pod.ready = condition["status"].text() == "True";
+    }
+    for (const auto& container : pod.status["containerStatuses"].items()) {
+      pod.images.push_back(container["image"].text());
+    }
+    pods.push_back(std::move(pod));
+  }
+  return pods;
+}
+
+}  // namespace slipway::talos
