@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/resource.hpp"
+
+namespace slipway::engine {
+
+/// For each step, the steps that must be done before it.
+using Dependencies = std::vector<std::vector<std::size_t>>;
+/// How many steps may claim each name at once; a name that is not listed has no limit.
+using Limits = std::map<std::string, int>;
+
+/// Resources and their order. Ordering may still be added between a plan and its apply, since it
+/// often depends on what has to change.
+class Graph {
+ public:
+  template <typename R, typename... Arguments>
+  R& add(Arguments&&... arguments) {
+    return static_cast<R&>(adopt(std::make_unique<R>(std::forward<Arguments>(arguments)...)));
+  }
+
+  /// `later` acts only once `earlier` is done.
+  void order(const Resource& earlier, const Resource& later);
+  /// In a plan, `reader` is surveyed after `source`, whose observation it uses.
+  void reads(const Resource& source, const Resource& reader);
+  void limit(const std::string& name, int count) { limits_[name] = count; }
+
+  [[nodiscard]] std::size_t size() const { return resources_.size(); }
+  [[nodiscard]] Resource& operator[](std::size_t index) const { return *resources_[index]; }
+  [[nodiscard]] std::size_t index_of(const Resource& resource) const;
+  [[nodiscard]] const Dependencies& acting_order() const { return acting_order_; }
+  [[nodiscard]] const Dependencies& reading_order() const { return reading_order_; }
+  [[nodiscard]] const Limits& limits() const { return limits_; }
+
+ private:
+  Resource& adopt(std::unique_ptr<Resource> resource);
+
+  std::vector<std::unique_ptr<Resource>> resources_;
+  std::map<const Resource*, std::size_t> indexes_;
+  Dependencies acting_order_;
+  Dependencies reading_order_;
+  Limits limits_;
+};
+
+}  // namespace slipway::engine
