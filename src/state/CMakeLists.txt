@@ -1,0 +1,1 @@
+slipway_library(state PUBLIC base PRIVATE PkgConfig::sodium)

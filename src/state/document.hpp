@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "state/repository.hpp"
+
+namespace slipway::state {
+
+/// One cluster's state during a run. Safe to use from any thread.
+class Document {
+ public:
+  /// For reading: edits stay in memory, and saving throws.
+  Document(Repository& repository, const Clock& clock, std::string name);
+  /// Takes the lease, or throws ErrorKind::locked naming its holder.
+  Document(Repository& repository, const Clock& clock, std::string name, const Holder& holder);
+  Document(const Document&) = delete;
+  Document& operator=(const Document&) = delete;
+  /// Releases, if that was not done, and ignores a failure.
+  ~Document();
+
+  /// A copy of the part at this path of keys; null if missing.
+  [[nodiscard]] Value get(std::initializer_list<std::string_view> path = {}) const;
+  /// Changes the copy in memory, for the next save to store.
+  void edit(const std::function<void(Value&)>& change);
+  /// Changes it and returns once that is stored. Threads that commit together share one write.
+  void commit(const std::function<void(Value&)>& change);
+  /// Writes now, which proves that the lease is still ours. Call it before anything destructive.
+  void fence();
+  /// Renews the lease when that is due. A failure is left for the next commit or fence to report.
+  void keep_alive();
+  /// Stores what is unsaved and gives up the lease. A document left null is removed.
+  void release();
+
+ private:
+  void save(std::uint64_t revision);
+  [[noreturn]] void throw_locked(const std::optional<Lease>& lease) const;
+  [[noreturn]] void throw_lost() const;
+
+  Repository& repository_;
+  const Clock& clock_;
+  std::string name_;
+
+  mutable std::mutex data_mutex_;
+  Value data_;
+  std::uint64_t revision_ = 0;
+
+  std::mutex save_mutex_;
+  std::uint64_t saved_revision_ = 0;
+  std::optional<std::string> version_;
+  std::optional<Lease> lease_;
+  std::unique_ptr<Store::ProcessLock> process_lock_;
+  std::atomic<Duration> renewed_at_{};
+};
+
+}  // namespace slipway::state

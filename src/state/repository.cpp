@@ -1,0 +1,64 @@
+#include "state/repository.hpp"
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/json.hpp"
+
+namespace slipway::state {
+
+Repository::Repository(std::string fleet, std::unique_ptr<Store> store, KeySource key_source)
+    : fleet_(std::move(fleet)), store_(std::move(store)), key_source_(std::move(key_source)) {}
+
+Cipher& Repository::cipher() {
+  const std::lock_guard lock(cipher_mutex_);
+  if (cipher_) return *cipher_;
+  const std::vector<std::string> names = store_->list();
+  cipher_ = key_source_(names.empty());
+  return *cipher_;
+}
+
+std::vector<std::string> Repository::clusters() {
+  std::vector<std::string> names = store_->list();
+  std::erase(names, shared_document);
+  return names;
+}
+
+Snapshot Repository::read(const std::string& name) {
+  const auto stored = store_->read(name);
+  if (!stored) return {};
+  const std::string location = store_->location(name);
+  const Value content = parse_json(cipher().open(name, stored->bytes, location));
+  if (content["fleet"].text() != fleet_) {
+    throw Error(fmt::format(R"({} belongs to the fleet "{}", not "{}")", location,
+                            content["fleet"].text(), fleet_),
+                "change the fleet's name back, or give this fleet a state location of its own");
+  }
+  return {content["data"], Lease::from_value(content["lease"]), stored->version};
+}
+
+std::optional<std::string> Repository::write(const std::string& name, const Snapshot& snapshot) {
+  Value content = Value::map({{"fleet", fleet_}});
+  content.set("lease", snapshot.lease ? snapshot.lease->to_value() : Value());
+  content.set("data", snapshot.data);
+  return store_->write(name, cipher().seal(name, to_json(content)), snapshot.version);
+}
+
+Value Repository::update_shared(const std::function<void(Value&)>& change) {
+  constexpr int attempts = 50;
+  const std::lock_guard lock(shared_mutex_);
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    Snapshot snapshot = read(shared_document);
+    const Value before = snapshot.data;
+    change(snapshot.data);
+    if (snapshot.data == before) return before;
+    if (snapshot.data.is_null() ? store_->remove(shared_document, *snapshot.version)
+                                : write(shared_document, snapshot).has_value()) {
+      return snapshot.data;
+    }
+  }
+  throw Error(ErrorKind::transient,
+              fmt::format("other runs keep changing {}", store_->location(shared_document)));
+}
+
+}  // namespace slipway::state

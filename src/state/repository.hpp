@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "state/cipher.hpp"
+#include "state/lease.hpp"
+#include "state/store.hpp"
+
+namespace slipway::state {
+
+/// The document for what the fleet's clusters share. No cluster can have this name.
+inline constexpr const char* shared_document = "_fleet";
+
+struct Snapshot {
+  /// Null for a document that does not exist.
+  Value data = {};
+  std::optional<Lease> lease = {};
+  std::optional<std::string> version = {};
+};
+
+/// A fleet's documents, opened with its key. Safe to use from any thread.
+class Repository {
+ public:
+  /// Asked for the key when one is first needed. It may make a new one only if told that there is
+  /// no state yet.
+  using KeySource = std::function<std::unique_ptr<Cipher>(bool is_first_write)>;
+
+  Repository(std::string fleet, std::unique_ptr<Store> store, KeySource key_source);
+
+  Store& store() { return *store_; }
+  Cipher& cipher();
+  /// The clusters that have state.
+  std::vector<std::string> clusters();
+
+  /// Throws if the document exists and cannot be opened.
+  Snapshot read(const std::string& name);
+  /// Returns the new version, or nullopt if the stored one is no longer `snapshot.version`.
+  std::optional<std::string> write(const std::string& name, const Snapshot& snapshot);
+
+  /// Changes the shared document, which has no lease: if another run wrote first, the change is
+  /// made again on what that wrote. Returns the result. Left null, the document is removed.
+  Value update_shared(const std::function<void(Value&)>& change);
+
+ private:
+  std::string fleet_;
+  std::unique_ptr<Store> store_;
+  KeySource key_source_;
+  std::mutex cipher_mutex_;
+  std::unique_ptr<Cipher> cipher_;
+  std::mutex shared_mutex_;
+};
+
+}  // namespace slipway::state
