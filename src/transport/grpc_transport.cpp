@@ -1,0 +1,129 @@
+#include "transport/grpc_transport.hpp"
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+#include <grpc/support/log.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/security/credentials.h>
+#include <grpcpp/security/tls_credentials_options.h>
+
+#include "transport/tls_identity.hpp"
+
+namespace slipway::transport {
+namespace {
+
+constexpr int largest_message = 32 << 20;
+constexpr std::size_t kept_channels = 48;
+
+std::shared_ptr<grpc::ChannelCredentials> credentials(const TlsSettings& tls) {
+  if (!tls.insecure) {
+    return grpc::SslCredentials({tls.ca, tls.client_key.reveal(), tls.client_certificate});
+  }
+  namespace experimental = grpc::experimental;
+  experimental::TlsChannelCredentialsOptions options;
+  options.set_verify_server_certs(false);
+  options.set_certificate_verifier(std::make_shared<experimental::NoOpCertificateVerifier>());
+  options.set_check_call_host(false);
+  return experimental::TlsCredentials(options);
+}
+
+std::shared_ptr<grpc::Channel> connect(const RpcRequest& request) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(largest_message);
+  // Nodes are on the operator's own network, whatever https_proxy says.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // A shared pool would hand a new channel the back-off of the one that just failed.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  return grpc::CreateCustomChannel("ipv4:" + request.host + ":" + std::to_string(request.port),
+                                   credentials(request.tls), arguments);
+}
+
+/// Every kind of call is a two-way stream on the wire.
+RpcResponse converse(const std::shared_ptr<grpc::Channel>& channel, const RpcRequest& request) {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + request.timeout);
+  for (const auto& [key, value] : request.metadata) context.AddMetadata(key, value);
+  grpc::CompletionQueue queue;
+  const auto completed = [&] {
+    void* tag = nullptr;
+    bool ok = false;
+    return queue.Next(&tag, &ok) && ok;
+  };
+  const auto stream = grpc::GenericStub(channel).PrepareCall(&context, request.method, &queue);
+  stream->StartCall(&queue);
+  const bool has_started = completed();
+  bool is_writable = has_started;
+  for (std::size_t i = 0; is_writable && i < request.messages.size(); ++i) {
+    const grpc::Slice slice(request.messages[i]);
+    stream->Write(grpc::ByteBuffer(&slice, 1), &queue);
+    is_writable = completed();
+  }
+  if (is_writable) {
+    stream->WritesDone(&queue);
+    completed();
+  }
+  RpcResponse response;
+  for (grpc::ByteBuffer buffer; has_started;) {
+    stream->Read(&buffer, &queue);
+    if (!completed()) break;
+    grpc::Slice slice;
+    (void)buffer.DumpToSingleSlice(&slice);
+    response.messages.emplace_back(slice.begin(), slice.end());
+  }
+  grpc::Status status;
+  stream->Finish(&status, &queue);
+  completed();
+  response.code = static_cast<RpcCode>(status.error_code());
+  response.error = status.error_message();
+  return response;
+}
+
+}  // namespace
+
+class GrpcTransport::Channels {
+ public:
+  std::shared_ptr<grpc::Channel> take(const std::string& key) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::ranges::find(idle_, key, &Idle::first);
+    if (found == idle_.end()) return nullptr;
+    auto channel = std::move(found->second);
+    idle_.erase(found);
+    return channel;
+  }
+
+  void put_back(const std::string& key, std::shared_ptr<grpc::Channel> channel) {
+    const std::lock_guard lock(mutex_);
+    idle_.emplace_front(key, std::move(channel));
+    if (idle_.size() > kept_channels) idle_.pop_back();
+  }
+
+ private:
+  using Idle = std::pair<std::string, std::shared_ptr<grpc::Channel>>;
+  std::mutex mutex_;
+  std::list<Idle> idle_;
+};
+
+GrpcTransport::GrpcTransport() : channels_(std::make_unique<Channels>()) {
+  // A failed handshake is how a node's mode is probed, so gRPC's own log is only noise.
+  gpr_set_log_function([](gpr_log_func_args* /*line*/) {});
+}
+
+GrpcTransport::~GrpcTransport() = default;
+
+RpcResponse GrpcTransport::call(const RpcRequest& request) {
+  const std::string key =
+      request.host + ":" + std::to_string(request.port) + tls_identity(request.tls);
+  auto channel = channels_->take(key);
+  if (!channel) channel = connect(request);
+  RpcResponse response = converse(channel, request);
+  if (response.code != RpcCode::unavailable && response.code != RpcCode::deadline_exceeded) {
+    channels_->put_back(key, std::move(channel));
+  }
+  return response;
+}
+
+}  // namespace slipway::transport
