@@ -1,0 +1,1 @@
+slipway_library(secrets PUBLIC fleet PRIVATE fmt::fmt)
