@@ -1,0 +1,1 @@
+slipway_library(nodeconfig_seed PUBLIC fleet PRIVATE PkgConfig::archive)

@@ -1,0 +1,1 @@
+slipway_library(nodeconfig_talos PUBLIC fleet nodeconfig_seed pki)

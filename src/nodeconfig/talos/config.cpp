@@ -1,0 +1,91 @@
+#include "nodeconfig/talos/config.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/yaml.hpp"
+
+namespace slipway::nodeconfig {
+namespace {
+
+std::pair<const char*, const char*> section_of(KubernetesPart part) {
+  constexpr std::array names = {"apiServer", "controllerManager", "scheduler", "proxy", "kubelet"};
+  return {part == KubernetesPart::kubelet ? "machine" : "cluster",
+          names.at(static_cast<std::size_t>(part))};
+}
+
+struct ImageReference {
+  std::string repository;
+  std::string tag;
+};
+
+ImageReference image_of(const MachineConfig& config, KubernetesPart part) {
+  const auto [top, section] = section_of(part);
+  const std::string& image = config.main[top][section]["image"].text();
+  const std::string name = image.substr(0, image.find('@'));
+  const auto colon = name.find_last_of(":/");
+  if (colon == std::string::npos || name[colon] != ':') return {name, ""};
+  return {name.substr(0, colon), name.substr(colon + 1)};
+}
+
+}  // namespace
+
+MachineConfig MachineConfig::parse(const Secret& text) {
+  std::vector<Value> parsed;
+  try {
+    parsed = parse_yaml_documents(text.reveal());
+  } catch (const InputError& error) {
+    throw Error(fmt::format("the machine config is not valid YAML at line {}",
+                            error.diagnostics().front().mark.line));
+  }
+  MachineConfig config;
+  for (Value& document : parsed) {
+    if (document.contains("kind")) {
+      config.documents.push_back(std::move(document));
+    } else if (document.is_map() && config.main.is_null()) {
+      config.main = std::move(document);
+    } else {
+      throw Error("the machine config has a document that is no part of one");
+    }
+  }
+  return config;
+}
+
+Secret MachineConfig::text() const {
+  std::string result = to_yaml(main);
+  for (const Value& document : documents) result += "---\n" + to_yaml(document);
+  return Secret(std::move(result));
+}
+
+const Value* MachineConfig::find(std::string_view kind) const {
+  for (const Value& document : documents) {
+    if (document["kind"].text() == kind) return &document;
+  }
+  return nullptr;
+}
+
+std::string document_name(const Value& document) {
+  const std::string& kind = document["kind"].text();
+  const std::string& name = document["name"].text();
+  return kind.empty() || name.empty() ? kind : kind + "/" + name;
+}
+
+const Value& value_at(const Value& document, std::string_view path) {
+  const auto point = path.find('.');
+  if (point == std::string_view::npos) return document[path];
+  return value_at(document[path.substr(0, point)], path.substr(point + 1));
+}
+
+std::optional<Version> kubernetes_version(const MachineConfig& config, KubernetesPart part) {
+  return Version::parse(image_of(config, part).tag);
+}
+
+void set_kubernetes_version(MachineConfig& config, KubernetesPart part, const Version& version) {
+  const std::string repository = image_of(config, part).repository;
+  if (repository.empty()) return;
+  const auto [top, section] = section_of(part);
+  config.main.at(top).at(section).set("image", repository + ":" + version.str());
+}
+
+}  // namespace slipway::nodeconfig

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/secret.hpp"
+#include "base/value.hpp"
+#include "base/version.hpp"
+
+namespace slipway::nodeconfig {
+
+/// A Talos machine config. It holds the cluster's keys: show it only through diff_configs().
+struct MachineConfig {
+  /// The v1alpha1 document, with `machine` and `cluster`.
+  Value main;
+  /// The documents that have a `kind`.
+  std::vector<Value> documents = {};
+
+  /// As a node gave it. Throws Error, quoting nothing.
+  static MachineConfig parse(const Secret& text);
+  [[nodiscard]] Secret text() const;
+  /// The first of that kind, or null.
+  [[nodiscard]] const Value* find(std::string_view kind) const;
+};
+
+/// "UserVolumeConfig/data" or "TimeSyncConfig"; "" for the main document.
+std::string document_name(const Value& document);
+/// The value under keys joined by points, or null.
+const Value& value_at(const Value& document, std::string_view path);
+
+/// In the order in which a Kubernetes upgrade moves them. Workers have only the kubelet.
+enum class KubernetesPart { api_server, controller_manager, scheduler, proxy, kubelet };
+
+/// From the image's tag. nullopt when the config names no such image.
+std::optional<Version> kubernetes_version(const MachineConfig& config, KubernetesPart part);
+/// Changes the image's tag, if the config names that image.
+void set_kubernetes_version(MachineConfig& config, KubernetesPart part, const Version& version);
+
+}  // namespace slipway::nodeconfig

@@ -1,0 +1,83 @@
+#include "nodeconfig/talos/config_schema.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace slipway::nodeconfig {
+namespace {
+
+bool is_any(const SchemaPath& path, std::initializer_list<std::string_view> paths) {
+  return std::ranges::find(paths, path) != paths.end();
+}
+
+}  // namespace
+
+bool is_under(std::string_view path, std::initializer_list<std::string_view> roots) {
+  return std::ranges::any_of(roots, [&](std::string_view root) {
+    return path.starts_with(root) &&
+           (path.size() == root.size() || contains("./[", path.substr(root.size(), 1)));
+  });
+}
+
+SchemaPath child_path(const SchemaPath& parent, std::string_view key) {
+  return (parent.empty() ? "" : parent + ".") + std::string(key);
+}
+
+bool is_replaced_whole(const SchemaPath& path) {
+  return is_any(path, {"cluster.network.podSubnets", "cluster.network.serviceSubnets",
+                       "cluster.apiServer.auditPolicy", "NetworkRuleConfig.ingress",
+                       "NetworkRuleConfig.portSelector.ports", "ImageVerificationConfig.rules[]"});
+}
+
+std::vector<std::string> item_keys(const SchemaPath& path) {
+  if (path == "machine.network.interfaces") return {"interface", "deviceSelector"};
+  if (path == "machine.network.interfaces[].vlans") return {"vlanId"};
+  if (path == "cluster.apiServer.admissionControl") return {"name"};
+  if (path == "ExtensionServiceConfig.configFiles") return {"mountPath"};
+  if (path == "ImageVerificationConfig.rules") return {"image"};
+  return {};
+}
+
+bool holds_text(const SchemaPath& path) {
+  if (is_free_form(path)) return false;
+  return is_any(path.substr(path.rfind('.') + 1),
+                {"sysctls", "sysfs", "env", "extraArgs", "nodeLabels", "nodeAnnotations",
+                 "nodeTaints", "extraManifestHeaders"});
+}
+
+bool is_free_form(const SchemaPath& path) {
+  return is_under(path, {"machine.kubelet.extraConfig", "machine.kubelet.credentialProviderConfig",
+                         "machine.baseRuntimeSpecOverrides", "cluster.scheduler.config",
+                         "cluster.apiServer.admissionControl[].configuration"});
+}
+
+bool takes_zero(const SchemaPath& path) {
+  return is_under(path, {"BondConfig", "EthernetConfig", "ZswapConfig"}) ||
+         path == "machine.network.kubespan.mtu";
+}
+
+const std::vector<std::string>& known_keys(const SchemaPath& path) {
+  static const std::map<std::string, std::vector<std::string>> keys = {
+      {"", split("version debug persist machine cluster", ' ')},
+      {"machine",
+       split(
+           "type token ca acceptedCAs certSANs controlPlane kubelet pods network disks install "
+           "files env time sysctls sysfs registries systemDiskEncryption features udev logging "
+           "kernel seccompProfiles baseRuntimeSpecOverrides nodeLabels nodeAnnotations nodeTaints",
+           ' ')},
+      {"cluster",
+       split("id secret controlPlane clusterName network token aescbcEncryptionSecret "
+             "secretboxEncryptionSecret ca acceptedCAs aggregatorCA serviceAccount apiServer "
+             "controllerManager proxy scheduler discovery etcd coreDNS externalCloudProvider "
+             "extraManifests extraManifestHeaders inlineManifests adminKubeconfig "
+             "allowSchedulingOnMasters allowSchedulingOnControlPlanes",
+             ' ')},
+  };
+  static const std::vector<std::string> none;
+  const auto found = keys.find(path);
+  return found == keys.end() ? none : found->second;
+}
+
+}  // namespace slipway::nodeconfig

@@ -1,0 +1,65 @@
+#include "nodeconfig/talos/credentials.hpp"
+
+#include "base/encoding.hpp"
+
+namespace slipway::nodeconfig {
+namespace {
+
+TlsSettings mint(const pki::Identity& ca, pki::Subject subject, pki::KeyType type, Time now,
+                 Duration lifetime) {
+  const pki::Identity client = pki::issue(ca, {.subject = std::move(subject),
+                                               .usage = pki::Usage::client,
+                                               .validity = pki::valid_for(now, lifetime),
+                                               .key_type = type});
+  return {.ca = ca.certificate, .client_certificate = client.certificate, .client_key = client.key};
+}
+
+Value named(const std::string& name, const char* key, Value content) {
+  return Value::list({Value::map({{"name", name}, {key, std::move(content)}})});
+}
+
+}  // namespace
+
+TlsSettings talos_credentials(const TalosSecrets& secrets, Time now, Duration lifetime) {
+  return mint(secrets.os_ca, {.organizations = {"os:admin"}}, pki::KeyType::ed25519, now, lifetime);
+}
+
+Value talosconfig(const std::string& cluster, const TalosSecrets& secrets,
+                  const std::vector<std::string>& endpoints, const std::vector<std::string>& nodes,
+                  Time now, Duration lifetime) {
+  const TlsSettings admin = talos_credentials(secrets, now, lifetime);
+  Value context = Value::map({{"endpoints", Value::strings(endpoints)}});
+  if (!nodes.empty()) context.set("nodes", Value::strings(nodes));
+  context.set("ca", base64_encode(admin.ca))
+      .set("crt", base64_encode(admin.client_certificate))
+      .set("key", base64_encode(pki::to_talos_pem(admin.client_key).reveal()));
+  return Value::map({{"context", cluster}, {"contexts", Value::map({{cluster, context}})}});
+}
+
+std::string kubernetes_url(const fleet::Cluster& cluster) {
+  return "https://" + cluster.network.endpoint + ":6443";
+}
+
+TlsSettings kubernetes_credentials(const pki::Identity& ca, Time now, Duration lifetime) {
+  return mint(ca, {"admin", {"system:masters"}}, pki::KeyType::p256, now, lifetime);
+}
+
+Value kubeconfig(const std::string& cluster, const std::string& url,
+                 const TlsSettings& credentials) {
+  const std::string admin = "admin@" + cluster;
+  const Value server =
+      Value::map({{"server", url}, {"certificate-authority-data", base64_encode(credentials.ca)}});
+  const Value user =
+      Value::map({{"client-certificate-data", base64_encode(credentials.client_certificate)},
+                  {"client-key-data", base64_encode(credentials.client_key.reveal())}});
+  const Value context =
+      Value::map({{"cluster", cluster}, {"namespace", "default"}, {"user", admin}});
+  return Value::map({{"apiVersion", "v1"},
+                     {"kind", "Config"},
+                     {"clusters", named(cluster, "cluster", server)},
+                     {"users", named(admin, "user", user)},
+                     {"contexts", named(admin, "context", context)},
+                     {"current-context", admin}});
+}
+
+}  // namespace slipway::nodeconfig

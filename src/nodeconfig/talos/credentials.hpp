@@ -1,0 +1,31 @@
+#pragma once
+
+// Admin credentials, minted offline from a cluster's CAs. The Values hold private keys.
+
+#include <string>
+#include <vector>
+
+#include "base/tls.hpp"
+#include "fleet/cluster.hpp"
+#include "nodeconfig/talos/secrets.hpp"
+
+namespace slipway::nodeconfig {
+
+/// For talos::Client, with the role os:admin.
+TlsSettings talos_credentials(const TalosSecrets& secrets, Time now,
+                              Duration lifetime = pki::one_year);
+/// `endpoints` are the control planes' own addresses: the VIP is gone when etcd is, which is when
+/// the Talos API is needed most. `nodes` is whom talosctl asks by default.
+Value talosconfig(const std::string& cluster, const TalosSecrets& secrets,
+                  const std::vector<std::string>& endpoints, const std::vector<std::string>& nodes,
+                  Time now, Duration lifetime = pki::one_year);
+
+/// `https://<endpoint>:6443`.
+std::string kubernetes_url(const fleet::Cluster& cluster);
+/// For the user `admin` in system:masters. These two suit any distribution.
+TlsSettings kubernetes_credentials(const pki::Identity& ca, Time now,
+                                   Duration lifetime = pki::one_year);
+Value kubeconfig(const std::string& cluster, const std::string& url,
+                 const TlsSettings& credentials);
+
+}  // namespace slipway::nodeconfig

@@ -1,0 +1,187 @@
+#include "nodeconfig/talos/diff.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/masking.hpp"
+#include "base/text.hpp"
+#include "nodeconfig/talos/config_schema.hpp"
+
+namespace slipway::nodeconfig {
+namespace {
+
+/// Talos takes these without a reboot, but what runs reads them only when it starts.
+bool is_read_at_boot(const std::string& path, const Version& talos) {
+  if (is_under(path, {"cluster.etcd.extraArgs", "cluster.etcd.image"})) return true;
+  const bool is_login = is_under(path, {"RegistryAuthConfig"}) ||
+                        (is_under(path, {"machine.registries.config"}) && contains(path, ".auth."));
+  return is_login && talos.minor < 14;
+}
+
+bool field_needs_reboot(const std::string& path, const Version& talos) {
+  if (is_read_at_boot(path, talos)) return true;
+  if (!is_under(path, {"machine", "persist", "version"})) return false;
+  // 1.14 refuses no change, but for the rest only this one is known to take effect at once.
+  if (talos.minor >= 14 && is_under(path, {"machine.baseRuntimeSpecOverrides"})) return false;
+  return !is_under(path, {"machine.ca",
+                          "machine.acceptedCAs",
+                          "machine.certSANs",
+                          "machine.install",
+                          "machine.network",
+                          "machine.time",
+                          "machine.sysfs",
+                          "machine.sysctls",
+                          "machine.logging",
+                          "machine.controlPlane",
+                          "machine.kubelet",
+                          "machine.kernel",
+                          "machine.registries",
+                          "machine.pods",
+                          "machine.seccompProfiles",
+                          "machine.nodeAnnotations",
+                          "machine.nodeLabels",
+                          "machine.nodeTaints",
+                          "machine.features.kubernetesTalosAPIAccess",
+                          "machine.features.kubePrism",
+                          "machine.features.hostDNS",
+                          "machine.features.imageCache",
+                          "machine.features.nodeAddressSortAlgorithm"});
+}
+
+struct Place {
+  std::string path;
+  bool is_secret = false;
+
+  [[nodiscard]] Place child(const std::string& key) const {
+    // A taint's `key` is none, and labels and taints are there for all to read.
+    const bool is_public = is_under(path, {"machine.kubelet.extraConfig.registerWithTaints",
+                                           "machine.nodeLabels", "machine.nodeTaints"});
+    Place place{child_path(path, key)};
+    place.is_secret = is_secret || (is_sensitive_key(key) && !is_public) ||
+                      place.path == "cluster.id" || place.path == "machine.pods";
+    return place;
+  }
+  [[nodiscard]] Place item(std::size_t index) const {
+    return {fmt::format("{}[{}]", path, index), is_secret};
+  }
+};
+
+std::string show_scalar(const Value& value) {
+  const std::string& text = value.text();
+  if (text.empty()) return "\"\"";
+  // Whole files can hold anything, and arguments such as password=x name their own secret.
+  if (contains(text, "\n")) return std::string(masked);
+  for (const auto& word : split(text, ' ')) {
+    const auto equals = word.find('=');
+    const bool is_url = contains(word.substr(0, equals), "://");
+    if (equals != std::string::npos && !is_url && is_sensitive_key(word.substr(0, equals))) {
+      return std::string(masked);
+    }
+  }
+  return printable(mask_credentials(text), 200);
+}
+
+/// For a scalar, a list of scalars, or something empty.
+std::optional<std::string> show(const Value* value, bool is_secret) {
+  if (value == nullptr) return std::nullopt;
+  if (!value->is_scalar() && value->empty()) return to_json(*value);
+  if (is_secret) return std::string(masked);
+  if (value->is_scalar()) return show_scalar(*value);
+  std::vector<std::string> items;
+  for (const Value& item : value->items()) items.push_back(show_scalar(item));
+  return "[" + join(items, ", ") + "]";
+}
+
+bool has_fields(const Value* value) {
+  return value != nullptr && !value->empty() &&
+         (value->is_map() || !std::ranges::all_of(value->items(), &Value::is_scalar));
+}
+
+/// By text where Talos has a type, as it reads 1 and "1" alike there.
+bool is_same(const Value& a, const Value& b, const Place& place) {
+  if (a == b) return true;
+  return a.is_scalar() && b.is_scalar() && a.text() == b.text() &&
+         !is_under(place.path, {"machine.kubelet.extraConfig", "machine.pods"}) &&
+         !contains(place.path, ".config");
+}
+
+class Differ {
+ public:
+  explicit Differ(const Version& talos) : talos_(talos) {}
+
+  void compare(const Value* before, const Value* after, const Place& place) {
+    if (before == nullptr && after == nullptr) return;
+    if (before != nullptr && after != nullptr && is_same(*before, *after, place)) return;
+    if (!has_fields(before) && !has_fields(after)) return record(before, after, place);
+    if (before != nullptr && after != nullptr && before->type() != after->type()) {
+      compare(before, nullptr, place);
+      return compare(nullptr, after, place);
+    }
+    const Value none;
+    const Value& from = before != nullptr ? *before : none;
+    const Value& to = after != nullptr ? *after : none;
+    for (const auto& entry : from.entries()) {
+      compare(&entry.value, to.find(entry.key), place.child(entry.key));
+    }
+    for (const auto& entry : to.entries()) {
+      if (!from.contains(entry.key)) compare(nullptr, &entry.value, place.child(entry.key));
+    }
+    for (std::size_t i = 0; i < std::max(from.items().size(), to.items().size()); ++i) {
+      compare(i < from.size() ? &from[i] : nullptr, i < to.size() ? &to[i] : nullptr,
+              place.item(i));
+    }
+  }
+
+  std::vector<FieldChange> take() { return std::move(changes_); }
+
+ private:
+  void record(const Value* before, const Value* after, const Place& place) {
+    changes_.push_back({printable(mask_credentials(place.path)), show(before, place.is_secret),
+                        show(after, place.is_secret), field_needs_reboot(place.path, talos_)});
+  }
+
+  const Version& talos_;
+  std::vector<FieldChange> changes_;
+};
+
+/// By name, and without the fields that make up the name.
+std::map<std::string, Value> bodies_of(const MachineConfig& config) {
+  std::map<std::string, Value> bodies;
+  for (Value document : config.documents) {
+    const std::string name = document_name(document);
+    for (const char* key : {"kind", "name"}) document.erase(key);
+    if (document["apiVersion"].text() == "v1alpha1") document.erase("apiVersion");
+    bodies[name] = std::move(document);
+  }
+  return bodies;
+}
+
+}  // namespace
+
+std::string FieldChange::str() const {
+  return fmt::format("{}: {} -> {}", path, before.value_or("(none)"), after.value_or("(none)"));
+}
+
+std::vector<FieldChange> diff_configs(const MachineConfig& before, const MachineConfig& after,
+                                      const Version& talos) {
+  Differ differ(talos);
+  differ.compare(&before.main, &after.main, {});
+  const auto from = bodies_of(before);
+  const auto to = bodies_of(after);
+  for (const auto& [name, body] : from) {
+    differ.compare(&body, to.contains(name) ? &to.at(name) : nullptr, {name});
+  }
+  for (const auto& [name, body] : to) {
+    if (!from.contains(name)) differ.compare(nullptr, &body, {name});
+  }
+  return differ.take();
+}
+
+bool needs_reboot(const std::vector<FieldChange>& changes) {
+  return std::ranges::any_of(changes, &FieldChange::needs_reboot);
+}
+
+}  // namespace slipway::nodeconfig

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "fleet/model.hpp"
+#include "nodeconfig/seed/node_facts.hpp"
+#include "nodeconfig/talos/config.hpp"
+#include "nodeconfig/talos/secrets.hpp"
+
+namespace slipway::nodeconfig {
+
+/// The whole config of one node: the base, slipway's settings, then each patch. Equal inputs give
+/// equal text. Throws InputError for a patch that cannot apply or that would break the node.
+MachineConfig machine_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
+                             const fleet::Node& node, const NodeFacts& facts,
+                             const TalosSecrets& secrets);
+
+/// One config for every node that an autoscaler adds to a pool of workers. It has no CA key, and
+/// leaves the name and the addresses to each node's seed. Only the facts' disk slots and
+/// schematic id are used.
+MachineConfig pool_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
+                          const fleet::Pool& pool, const NodeFacts& facts,
+                          const TalosSecrets& secrets);
+
+/// Tries the patches of every Talos pool, with no need of secrets or facts. Throws InputError.
+void check_patches(const fleet::Fleet& fleet);
+
+/// The link by which the guest knows the disk in Proxmox's slot `scsi<slot>`.
+std::string disk_link(int slot);
+
+/// What Kubernetes does not let a node keep up to date on itself.
+struct ApiSettings {
+  /// Such as node-role.kubernetes.io/worker. These are not in the config.
+  std::map<std::string, std::string> labels;
+  /// All of them: the node registers with its taints, but can never change them.
+  std::vector<fleet::Taint> taints;
+};
+
+ApiSettings settings_for_kubernetes_api(const fleet::Node& node);
+
+}  // namespace slipway::nodeconfig

@@ -1,0 +1,74 @@
+#include "nodeconfig/talos/schematic.hpp"
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/digest.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/url.hpp"
+
+namespace slipway::nodeconfig {
+namespace {
+
+/// The id is a hash of the text that Go's YAML writer produces, so this quotes as that does.
+std::string go_scalar(const std::string& text) {
+  const bool reads_as_other_type =
+      text.empty() || parse_real(text) ||
+      is_one_of(to_lower(text), {"y", "n", "yes", "no", "on", "off", "true", "false", "null", "~"});
+  if (reads_as_other_type || printable(text, text.size()) != text) return to_json(text);
+  const std::string padded = text + " ";
+  const bool has_syntax = contains("#,[]{}&*!|>'\"%@` ", text.substr(0, 1)) ||
+                          text.starts_with("---") || text.starts_with("...") ||
+                          padded.starts_with("- ") || padded.starts_with("? ") ||
+                          contains(padded, ": ") || contains(text, " #") || text.ends_with(' ');
+  return has_syntax ? "'" + replace_all(text, "'", "''") + "'" : text;
+}
+
+std::string list_lines(const std::vector<std::string>& items, std::size_t indent) {
+  std::string lines;
+  for (const auto& item : items) lines += std::string(indent, ' ') + "- " + go_scalar(item) + "\n";
+  return lines;
+}
+
+}  // namespace
+
+std::string Schematic::text() const {
+  if (extensions.empty() && kernel_args.empty()) return "customization: {}\n";
+  std::string result = "customization:\n";
+  if (!kernel_args.empty()) result += "    extraKernelArgs:\n" + list_lines(kernel_args, 8);
+  if (!extensions.empty()) {
+    result += "    systemExtensions:\n        officialExtensions:\n" + list_lines(extensions, 12);
+  }
+  return result;
+}
+
+std::string Schematic::id() const { return sha256_hex(text()); }
+
+Schematic schematic_for(const fleet::TalosAdditions& additions) {
+  std::set<std::string> extensions(additions.extensions.begin(), additions.extensions.end());
+  extensions.insert("siderolabs/qemu-guest-agent");
+  return {{extensions.begin(), extensions.end()}, additions.kernel_args};
+}
+
+std::string TalosImage::url(std::string_view format) const {
+  return fmt::format("{}/image/{}/{}/nocloud-amd64.{}", factory, schematic_id, version.str(),
+                     format);
+}
+
+std::string TalosImage::installer() const {
+  const auto parsed = Url::parse(factory);
+  if (!parsed) throw Error(fmt::format("the Image Factory's address {} is not a URL", factory));
+  return fmt::format("{}/nocloud-installer/{}:{}", parsed->authority(), schematic_id,
+                     version.str());
+}
+
+TalosImage talos_image(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
+                       const fleet::TalosAdditions& additions, const std::string& schematic_id) {
+  return {fleet.mirrors.image_factory,
+          schematic_id.empty() ? schematic_for(additions).id() : schematic_id,
+          cluster.talos.version};
+}
+
+}  // namespace slipway::nodeconfig

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/version.hpp"
+#include "fleet/model.hpp"
+
+namespace slipway::nodeconfig {
+
+/// What the Image Factory is to build into an image.
+struct Schematic {
+  std::vector<std::string> extensions = {};
+  std::vector<std::string> kernel_args = {};
+
+  /// As the factory itself would write it; POST this to `<factory>/schematics` before any download.
+  [[nodiscard]] std::string text() const;
+  /// A factory that needs a login answers with another id, and then that one counts.
+  [[nodiscard]] std::string id() const;
+};
+
+/// Adds the guest agent, and sorts the extensions so that their order in the file changes nothing.
+Schematic schematic_for(const fleet::TalosAdditions& additions);
+
+/// One schematic at one version, for nocloud on amd64. Boot image and installer both come from
+/// here, since a node installed from another would lose its address or its extensions.
+struct TalosImage {
+  /// A URL with no final slash.
+  std::string factory;
+  std::string schematic_id;
+  Version version;
+
+  /// `format` is "iso", "qcow2" or "raw"; the last two may add ".xz", ".gz" or ".zst".
+  [[nodiscard]] std::string url(std::string_view format) const;
+  /// An image reference.
+  [[nodiscard]] std::string installer() const;
+};
+
+/// With the computed id unless one is given.
+TalosImage talos_image(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
+                       const fleet::TalosAdditions& additions,
+                       const std::string& schematic_id = {});
+
+}  // namespace slipway::nodeconfig
