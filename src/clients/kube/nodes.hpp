@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "clients/kube/client.hpp"
+
+namespace slipway::kube {
+
+struct Node {
+  std::string name;
+  std::string uid;
+  std::string resource_version;
+  bool is_ready = false;
+  /// The Ready condition's message, when it is not.
+  std::string why_not_ready;
+  bool is_cordoned = false;
+  /// SMBIOS's, in lower case.
+  std::string machine_uuid;
+  std::string boot_id;
+  std::string kubelet_version;
+  /// As the API has them.
+  Value labels;
+  Value taints;
+};
+
+std::string node_path(const std::string& name);
+std::optional<Node> get_node(Client& client, const std::string& name);
+std::map<std::string, Node> list_nodes(Client& client);
+void set_cordoned(Client& client, const std::string& name, bool cordoned);
+
+/// Asks each pod that a drain must move to leave, through the eviction API. Returns a line for each
+/// that is still there, naming the budget if one holds it back.
+std::vector<std::string> evict_pods(Client& client, const std::string& node);
+
+}  // namespace slipway::kube

@@ -1,0 +1,1 @@
+slipway_library(clients_proxmox PUBLIC base)

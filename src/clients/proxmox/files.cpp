@@ -1,0 +1,44 @@
+#include "clients/proxmox/files.hpp"
+
+#include <fmt/core.h>
+
+#include "base/encoding.hpp"
+
+namespace slipway::proxmox {
+namespace {
+
+std::string storage_path(const StoredFile& file) {
+  return fmt::format("/nodes/{}/storage/{}", percent_encode(file.host),
+                     percent_encode(file.storage));
+}
+
+}  // namespace
+
+std::optional<Bytes> file_size(Api& api, const StoredFile& file) {
+  const Value reply = api.get(storage_path(file) + "/content", {{"content", file.content}});
+  if (!reply.is_list()) throw Error(fmt::format("Proxmox sent no list of {}", file.storage));
+  for (const Value& row : reply.items()) {
+    if (row["volid"].text() == file.volume()) return row["size"].to_int().value_or(0);
+  }
+  return std::nullopt;
+}
+
+Upid download_file(Api& api, const StoredFile& file, const std::string& url, bool verify_tls) {
+  return to_upid(api.post(storage_path(file) + "/download-url",
+                          {{"content", file.content},
+                           {"filename", file.name},
+                           {"url", url},
+                           {"verify-certificates", verify_tls ? "1" : "0"}}));
+}
+
+Upid upload_file(Api& api, const StoredFile& file, Upload upload) {
+  upload.content = file.content;
+  upload.name = file.name;
+  return to_upid(api.upload(storage_path(file) + "/upload", upload));
+}
+
+Upid delete_file(Api& api, const StoredFile& file) {
+  return to_upid(api.remove(storage_path(file) + "/content/" + percent_encode(file.volume())));
+}
+
+}  // namespace slipway::proxmox

@@ -1,0 +1,90 @@
+#pragma once
+
+// What the Proxmox cluster has: hosts, guests, storages, bridges. Proxmox silently leaves out of
+// every list whatever the token may not audit.
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "clients/proxmox/api.hpp"
+
+namespace slipway::proxmox {
+
+struct Host {
+  std::string name;
+  bool is_online = false;
+  /// Both 0 when the token may not see them.
+  Bytes memory = 0;
+  int cpus = 0;
+};
+
+/// A VM or a container. Its name, status and memory are sampled, so may be missing or stale.
+struct Guest {
+  int vmid = 0;
+  std::string host;
+  bool is_container = false;
+  std::string name;
+  std::vector<std::string> tags;
+  bool is_stopped = false;
+  bool is_template = false;
+  Bytes memory = 0;
+};
+
+struct Listing {
+  /// Sorted by name, and by VMID.
+  std::vector<Host> hosts;
+  std::vector<Guest> guests;
+
+  [[nodiscard]] const Host* find_host(const std::string& name) const;
+  [[nodiscard]] const Guest* find_guest(int vmid) const;
+};
+
+struct Storage {
+  std::string name;
+  std::string type;
+  std::vector<std::string> content;
+  bool is_shared = false;
+  bool is_active = false;
+  Bytes available = 0;
+};
+
+struct Bridge {
+  std::string name;
+  bool is_vnet = false;
+  bool is_vlan_aware = false;
+  bool has_ports = false;
+  /// As in "2-100 200"; empty for all.
+  std::string vlans;
+
+  [[nodiscard]] bool passes(int vlan) const;
+};
+
+struct PciMapping {
+  std::string name;
+  std::vector<std::string> hosts;
+};
+
+struct Release {
+  int major = 0;
+  int minor = 0;
+  auto operator<=>(const Release&) const = default;
+};
+
+Listing list_site(Api& api);
+/// Nothing is reserved. Unlike the listing, these two ignore permissions.
+int next_free_vmid(Api& api);
+bool is_vmid_free(Api& api, int vmid);
+/// True for a host that is in no cluster.
+bool has_quorum(Api& api);
+Release host_release(Api& api, const std::string& host);
+std::vector<Storage> list_storages(Api& api, const std::string& host);
+std::vector<Bridge> list_bridges(Api& api, const std::string& host);
+std::vector<PciMapping> list_pci_mappings(Api& api);
+/// The token's own, at an ACL path.
+std::set<std::string> privileges_at(Api& api, const std::string& path);
+/// Splits on any of Proxmox's list separators.
+std::vector<std::string> split_list(const std::string& text);
+
+}  // namespace slipway::proxmox
