@@ -1,1 +1,1 @@
-slipway_library(lab_kube PUBLIC base)
+slipway_library(lab_kube PUBLIC base pki)
