@@ -1,0 +1,1 @@
+slipway_library(lab_kube_fake PUBLIC lab_kube)
