@@ -1,0 +1,176 @@
+#include "lab/kube/real/cluster.hpp"
+
+#include <algorithm>
+
+#include "lab/kube/addons.hpp"
+#include "lab/kube/kubelets.hpp"
+
+namespace slipway::lab::kube::real {
+namespace {
+
+/// An idle round sends no request.
+constexpr Duration round_period = 100ms;
+constexpr int leases_per_grace_period = 5;
+
+}  // namespace
+
+RealCluster::RealCluster(const ClusterConfig& config, std::string snapshot, Programs programs,
+                         RealOptions options, std::vector<ControllerFactory> controllers)
+    : DeclaredCluster(config),
+      programs_(std::move(programs)),
+      options_(std::move(options)),
+      controllers_(std::move(controllers)),
+      forwarder_(endpoints_.api),
+      supervisor_([this, snapshot = std::move(snapshot)] { supervise(snapshot); }) {}
+
+RealCluster::~RealCluster() {
+  stop();
+  join();
+}
+
+bool RealCluster::is_ready() const {
+  return std::ranges::any_of(declared()->addresses, [this](Ipv4 address) {
+    return forwarder_.is_listening_at({address, api_port});
+  });
+}
+
+std::string RealCluster::snapshot() {
+  if (!has_etcd_) throw Error(ErrorKind::transient, "etcd is not running");
+  return save_snapshot(programs_, endpoints_.etcd, options_.directory);
+}
+
+void RealCluster::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_stopping_ = true;
+  }
+  stopped_.notify_all();
+  update_addresses();
+}
+
+void RealCluster::join() {
+  if (supervisor_.joinable()) supervisor_.join();
+}
+
+void RealCluster::update_addresses() {
+  const std::lock_guard lock(mutex_);
+  const auto declaration = declared();
+  std::set<Endpoint> open;
+  for (const Ipv4 address : declaration->addresses) {
+    if (!is_stopping_ && certified_hosts_.contains(address.str())) open.insert({address, api_port});
+  }
+  forwarder_.listen_at(std::move(open));
+}
+
+bool RealCluster::pause(Duration duration) {
+  std::unique_lock lock(mutex_);
+  return !stopped_.wait_for(lock, duration, [this] { return is_stopping_; });
+}
+
+bool RealCluster::await(const ControlPlane& plane, const std::function<bool()>& is_done) {
+  while (!is_done()) {
+    plane.check_running();
+    if (!pause(round_period)) return false;
+  }
+  return true;
+}
+
+Login RealCluster::login() {
+  return [this](const pki::Subject& subject) -> Connection {
+    const ClusterConfig config = declared()->config;
+    const pki::Identity identity = issue_certificate(config, subject, {}, clock_.now());
+    const auto client = std::make_shared<HttpClient>();
+    const TlsSettings tls{.ca = config.ca_certificate,
+                          .client_certificate = identity.certificate,
+                          .client_key = identity.key};
+    return [client, send = connect(*client, endpoints_.api_url(), tls)](const ApiRequest& request) {
+      return send(request);
+    };
+  };
+}
+
+void RealCluster::supervise(const std::string& snapshot) {
+  try {
+    ControlPlane plane(programs_, options_, endpoints_, declared()->config, snapshot);
+    has_etcd_ = await(plane, [&] { return plane.is_etcd_ready(); });
+    std::set<std::string> hosts = declared()->hosts;
+    plane.write_certificate(hosts);
+    if (has_etcd_) plane.start_api_server();
+    if (has_etcd_ && await(plane, [&] { return plane.is_api_ready(); })) {
+      serve(plane, std::move(hosts));
+    }
+  } catch (const std::exception& error) {
+    report_problem(Part::control_plane, error.what());
+  }
+  // The programs are gone by now, which has ended every request that the workers were waiting on.
+  has_etcd_ = false;
+  stop();
+  for (std::thread& worker : workers_) worker.join();
+  has_ended_ = true;
+}
+
+void RealCluster::serve(ControlPlane& plane, std::set<std::string> written_hosts) {
+  workers_.emplace_back([this] { run_addons(); });
+  for (const char* resource : {"nodes", "pods"}) {
+    workers_.emplace_back(
+        [this, resource, tls = plane.administrator_tls()] { watch(resource, tls); });
+  }
+  Kubelets kubelets(login(), clock_, options_.node_grace_period / leases_per_grace_period);
+  do {
+    plane.check_running();
+    const auto declaration = declared();
+    if (declaration->hosts != written_hosts) {
+      written_hosts = declaration->hosts;
+      plane.write_certificate(written_hosts);
+    }
+    if (certified_hosts_ != written_hosts && plane.serves_latest_certificate()) {
+      std::unique_lock lock(mutex_);
+      certified_hosts_ = written_hosts;
+      lock.unlock();
+      update_addresses();
+    }
+    report_problem(Part::addresses, forwarder_.problem());
+    const bool is_served = !declaration->addresses.empty();
+    plane.run_controllers(is_served);
+    if (is_served) {
+      report_problem(Part::kubelets, kubelets.step(declaration, changes_));
+      report_nodes(kubelets.statuses());
+    }
+  } while (pause(round_period));
+}
+
+void RealCluster::run_addons() {
+  try {
+    HttpClient network;
+    Addons addons(login(), clock_, network, controllers_);
+    do {
+      const auto declaration = declared();
+      if (!declaration->addresses.empty())
+        report_problem(Part::controllers, addons.step(declaration));
+    } while (pause(round_period));
+  } catch (const std::exception& error) {
+    report_problem(Part::controllers, error.what());
+  }
+}
+
+// Only the fact of a change matters, so events are neither parsed nor asked for in full.
+void RealCluster::watch(const std::string& resource, const TlsSettings& tls) {
+  const HttpRequest request{
+      .url = endpoints_.api_url() + "/api/v1/" + resource + "?watch=true",
+      .headers = {{"Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"}},
+      .tls = tls,
+      .timeout = 1h};
+  do {
+    try {
+      HttpClient().stream(request, [this](std::string_view piece) {
+        if (!piece.empty()) ++changes_;
+        return true;
+      });
+    } catch (const Error&) {
+      // Whatever was missed is covered by counting a change below.
+    }
+    ++changes_;
+  } while (pause(1s));
+}
+
+}  // namespace slipway::lab::kube::real

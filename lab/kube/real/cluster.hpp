@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "lab/kube/declared_cluster.hpp"
+#include "lab/kube/real/control_plane.hpp"
+
+namespace slipway::lab::kube::real {
+
+/// A supervising thread owns the programs and runs the kubelets. Controllers have a thread of their
+/// own, so that a slow one cannot make nodes miss their heartbeats.
+class RealCluster final : public DeclaredCluster {
+ public:
+  RealCluster(const ClusterConfig& config, std::string snapshot, Programs programs,
+              RealOptions options, std::vector<ControllerFactory> controllers);
+  ~RealCluster() override;
+
+  [[nodiscard]] bool is_ready() const override;
+  [[nodiscard]] std::string snapshot() override;
+
+  /// Closes its addresses and asks its threads to end, without waiting.
+  void stop();
+  void join();
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+
+ private:
+  void on_declared() override { update_addresses(); }
+  void update_addresses();
+  /// False once it is told to stop.
+  bool pause(Duration duration);
+  bool await(const ControlPlane& plane, const std::function<bool()>& is_done);
+  Login login();
+
+  void supervise(const std::string& snapshot);
+  void serve(ControlPlane& plane, std::set<std::string> written_hosts);
+  void run_addons();
+  void watch(const std::string& resource, const TlsSettings& tls);
+
+  const Programs programs_;
+  const RealOptions options_;
+  const std::vector<ControllerFactory> controllers_;
+  const Endpoints endpoints_;
+  SystemClock clock_;
+  Forwarder forwarder_;
+
+  std::mutex mutex_;
+  std::condition_variable stopped_;
+  bool is_stopping_ = false;
+  /// The hosts that the running API server's certificate names; no other address may open.
+  std::set<std::string> certified_hosts_;
+
+  std::atomic<bool> has_etcd_ = false;
+  std::atomic<bool> has_ended_ = false;
+  std::atomic<std::uint64_t> changes_ = 0;
+  /// Only the supervisor touches these.
+  std::vector<std::thread> workers_;
+  std::thread supervisor_;
+};
+
+}  // namespace slipway::lab::kube::real

@@ -1,0 +1,1 @@
+slipway_test(lab_kube lab_kube_fake lab_kube_real lab_process)
