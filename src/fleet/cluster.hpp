@@ -91,8 +91,9 @@ struct CloudInitSettings {
 
 struct Autoscaler {
   AutoscalerProvider provider = AutoscalerProvider::native;
-  /// The native provider's image. Empty when the provider runs outside the cluster.
+  /// The native provider has one of these: its image, or `host:port` if it runs outside.
   std::string image;
+  std::string endpoint;
   /// For cluster-autoscaler, by name without dashes.
   std::map<std::string, std::string> flags;
   Marks marks;

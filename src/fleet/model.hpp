@@ -29,6 +29,8 @@ struct Fleet {
   Mirrors mirrors;
   /// In the file's order.
   std::vector<Cluster> clusters;
+  /// The keys of the top-level `components`, whether or not a cluster turns them on.
+  std::map<std::string, Marks> shared_components;
 
   /// The fleet file's folder, and fleet.lock in it, which need not exist.
   std::string directory;

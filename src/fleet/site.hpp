@@ -59,7 +59,7 @@ struct VmidRange {
   int last = 0;
 };
 
-/// Never given to a VM, whatever the range.
+/// Never given to a VM: the Proxmox CSI driver keeps its volumes under this id.
 inline constexpr int reserved_vmid = 9999;
 
 struct ProxmoxSettings {

@@ -23,7 +23,7 @@ struct Marks {
   Mark operator[](const std::string& key) const { return stated(key) ? keys.at(key) : self; }
 };
 
-/// The fleet file's text. Only diagnostic() lets a line of it out.
+/// The fleet file's text. Only diagnostic() lets a line of it out, and without its comment.
 class Source {
  public:
   Source() = default;
@@ -35,7 +35,7 @@ class Source {
 
   /// Keeps every line of the value out of diagnostics.
   void hide(const Value& value);
-  void hide_line(int line) { hidden_lines_.insert(line); }
+  void hide_line(int number) { hidden_lines_.insert(number); }
   /// Whether this null was spelt out, rather than being a key with nothing after it.
   [[nodiscard]] bool is_written_null(const Value& value) const;
 

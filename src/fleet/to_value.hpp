@@ -27,7 +27,7 @@ namespace slipway::fleet {
 ///       controlPlane: POOL + {schedulable}, workers: {<name>: POOL},
 ///       nodes: [{name, role, pool, index, hosts, host, vmid, address, mac, labels, taints} +
 ///               MACHINE] (fixed nodes; host, vmid, address and mac only where pinned),
-///       engine, revision, hub, autoscaler: {provider, image, flags}, managedBy,
+///       engine, revision, hub, autoscaler: {provider, image, endpoint, flags}, managedBy,
 ///       components: {<name>: {version, values, namespace, podSecurity, needs, runOn, via, secrets,
 ///                    expose: [{service, ingress | tailscale | loadBalancer: address, dns, srv}],
 ///                    chart, manifests, git} + its own keys}}}

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "fleet/model.hpp"
+
+namespace slipway::fleet {
+
+/// Fills in each network's default ranges, less whatever any cluster states, and reports
+/// addresses that collide. Clusters that share a subnet share one address space, whatever their
+/// VLANs, because the operator's machine must reach them all.
+void plan_addresses(Fleet& fleet, Problems& problems);
+
+/// Reports ranges that are too small, and pod, service and further NICs' subnets that collide.
+void check_address_supply(const Fleet& fleet, Problems& problems);
+
+/// Gives each `loadBalancer: auto` its locked address, else the lowest free one.
+void assign_load_balancers(Fleet& fleet, Problems& problems);
+
+/// A load balancer's key in fleet.lock.
+std::string load_balancer_key(const Component& component, const Expose& expose);
+
+/// False while loading, when an earlier error left the subnet or a range unknown.
+inline bool has_plan(const Network& network) { return network.subnet != Cidr(); }
+
+}  // namespace slipway::fleet

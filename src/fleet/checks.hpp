@@ -1,0 +1,14 @@
+#pragma once
+
+#include "fleet/field.hpp"
+#include "fleet/model.hpp"
+
+namespace slipway::fleet {
+
+/// Whether the cluster's distribution, versions and way of scaling fit together.
+void check_cluster(const Field& field, const Cluster& cluster, Problems& problems);
+
+/// Names, ids and references that reach across the fleet.
+void check_fleet(const Fleet& fleet, Problems& problems);
+
+}  // namespace slipway::fleet

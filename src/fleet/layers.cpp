@@ -1,0 +1,111 @@
+#include "fleet/layers.hpp"
+
+#include <algorithm>
+
+#include "fleet/schema.hpp"
+
+namespace slipway::fleet {
+namespace {
+
+using Kind = Shape::Kind;
+
+/// The shape is null inside a free-form document.
+void merge(Value& weaker, const Value& stronger, const Shape* shape) {
+  if (shape != nullptr && shape->kind == Kind::list) shape = shape->item.get();
+  const bool is_reference =
+      shape != nullptr && (shape->kind == Kind::secret || shape->kind == Kind::text_or_secret);
+  if (!weaker.is_map() || !stronger.is_map() || is_reference) {
+    weaker = stronger;
+    return;
+  }
+  std::vector<Value::Entry>& entries = weaker.edit_entries();
+  for (const Value::Entry& entry : stronger.entries()) {
+    const auto found = std::ranges::find(entries, entry.key, &Value::Entry::key);
+    if (found == entries.end()) {
+      entries.push_back(entry);
+      continue;
+    }
+    found->key_mark = entry.key_mark;
+    merge(found->value, entry.value, shape != nullptr ? shape->child(entry.key) : nullptr);
+  }
+}
+
+/// Turns each lone map that stands for a list into one.
+void wrap_lone_items(Value& value, const Shape& shape) {
+  if (!value.is_map()) return;
+  if (shape.kind == Kind::list) {
+    value = Value::list({value});
+  } else if (shape.kind == Kind::record || shape.kind == Kind::named) {
+    for (Value::Entry& entry : value.edit_entries()) {
+      wrap_lone_items(entry.value, *shape.child(entry.key));
+    }
+  }
+}
+
+/// A fleet may mix distributions, and each cluster takes the defaults that are for its own.
+Value defaults_for(Value defaults, const std::string& distribution) {
+  if (distribution != "k3s") defaults.erase("k3s");
+  if (distribution == "talos") {
+    for (const char* key : {"template", "image", "sshKeys", "cloudInit"}) defaults.erase(key);
+    return defaults;
+  }
+  defaults.erase("talos");
+  if (Value* pool = defaults.find("controlPlane")) pool->erase("talos");
+  if (defaults["workers"].is_map()) {
+    for (Value::Entry& pool : defaults.at("workers").edit_entries()) pool.value.erase("talos");
+  }
+  return defaults;
+}
+
+}  // namespace
+
+Value merge_layers(const Value& file, const Value& cluster) {
+  const Shape& shape = *fleet_shape().child("defaults");
+  const Value defaults = file["defaults"].is_map() ? file["defaults"] : Value::map();
+  Value upper = defaults;
+  merge(upper, cluster, &shape);
+
+  Value merged = Value::map();
+  for (const Value::Entry& shared : file["components"].entries()) {
+    if (upper["components"].contains(shared.key)) {
+      merged.at("components").edit_entries().push_back(shared);
+    }
+  }
+  const Value& distribution = upper["distribution"];
+  merge(merged, defaults_for(defaults, distribution.is_null() ? "talos" : distribution.text()),
+        &shape);
+  merge(merged, cluster, &shape);
+
+  // Each node's overrides are laid over its pool's here, so that they follow the same rules.
+  const Shape& node_shape = *shape.child("controlPlane")->child("nodes")->item;
+  const auto lay_nodes_over = [&](Value& pool) {
+    if (!pool["nodes"].is_map()) return;
+    Value machine = Value::map();
+    for (const Value::Entry& entry : pool.entries()) {
+      if (node_shape.find(entry.key) != nullptr) machine.edit_entries().push_back(entry);
+    }
+    for (Value::Entry& node : pool.at("nodes").edit_entries()) {
+      if (!node.value.is_map()) continue;
+      Value whole = machine;
+      merge(whole, node.value, &node_shape);
+      node.value = std::move(whole);
+    }
+  };
+  if (Value* pool = merged.find("controlPlane")) lay_nodes_over(*pool);
+  if (merged["workers"].is_map()) {
+    for (Value::Entry& pool : merged.at("workers").edit_entries()) lay_nodes_over(pool.value);
+  }
+  wrap_lone_items(merged, shape);
+  return merged;
+}
+
+Value without_nulls(const Value& map) {
+  Value kept = Value::map();
+  for (const auto& [key, value, key_mark] : map.entries()) {
+    if (value.is_null()) continue;
+    kept.edit_entries().push_back({key, value.is_map() ? without_nulls(value) : value, key_mark});
+  }
+  return kept;
+}
+
+}  // namespace slipway::fleet

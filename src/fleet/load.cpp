@@ -1,0 +1,153 @@
+#include "fleet/load.hpp"
+
+#include <functional>
+
+#include <fmt/core.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "fleet/address_plan.hpp"
+#include "fleet/check_shape.hpp"
+#include "fleet/checks.hpp"
+#include "fleet/dotenv.hpp"
+#include "fleet/layers.hpp"
+#include "fleet/read.hpp"
+#include "fleet/schema.hpp"
+
+namespace slipway::fleet {
+namespace {
+
+/// Throws when the text is not YAML at all, since nothing more can then be said of it.
+Value parse(std::string_view text, const Context& context) {
+  std::vector<Diagnostic> found;
+  YamlOptions options = yaml_options(context.source.file());
+  options.duplicates = &found;
+  std::optional<Value> file;
+  try {
+    file = parse_yaml(text, options);
+  } catch (const InputError& error) {
+    found.insert(found.end(), error.diagnostics().begin(), error.diagnostics().end());
+  }
+  // The schema never sees these lines, so it cannot tell what they hold.
+  for (const Diagnostic& raw : found) {
+    const Diagnostic d = without_quoted_text(raw);
+    if (!has_only_plain_keys(context.source.diagnostic(d.mark, "", "").source_line)) {
+      context.source.hide_line(d.mark.line);
+    }
+    context.problems.add(d.mark, d.problem, d.hint);
+  }
+  if (!file) context.problems.throw_if_any();
+  return std::move(*file);
+}
+
+/// What no list of unknown keys would explain.
+void check_is_fleet_file(const Value& file, const Context& context) {
+  const auto version = file["version"].to_int();
+  if (!file.is_map()) {
+    context.problems.add({context.source.file(),
+                          {1, 1},
+                          file.is_null() ? "the file is empty" : "this is not a fleet file",
+                          "a fleet file is a map with version, name, proxmox and clusters"});
+  } else if (version > 1) {
+    context.problems.add({context.source.file(), file["version"].mark(),
+                          fmt::format("this slipway reads version 1 files, not {}", *version),
+                          "upgrade slipway, or write version: 1"});
+  } else {
+    return;
+  }
+  context.problems.throw_if_any();
+}
+
+void fill_gaps(ClusterLock& entry, const ClusterLock& running) {
+  if (!entry.talos) entry.talos = running.talos;
+  if (!entry.kubernetes) entry.kubernetes = running.kubernetes;
+  if (!entry.contract) entry.contract = running.contract;
+  if (!entry.schedulable) entry.schedulable = running.schedulable;
+  entry.charts.insert(running.charts.begin(), running.charts.end());
+  entry.load_balancers.insert(running.load_balancers.begin(), running.load_balancers.end());
+}
+
+void read_clusters(const Field& file, const Context& context, const LoadOptions& options,
+                   Fleet& fleet) {
+  for (const Field& own : file["clusters"].entries()) {
+    const Value merged = merge_layers(file.value(), own.value());
+    const Field field(merged, own.shape(), own.path(), own.mark());
+    check_required(field, context.problems);
+    fleet.clusters.push_back(read_cluster(field, own.name(), context, fleet, options));
+  }
+  for (const Cluster& cluster : fleet.clusters) {
+    const auto running = options.running.find(cluster.name);
+    if (running == options.running.end()) continue;
+    fill_gaps(fleet.lock.clusters[cluster.name], running->second);
+  }
+}
+
+/// `earlier` holds what was wrong with the files beside this one.
+Fleet build(std::string_view text, const std::string& path, const LoadOptions& options,
+            const std::vector<Diagnostic>& earlier) {
+  Fleet fleet;
+  fleet.directory = parent_path(path);
+  fleet.lock_path = join_path(fleet.directory, "fleet.lock");
+  fleet.lock = options.lock.value_or(Lock());
+  fleet.source = Source(path, std::string(text.substr(0, max_file_bytes)));
+  Problems problems(fleet.source);
+  for (const Diagnostic& diagnostic : earlier) problems.add(diagnostic);
+  const Context context{fleet.source, problems, fleet.directory, options.environment};
+
+  Value tree = parse(text, context);
+  check_is_fleet_file(tree, context);
+  check_shape(tree, context);
+  const Field file(tree, fleet_shape(), "", tree.mark());
+  check_required(file, problems);
+
+  read_site(file, context, fleet);
+  read_clusters(file, context, options, fleet);
+  plan_addresses(fleet, problems);
+  check_address_supply(fleet, problems);
+  assign_load_balancers(fleet, problems);
+  check_fleet(fleet, problems);
+  problems.throw_if_any();
+  return fleet;
+}
+
+/// Runs a step that reads the file, and keeps what goes wrong in it.
+void attempt(const std::string& file, std::vector<Diagnostic>& found,
+             const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const InputError& error) {
+    found.insert(found.end(), error.diagnostics().begin(), error.diagnostics().end());
+  } catch (const Error& error) {
+    found.push_back({file, {}, error.what(), "check that this is the right file, and readable"});
+  }
+}
+
+}  // namespace
+
+Fleet load(const std::string& path, const LoadOptions& options) {
+  std::vector<Diagnostic> found;
+  std::optional<std::string> text;
+  attempt(path, found, [&] { text = read_file_if_present(path, max_file_bytes); });
+  if (!text && found.empty()) {
+    found.push_back({path, {}, "there is no such file", "name the fleet file with -f"});
+  }
+  if (!text) throw InputError(std::move(found));
+
+  const std::string directory = parent_path(path);
+  LoadOptions whole = options;
+  attempt(join_path(directory, ".env"), found,
+          [&] { whole.environment = with_dotenv(directory, options.environment); });
+  const std::string lock_path = join_path(directory, "fleet.lock");
+  attempt(lock_path, found, [&] {
+    if (whole.lock) return;
+    const auto lock_text = read_file_if_present(lock_path, max_file_bytes);
+    if (lock_text) whole.lock = parse_lock(*lock_text, lock_path);
+  });
+  return build(*text, path, whole, found);
+}
+
+Fleet load_text(std::string_view text, const LoadOptions& options, const std::string& path) {
+  return build(text, path, options, {});
+}
+
+}  // namespace slipway::fleet
