@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -13,12 +11,9 @@ std::string addresses(std::uint64_t count) {
   return fmt::format("{} address{}", count, count == 1 ? "" : "es");
 }
 
-/// Cluster API adds a machine to each of its pools before it removes an old one.
+/// Cluster API adds a machine before it removes an old one, so a rollout needs a spare address.
 int rollout_surge(const Cluster& cluster) {
-  if (!cluster.autoscaler || cluster.autoscaler->provider != AutoscalerProvider::capi) return 0;
-  return static_cast<int>(std::ranges::count_if(cluster.pools(), [&](const Pool* pool) {
-    return pool->autoscale || !cluster.managed_by.empty();
-  }));
+  return cluster.autoscaler && cluster.autoscaler->provider == AutoscalerProvider::capi ? 1 : 0;
 }
 
 void check_node_range(const Cluster& cluster, Problems& problems) {
@@ -41,7 +36,7 @@ void check_node_range(const Cluster& cluster, Problems& problems) {
                            network.marks.stated(key) ? "" : "the default ", key, cluster.name,
                            addresses(count_addresses(free)), needed,
                            cluster.autoscaler ? " with every autoscaled pool at its maximum" : "",
-                           surge > 0 ? " and one more a pool during a rollout" : ""),
+                           surge > 0 ? " and one spare for a rollout" : ""),
                fmt::format("state a wider network.{}, or lower a count or a maximum", key));
 }
 
