@@ -1,1 +1,1 @@
-slipway_library(secrets PUBLIC fleet PRIVATE fmt::fmt)
+slipway_library(secrets PUBLIC fleet clients_openbao clients_s3 PRIVATE clients_doppler)

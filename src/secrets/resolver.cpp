@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
+#include "clients/doppler/client.hpp"
 
 namespace slipway::secrets {
 namespace {
@@ -62,6 +64,11 @@ std::string name_of(const SecretRef& ref) {
   return ref.place.empty() ? describe(ref) : fmt::format("{}: {}", ref.place, describe(ref));
 }
 
+Error not_configured(std::string_view store) {
+  return {ErrorKind::bad_input, fmt::format("the fleet file has no secrets.{}", store),
+          "add it, to say where that store is"};
+}
+
 }  // namespace
 
 Resolver::Resolver(const fleet::Fleet& fleet, Environment environment, HttpTransport& http,
@@ -89,9 +96,75 @@ std::optional<Secret> Resolver::find(const SecretRef& ref) {
   }
 }
 
+openbao::Client& Resolver::openbao() {
+  const std::lock_guard lock(mutex_);
+  if (openbao_) return *openbao_;
+  const auto& store = fleet_.secrets.openbao;
+  if (!store) throw not_configured("openbao");
+  openbao_ = std::make_unique<openbao::Client>(
+      openbao::Settings{store->address, store_token(store->token), store->mount,
+                        store->namespace_name, store->tls},
+      http_, clock_);
+  return *openbao_;
+}
+
+std::unique_ptr<s3::Bucket> Resolver::bucket(const fleet::Location& location) {
+  const auto found = fleet_.s3.find(location.s3);
+  if (found == fleet_.s3.end()) {
+    throw Error(ErrorKind::bad_input, fmt::format("the fleet file has no s3.{}", location.s3),
+                "add that endpoint under `s3`");
+  }
+  const fleet::S3Endpoint& store = found->second;
+  s3::Credentials credentials{resolve(store.access_key), resolve(store.secret_key)};
+  if (store.access_key.defaulted) {
+    credentials.session_token = find({.name = "AWS_SESSION_TOKEN"}).value_or(Secret());
+  }
+  return std::make_unique<s3::Bucket>(
+      s3::Settings{store.endpoint, store.region, credentials, store.tls}, location.bucket, http_,
+      clock_);
+}
+
 std::optional<Secret> Resolver::read(const SecretRef& ref) {
   if (ref.source == SecretSource::file) return from_file(ref);
-  throw Error("this build cannot read secret stores", "use an env or a file reference");
+  return ref.source == SecretSource::openbao ? from_openbao(ref) : from_doppler(ref);
+}
+
+std::optional<Secret> Resolver::from_openbao(const SecretRef& ref) {
+  if (!openbao_secrets_.contains(ref.name)) {
+    openbao_secrets_.emplace(ref.name, openbao().read_secret(ref.name).value_or(Value()));
+  }
+  const Value& value = openbao_secrets_.at(ref.name)[ref.key];
+  return unless_empty(value.is_list() || value.is_map() ? to_json(value) : value.text());
+}
+
+std::optional<Secret> Resolver::from_doppler(const SecretRef& ref) {
+  if (!doppler_secrets_) {
+    const auto& store = fleet_.secrets.doppler;
+    if (!store) throw not_configured("doppler");
+    doppler_secrets_ = doppler::download_secrets(
+        {store_token(store->token), store->project, store->config}, http_, clock_);
+  }
+  const auto found = doppler_secrets_->find(ref.name);
+  if (found == doppler_secrets_->end() || found->second.empty()) return std::nullopt;
+  return found->second;
+}
+
+Secret Resolver::store_token(const SecretRef& token) {
+  if (is_one_of(token.place, opening_)) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("the references form a cycle: {} needs {}", join(opening_, " needs "),
+                            token.place),
+                "take one store's token from the environment or a file");
+  }
+  opening_.push_back(token.place);
+  try {
+    Secret value = resolve(token);
+    opening_.pop_back();
+    return value;
+  } catch (const Error&) {
+    opening_.pop_back();
+    throw;
+  }
 }
 
 }  // namespace slipway::secrets

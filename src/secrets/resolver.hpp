@@ -1,13 +1,17 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/http.hpp"
 #include "base/process.hpp"
 #include "base/secret.hpp"
+#include "clients/openbao/client.hpp"
+#include "clients/s3/bucket.hpp"
 #include "fleet/model.hpp"
 
 namespace slipway::secrets {
@@ -25,8 +29,16 @@ class Resolver {
   /// nullopt only when the secret is not set (or empty); a store that cannot say throws.
   std::optional<Secret> find(const fleet::SecretRef& ref);
 
+  /// The fleet's OpenBao with its token resolved. Throws if the fleet has none.
+  openbao::Client& openbao();
+  /// The location's bucket with its keys resolved.
+  std::unique_ptr<s3::Bucket> bucket(const fleet::Location& location);
+
  private:
   std::optional<Secret> read(const fleet::SecretRef& ref);
+  std::optional<Secret> from_openbao(const fleet::SecretRef& ref);
+  std::optional<Secret> from_doppler(const fleet::SecretRef& ref);
+  Secret store_token(const fleet::SecretRef& token);
 
   const fleet::Fleet& fleet_;
   Environment environment_;
@@ -35,6 +47,12 @@ class Resolver {
   /// Recursive, since a store's own token is a reference too.
   std::recursive_mutex mutex_;
   std::map<std::string, std::optional<Secret>> known_;
+  std::unique_ptr<openbao::Client> openbao_;
+  /// Whole secrets by path, so that keys of one secret come from one version of it.
+  std::map<std::string, Value> openbao_secrets_;
+  std::optional<std::map<std::string, Secret>> doppler_secrets_;
+  /// The places of the store tokens being resolved, outermost first.
+  std::vector<std::string> opening_;
 };
 
 }  // namespace slipway::secrets

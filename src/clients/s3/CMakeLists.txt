@@ -1,0 +1,1 @@
+slipway_library(clients_s3 PUBLIC base)

@@ -1,0 +1,1 @@
+slipway_test(secrets secrets transport lab_doppler lab_services)
