@@ -1,1 +1,1 @@
-slipway_library(state PUBLIC base PRIVATE PkgConfig::sodium)
+slipway_library(state PUBLIC base clients_s3 PRIVATE PkgConfig::sodium)

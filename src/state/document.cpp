@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace slipway::state {
 
@@ -17,11 +19,10 @@ Document::Document(Repository& repository, const Clock& clock, std::string name)
 Document::Document(Repository& repository, const Clock& clock, std::string name,
                    const Holder& holder)
     : repository_(repository), clock_(clock), name_(std::move(name)) {
-  // Opening it first keeps a wrong key from starting a new cluster that the right key cannot read.
-  repository.read(shared_document);
   Store& store = repository.store();
   if (store.has_process_locks()) process_lock_ = store.try_lock(name_);
   Snapshot snapshot = repository.read(name_);
+  if (!snapshot.version) repository.check_key();
   const bool is_held = store.has_process_locks()
                            ? process_lock_ == nullptr
                            : snapshot.lease && snapshot.lease->expires > clock.now();
@@ -31,6 +32,7 @@ Document::Document(Repository& repository, const Clock& clock, std::string name,
   version_ = repository.write(name_, snapshot);
   if (!version_) throw_locked(repository.read(name_).lease);
   lease_ = snapshot.lease;
+  saved_data_ = snapshot.data;
   data_ = std::move(snapshot.data);
   renewed_at_ = clock.elapsed();
 }
@@ -84,10 +86,10 @@ void Document::release() {
   if (!std::exchange(lease_, std::nullopt)) return;
   const auto process_lock = std::move(process_lock_);
   const Snapshot last{get(), std::nullopt, version_};
-  if (last.data.is_null() ? !repository_.store().remove(name_, *version_)
-                          : !repository_.write(name_, last)) {
-    throw_lost();
-  }
+  store_or_rescue(last.data, [&] {
+    return last.data.is_null() ? repository_.store().remove(name_, *version_)
+                               : repository_.write(name_, last).has_value();
+  });
 }
 
 void Document::save(std::uint64_t revision) {
@@ -101,11 +103,34 @@ void Document::save(std::uint64_t revision) {
     snapshot.data = data_;
     revision = revision_;
   }
-  const auto version = repository_.write(name_, snapshot);
-  if (!version) throw_lost();
-  version_ = version;
+  store_or_rescue(snapshot.data, [&] {
+    const auto version = repository_.write(name_, snapshot);
+    if (version) version_ = version;
+    return version.has_value();
+  });
   saved_revision_ = revision;
   renewed_at_ = clock_.elapsed();
+}
+
+void Document::store_or_rescue(const Value& data, const std::function<bool()>& store) {
+  try {
+    if (!store()) throw_lost();
+  } catch (const Error& error) {
+    if (data.is_null() || data == saved_data_) throw;
+    if (rescue_name_.empty()) {
+      rescue_name_ = fmt::format("{}-{}", name_, replace_all(format_time(clock_.now()), ":", ""));
+    }
+    const auto folder = repository_.rescue(rescue_name_, name_, data);
+    if (!folder) throw;
+    rescued_to_ = *folder;
+    throw Error(error.kind(),
+                fmt::format("{}; the unsaved state is kept in {}", error.what(), *folder),
+                fmt::format("{}{}unless another run has changed the cluster since, store that copy "
+                            "with `slipway state migrate --from {} --replace`",
+                            error.hint(), error.hint().empty() ? "" : "; ", *folder));
+  }
+  saved_data_ = data;
+  if (!rescued_to_.empty()) remove_path(std::exchange(rescued_to_, {}));
 }
 
 void Document::throw_locked(const std::optional<Lease>& lease) const {

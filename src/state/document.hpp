@@ -38,6 +38,9 @@ class Document {
 
  private:
   void save(std::uint64_t revision);
+  /// `store` returns false if the lease is lost. When it fails with changes unsaved, they go into a
+  /// rescue copy, which the error names and the next successful save removes.
+  void store_or_rescue(const Value& data, const std::function<bool()>& store);
   [[noreturn]] void throw_locked(const std::optional<Lease>& lease) const;
   [[noreturn]] void throw_lost() const;
 
@@ -51,6 +54,9 @@ class Document {
 
   std::mutex save_mutex_;
   std::uint64_t saved_revision_ = 0;
+  Value saved_data_;
+  std::string rescue_name_;
+  std::string rescued_to_;
   std::optional<std::string> version_;
   std::optional<Lease> lease_;
   std::unique_ptr<Store::ProcessLock> process_lock_;

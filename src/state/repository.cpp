@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/json.hpp"
+#include "state/local_store.hpp"
 
 namespace slipway::state {
 
@@ -38,10 +40,39 @@ Snapshot Repository::read(const std::string& name) {
 }
 
 std::optional<std::string> Repository::write(const std::string& name, const Snapshot& snapshot) {
+  return store_->write(name, seal(name, snapshot), snapshot.version);
+}
+
+std::string Repository::seal(const std::string& name, const Snapshot& snapshot) {
   Value content = Value::map({{"fleet", fleet_}});
   content.set("lease", snapshot.lease ? snapshot.lease->to_value() : Value());
   content.set("data", snapshot.data);
-  return store_->write(name, cipher().seal(name, to_json(content)), snapshot.version);
+  return cipher().seal(name, to_json(content));
+}
+
+void Repository::check_key() {
+  const std::vector<std::string> names = store_->list();
+  for (const std::string& name : names) {
+    try {
+      read(name);
+      return;
+    } catch (const Error&) {
+      // One damaged document must not stop work on the others.
+      if (name == names.back()) throw;
+    }
+  }
+}
+
+std::optional<std::string> Repository::rescue(const std::string& subfolder, const std::string& name,
+                                              const Value& data) {
+  if (rescue_folder_.empty()) return std::nullopt;
+  const std::string folder = join_path(rescue_folder_, subfolder);
+  try {
+    write_file(LocalStore(folder).location(name), seal(name, {data}), FileAccess::owner_only);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return folder;
 }
 
 Value Repository::update_shared(const std::function<void(Value&)>& change) {
@@ -52,6 +83,7 @@ Value Repository::update_shared(const std::function<void(Value&)>& change) {
     const Value before = snapshot.data;
     change(snapshot.data);
     if (snapshot.data == before) return before;
+    if (!snapshot.version) check_key();
     if (snapshot.data.is_null() ? store_->remove(shared_document, *snapshot.version)
                                 : write(shared_document, snapshot).has_value()) {
       return snapshot.data;

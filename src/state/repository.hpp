@@ -46,13 +46,27 @@ class Repository {
   /// made again on what that wrote. Returns the result. Left null, the document is removed.
   Value update_shared(const std::function<void(Value&)>& change);
 
+  /// Throws unless the key opens the state that is already there, so that a wrong key cannot start
+  /// a new document that the right one would not open.
+  void check_key();
+
+  /// Where documents go that the store would not take. Set it before any is opened.
+  void keep_rescue_copies_in(std::string folder) { rescue_folder_ = std::move(folder); }
+  /// Writes the data as a local document in a subfolder of that name. Returns the subfolder, or
+  /// nullopt if there is nowhere to write.
+  std::optional<std::string> rescue(const std::string& subfolder, const std::string& name,
+                                    const Value& data);
+
  private:
+  std::string seal(const std::string& name, const Snapshot& snapshot);
+
   std::string fleet_;
   std::unique_ptr<Store> store_;
   KeySource key_source_;
   std::mutex cipher_mutex_;
   std::unique_ptr<Cipher> cipher_;
   std::mutex shared_mutex_;
+  std::string rescue_folder_;
 };
 
 }  // namespace slipway::state

@@ -55,6 +55,10 @@ struct Exchange::Callbacks {
       const std::string_view rest = trim(line.substr(std::min(line.find(' '), line.size())));
       response = {.status = static_cast<int>(parse_int(rest.substr(0, 3)).value_or(0)),
                   .reason = std::string(trim(rest.substr(std::min<std::size_t>(3, rest.size()))))};
+      // MinIO hangs up unannounced on a PUT that it refuses, which would cost the next write.
+      if (response.status >= 400 && self(argument).request_.method == "PUT") {
+        curl_easy_setopt(self(argument).handle_, CURLOPT_FORBID_REUSE, 1L);
+      }
     } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
       response.headers.emplace_back(line.substr(0, colon), trim(line.substr(colon + 1)));
     }

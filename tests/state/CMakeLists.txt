@@ -1,0 +1,1 @@
+slipway_test(state state transport lab_services)
