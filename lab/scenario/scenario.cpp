@@ -1,0 +1,131 @@
+#include "lab/scenario/scenario.hpp"
+
+#include <algorithm>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "lab/scenario/hypervisor.hpp"
+#include "lab/scenario/networks.hpp"
+#include "lab/scenario/ssh_key.hpp"
+
+namespace slipway::lab {
+namespace {
+
+std::string made_up(const std::string& kind) { return "lab-" + kind + "-" + random_text(24); }
+
+/// What a cluster's controllers may do with the token that the operator hands them.
+std::string add_cluster_token(proxmox::ClusterSetup& setup) {
+  const std::string user = "kubernetes@pve";
+  setup.tokens.push_back({user + "!lab", random_uuid()});
+  for (const char* role : {"PVEAuditor", "PVEDatastoreAdmin", "PVESDNUser", "PVEVMAdmin"}) {
+    setup.acls.push_back({"/", user, role});
+  }
+  return setup.tokens.back().id + "=" + setup.tokens.back().secret;
+}
+
+void plan_s3(Scenario& scenario, const Value& stores) {
+  // One pair for all, since stores that name no keys share the AWS variables.
+  const std::string access_key = "LAB" + to_upper(random_text(17));
+  const std::string secret_key = made_up("s3");
+  for (const Value::Entry& store : stores.entries()) {
+    const std::string url = Url::parse(store.value["endpoint"].text()).value().origin();
+    const std::string& region = store.value["region"].text();
+    const auto known = std::ranges::find(scenario.s3, url, &S3Plan::url);
+    if (known == scenario.s3.end()) {
+      scenario.s3.push_back({url, region, access_key, secret_key});
+    } else if (known->region != region) {
+      known->region.clear();
+    }
+  }
+}
+
+void plan_services(Scenario& scenario, const Value& fleet) {
+  plan_s3(scenario, fleet["s3"]);
+  if (const Value& unifi = fleet["unifi"]; !unifi["endpoint"].text().empty()) {
+    scenario.unifi = {unifi["endpoint"].text(), {made_up("unifi"), unifi["site"].text()}};
+  }
+  if (const Value& bao = fleet["secrets"]["openbao"]; !bao["address"].text().empty()) {
+    scenario.vault = {bao["address"].text(), made_up("vault"), bao["mount"].text()};
+  }
+  if (const Value& stated = fleet["secrets"]["doppler"]; !stated.empty()) {
+    doppler::Setup& setup = scenario.doppler.emplace();
+    if (!stated["project"].text().empty()) setup.project = stated["project"].text();
+    if (!stated["config"].text().empty()) setup.config = stated["config"].text();
+    setup.tokens = {{"dp.st." + setup.config + "." + random_text(43)}};
+  }
+  for (const Value::Entry& cluster : fleet["clusters"].entries()) {
+    const std::string& url = cluster.value["image"]["url"].text();
+    if (!url.empty() && !is_one_of(url, scenario.image_urls)) scenario.image_urls.push_back(url);
+  }
+}
+
+/// The value that the lab's servers, or a parser, expect at that key. "" where any text will do.
+std::string credential_for(const std::string& place, Scenario& scenario, const Value& fleet) {
+  if (place == "proxmox.token") return scenario.site.proxmox.api_token();
+  if (place == "proxmox.clusterToken") return add_cluster_token(scenario.site.proxmox);
+  if (place == "secrets.openbao.token") return scenario.vault.value().token;
+  if (place == "secrets.doppler.token") return scenario.doppler.value().tokens.front().key;
+  if (place == "unifi.apiKey") return scenario.unifi.value().setup.api_key;
+  if (place.starts_with("s3.")) {
+    const S3Plan& store = scenario.s3.at(0);
+    return place.ends_with(".accessKey") ? store.access_key : store.secret_key;
+  }
+  if (place == "gitops.sshKey") return SshKey::generate().private_key;
+  if (place == "gitops.knownHosts") {
+    const std::vector<Peer> peers = peers_of(fleet);
+    const auto git = std::ranges::find(peers, "gitops.repo", &Peer::place);
+    return (git == peers.end() ? "git" : git->host) + " " + SshKey::generate().public_key + "\n";
+  }
+  if (contains(place, ".sshKeys")) return SshKey::generate().public_key + " operator@lab\n";
+  return {};
+}
+
+void store_secret(Scenario& scenario, const Value& reference, const std::string& value) {
+  const std::string& source = reference["source"].text();
+  const std::string& name = reference["name"].text();
+  if (source == "env") scenario.environment[name] = value;
+  if (source == "file") scenario.files[name] = value;
+  if (source == "doppler") scenario.doppler.value().secrets[name] = value;
+  if (source == "openbao") scenario.vault.value().secrets[name].set(reference["key"].text(), value);
+}
+
+void make_up_secrets(Scenario& scenario, const Value& fleet) {
+  // One reference may fill several keys, and must then suit the one that is particular.
+  std::vector<std::pair<Value, std::string>> credentials;
+  for (const Value& reference : fleet["secretRefs"].items()) {
+    const std::string& place = reference["place"].text();
+    // Local state makes its own key file, which is worth rehearsing.
+    if (place == "state.key" && reference["defaulted"].is_true() &&
+        fleet["state"]["s3"].text().empty()) {
+      continue;
+    }
+    std::string credential = credential_for(place, scenario, fleet);
+    if (credential.empty()) {
+      store_secret(scenario, reference, made_up("secret"));
+    } else {
+      credentials.emplace_back(reference, std::move(credential));
+    }
+  }
+  for (const auto& [reference, value] : credentials) store_secret(scenario, reference, value);
+}
+
+}  // namespace
+
+Scenario make_scenario(const Value& fleet, const ScenarioOptions& options) {
+  Scenario scenario;
+  SiteSetup& site = scenario.site;
+  site.pace = options.pace;
+  site.proxmox = hypervisor_for(fleet, options);
+  site.proxmox.tokens.front().secret = random_uuid();
+  if (const Value& factory = fleet["mirrors"]["imageFactory"]; !factory.text().empty()) {
+    site.factory_url = factory.text();
+  }
+  plan_services(scenario, fleet);
+  lay_out_networks(scenario, fleet, options);
+  scenario.environment = {{"PROXMOX_VE_ENDPOINT", site.endpoints.front().url},
+                          {"PROXMOX_VE_API_TOKEN", site.proxmox.api_token()}};
+  make_up_secrets(scenario, fleet);
+  return scenario;
+}
+
+}  // namespace slipway::lab

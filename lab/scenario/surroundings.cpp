@@ -1,0 +1,150 @@
+#include "lab/scenario/surroundings.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+
+namespace slipway::lab {
+namespace {
+
+const std::vector<std::string> gated_services = {"unifi",   "doppler", "s3",
+                                                 "openbao", "git",     "images"};
+
+HttpResponse serve_image(const std::vector<std::string>& urls, const HttpRequest& request) {
+  const std::string path = Url::parse(request.url).value_or(Url{}).path;
+  const bool is_known = std::ranges::any_of(
+      urls, [&](const std::string& url) { return Url::parse(url).value().path == path; });
+  if (!is_known) return {404, "Not Found"};
+  return {200, "OK", {{"Content-Type", "application/octet-stream"}}, cloud_image(path)};
+}
+
+}  // namespace
+
+Surroundings::Surroundings(Site& site, const Scenario& scenario)
+    : site_(site), segments_(scenario.site.networks), names_(scenario.site.names) {
+  if (scenario.unifi) {
+    unifi_.emplace(scenario.unifi->setup);
+    managed_vlans_ = scenario.unifi->managed_vlans;
+    add("unifi", scenario.unifi->url, [this](const HttpRequest& request) {
+      HttpResponse response = unifi_->handle(request);
+      if (request.method != "GET") update_network();
+      return response;
+    });
+  }
+  if (scenario.doppler) {
+    doppler_.emplace(*scenario.doppler);
+    add("doppler", doppler_url,
+        [this](const HttpRequest& request) { return doppler_->handle(request); });
+  }
+  std::set<std::string> origins;
+  for (const std::string& url : scenario.image_urls) {
+    if (!origins.insert(Url::parse(url).value().origin()).second) continue;
+    add("images", url, [urls = scenario.image_urls](const HttpRequest& request) {
+      return serve_image(urls, request);
+    });
+  }
+}
+
+void Surroundings::add(const std::string& service, const std::string& url, HttpHandler handler) {
+  const auto lock = site_.lock();
+  site_.add_service(
+      service, url,
+      [&gate = gates_[service], url, behind = std::move(handler)](const HttpRequest& request) {
+        if (!gate.is_up) {
+          throw TransportError(TransportError::Cause::unreachable, url + ": connection refused");
+        }
+        if (gate.failures == 0) return behind(request);
+        --gate.failures;
+        // As a proxy in front of the service answers, in no format of the service's own.
+        HttpResponse response{gate.status, "", {{"Content-Type", "text/plain"}}, "try again later"};
+        if (gate.status == 429) response.headers.emplace_back("Retry-After", "1");
+        return response;
+      });
+}
+
+void Surroundings::extend(const Scenario& edited) {
+  const auto lock = site_.lock();
+  // A subnet that the site has stays where it is, so an edit to a wrong VLAN or gateway still
+  // fails.
+  for (const Segment& segment : edited.site.networks) {
+    const bool is_known =
+        std::ranges::any_of(site_.network().segments(), [&](const Segment& other) {
+          return other.subnet.range().overlaps(segment.subnet.range());
+        });
+    if (!is_known) segments_.push_back(segment);
+  }
+  if (edited.unifi) {
+    managed_vlans_.insert(edited.unifi->managed_vlans.begin(), edited.unifi->managed_vlans.end());
+  }
+  names_.insert(edited.site.names.begin(), edited.site.names.end());
+  update_network();
+}
+
+void Surroundings::update_network() {
+  std::vector<Segment> segments = segments_;
+  for (const unifi::Network& network :
+       unifi_ ? unifi_->networks() : std::vector<unifi::Network>()) {
+    const auto bridge = managed_vlans_.find(network.vlan);
+    if (bridge == managed_vlans_.end()) continue;
+    segments.push_back({bridge->second, network.vlan,
+                        Cidr{network.gateway.range().first, network.gateway.prefix},
+                        network.gateway.address, network.dhcp});
+  }
+  site_.network().set_segments(std::move(segments));
+  // A name whose record has gone leads nowhere.
+  for (const auto& [name, address] : published_) site_.network().set_name(name, Ipv4{});
+  published_ = names();
+  for (const auto& [name, address] : published_) site_.network().set_name(name, address);
+}
+
+std::map<std::string, Ipv4> Surroundings::names() const {
+  const auto lock = site_.lock();
+  std::map<std::string, Ipv4> names = names_;
+  if (!unifi_) return names;
+  for (const Value& record : unifi_->snapshot()["static-dns"].items()) {
+    const std::string name = to_lower(record["key"].text());
+    const std::vector<Ipv4> addresses = unifi_->resolve(name);
+    if (!addresses.empty()) names[name] = addresses.front();
+  }
+  return names;
+}
+
+bool Surroundings::is_up(const std::string& service) const {
+  const auto lock = site_.lock();
+  const auto gate = gates_.find(service);
+  return gate == gates_.end() || gate->second.is_up;
+}
+
+void Surroundings::fault(const std::vector<std::string>& words) {
+  const auto lock = site_.lock();
+  if (words.empty() || !is_one_of(words[0], gated_services)) {
+    site_.fault(words);
+    return;
+  }
+  if (!gates_.contains(words[0])) {
+    throw Error(ErrorKind::bad_input, "this lab has no " + words[0],
+                "the lab starts only the services that the fleet names");
+  }
+  Gate& gate = gates_.at(words[0]);
+  if (words.size() == 2 && is_one_of(words[1], {"up", "down"})) {
+    gate = {.is_up = words[1] == "up"};
+    return;
+  }
+  const bool is_failure = (words.size() == 3 || words.size() == 4) && words[1] == "fail";
+  const std::int64_t status = is_failure ? parse_int(words[2]).value_or(0) : 0;
+  const std::int64_t count = words.size() == 4 ? parse_int(words[3]).value_or(-1) : 1;
+  if (status < 400 || status > 599 || count < 0 || count > 1'000'000) {
+    throw Error(ErrorKind::bad_input, "no such fault: " + printable(join(words, " ")),
+                "after " + words[0] + " write `down`, `up` or `fail STATUS [COUNT]`");
+  }
+  gate.failures = static_cast<int>(count);
+  gate.status = static_cast<int>(status);
+}
+
+std::string Surroundings::fault_usage() {
+  return "SERVICE down|up                 one of " + join(gated_services, ", ") +
+         "\nSERVICE fail STATUS [COUNT]     its next requests get that status, such as 429\n";
+}
+
+}  // namespace slipway::lab
