@@ -74,15 +74,6 @@ void set_volumes(MachineConfig& config, const fleet::Node& node, const NodeFacts
     }
     if (disk.use != fleet::DiskUse::volume && disk.use != fleet::DiskUse::longhorn) continue;
     config.documents.push_back(user_volume(disk.name, slot->second));
-    if (disk.use != fleet::DiskUse::longhorn) continue;
-    const std::string path = "/var/mnt/" + disk.name;
-    config.main.at("machine")
-        .at("kubelet")
-        .at("extraMounts")
-        .push(Value::map({{"destination", path},
-                          {"type", "bind"},
-                          {"source", path},
-                          {"options", Value::list({"bind", "rshared", "rw"})}}));
   }
 }
 
