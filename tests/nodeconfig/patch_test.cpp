@@ -43,7 +43,7 @@ CommandResult talosctl_patch(const MachineConfig& config, const Patches& patches
 /// Both results pass through talosctl, which writes out some empty fields and drops others.
 void expect_as_talosctl(int contract, Patches patches) {
   SCOPED_TRACE(join(patches, "\nthen "));
-  const std::string nothing = "version: v1alpha1";
+  const std::string nothing = "machine: {}";
   const CommandResult ours = talosctl_patch(patched(contract, patches), {nothing});
   patches.push_back(nothing);
   const CommandResult theirs = talosctl_patch(patched(contract, {}), patches);

@@ -24,6 +24,7 @@ void expect_base_as_talosctl(const Talosctl& talosctl, const TalosSecrets& secre
         talosctl({"gen", "config", "c", settings.endpoint, "--with-secrets=secrets.yaml",
                   fmt::format("--talos-version=v1.{}", contract), "--kubernetes-version=1.33.6",
                   "--install-disk=/dev/vda", "--install-image=installer:v1", "--output=-",
+                  "--with-docs=false", "--with-examples=false",
                   role == fleet::Role::worker ? "-tworker" : "-tcontrolplane"});
     ASSERT_EQ(theirs.status, 0) << theirs.err;
     EXPECT_EQ(parse_yaml_documents(base_config(settings, secrets).text().reveal()),

@@ -26,7 +26,8 @@ SchemaPath child_path(const SchemaPath& parent, std::string_view key) {
 }
 
 bool is_replaced_whole(const SchemaPath& path) {
-  return is_any(path, {"cluster.network.podSubnets", "cluster.network.serviceSubnets",
+  return is_any(path, {"machine.ca", "cluster.ca", "cluster.aggregatorCA", "cluster.etcd.ca",
+                       "cluster.network.podSubnets", "cluster.network.serviceSubnets",
                        "cluster.apiServer.auditPolicy", "NetworkRuleConfig.ingress",
                        "NetworkRuleConfig.portSelector.ports", "ImageVerificationConfig.rules[]"});
 }

@@ -9,7 +9,7 @@ namespace slipway::nodeconfig {
 namespace {
 
 /// Each `copy` can double the config, so a few dozen would fill the memory.
-constexpr std::size_t max_values = 1'000'000;
+constexpr std::size_t max_values = 200'000;
 constexpr std::size_t max_depth = 100;
 
 using Pointer = std::vector<std::string>;

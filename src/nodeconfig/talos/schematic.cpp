@@ -12,12 +12,24 @@
 namespace slipway::nodeconfig {
 namespace {
 
+bool reads_as_number(const std::string& text) {
+  const std::string bare = to_lower(replace_all(text, "_", ""));
+  const bool has_base = bare.size() > 2 && is_one_of(bare.substr(0, 2), {"0x", "0o", "0b"}) &&
+                        bare.find_first_not_of("0123456789abcdef", 2) == std::string::npos;
+  return !text.starts_with('_') && (has_base || parse_real(bare));
+}
+
+bool reads_as_keyword(const std::string& text) {
+  const bool is_usual_case = text == to_upper(text) || text.substr(1) == to_lower(text.substr(1));
+  return is_usual_case && is_one_of(to_lower(text), {"", "~", "null", "true", "false", "y", "n",
+                                                     "yes", "no", "on", "off"});
+}
+
 /// The id is a hash of the text that Go's YAML writer produces, so this quotes as that does.
 std::string go_scalar(const std::string& text) {
-  const bool reads_as_other_type =
-      text.empty() || parse_real(text) ||
-      is_one_of(to_lower(text), {"y", "n", "yes", "no", "on", "off", "true", "false", "null", "~"});
-  if (reads_as_other_type || printable(text, text.size()) != text) return to_json(text);
+  if (reads_as_keyword(text) || reads_as_number(text) || printable(text, text.size()) != text) {
+    return to_json(text);
+  }
   const std::string padded = text + " ";
   const bool has_syntax = contains("#,[]{}&*!|>'\"%@` ", text.substr(0, 1)) ||
                           text.starts_with("---") || text.starts_with("...") ||
