@@ -1,1 +1,1 @@
-slipway_library(fleet PUBLIC base)
+slipway_library(fleet PUBLIC base PRIVATE catalog)

@@ -1,0 +1,76 @@
+summary: The Proxmox cloud controller, which ties Nodes to their VMs
+version: 0.2.27
+namespace: kube-system
+podSecurity: baseline
+provides: [cloud-controller]
+bootstrap: true
+
+checks:
+  - $if proxmox.tls.pinned:
+      problem: proxmox-ccm cannot check Proxmox's certificate by fingerprint
+      hint: give proxmox.tls a "ca" instead, such as a copy of /etc/pve/pve-root-ca.pem
+
+proxmoxRole: [Sys.Audit, VM.Audit, VM.GuestAgent.Audit]
+
+charts:
+  - repo: oci://ghcr.io/sergelogvinov/charts
+    name: proxmox-cloud-controller-manager
+    release: proxmox-cloud-controller-manager
+    values:
+      existingConfigSecret: proxmox-ccm
+      nodeSelector: $placement.selector
+      # A list replaces the chart's, so the two that it must have are repeated.
+      $if placement.tolerations:
+        tolerations:
+          - &control-plane
+            {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+          - &uninitialized
+            {key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists,
+             effect: NoSchedule}
+          - $each placement.tolerations:
+              - $unless item.key=node-role.kubernetes.io/control-plane: $item
+      $if proxmox.tls.ca:
+        extraVolumes: [{name: proxmox-ca, configMap: {name: proxmox-ccm-ca}}]
+        extraVolumeMounts:
+          - {name: proxmox-ca, mountPath: /etc/ssl/certs/proxmox.pem, subPath: ca.crt}
+    ready: [Deployment/proxmox-cloud-controller-manager, Nodes]
+
+secrets:
+  proxmox-ccm:
+    keys:
+      config.yaml:
+        $if cluster.clusterApi:
+          features: {provider: capmox}
+        clusters:
+          - url: {from: proxmoxUrl}
+            insecure: $proxmox.tls.insecure
+            token_id: {from: proxmoxTokenId}
+            token_secret: {from: proxmoxTokenSecret}
+            region: {from: proxmoxRegion}
+  $if proxmox.tls.ca:
+    proxmox-ccm-ca:
+      configMap: true
+      keys: {ca.crt: $proxmox.tls.ca}
+
+# The controller looks up Proxmox's name through CoreDNS, which only Talos lets run on a node that
+# the controller has not initialised.
+adjustments:
+  - $unless talos:
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata: {name: coredns, namespace: kube-system}
+      spec:
+        template:
+          spec:
+            tolerations:
+              - {key: CriticalAddonsOnly, operator: Exists}
+              - *control-plane
+              - *uninitialized
+
+nodes:
+  talosPatch:
+    cluster:
+      externalCloudProvider: {enabled: true}
+  k3sConfig:
+    disable-cloud-controller: true
+    kubelet-arg: [cloud-provider=external]

@@ -1,0 +1,39 @@
+summary: Traefik, an ingress controller
+version: 41.3.0
+namespace: traefik
+podSecurity: baseline
+provides: [ingress]
+ingressClass: traefik
+crdGroups: [traefik.io, hub.traefik.io]
+
+needs:
+  - $if !values.service.spec.type=ClusterIP !values.service.spec.type=NodePort: load-balancer
+
+charts:
+  - repo: https://traefik.github.io/charts
+    name: traefik
+    values:
+      global: {checkNewVersion: false}
+      ingressClass: {isDefaultClass: $isDefaultIngress}
+      nodeSelector: $placement.selector
+      tolerations: $placement.tolerations
+    ready:
+      - $unless values.deployment.kind=DaemonSet: Deployment/traefik
+      - $if values.deployment.kind=DaemonSet: DaemonSet/traefik
+      - IngressClass/traefik
+      - $if !values.service.spec.type=ClusterIP !values.service.spec.type=NodePort: Service/traefik
+
+services:
+  traefik: {name: traefik, port: 443, values: service, loadBalancerOnly: true}
+
+monitors:
+  - apiVersion: monitoring.coreos.com/v1
+    kind: PodMonitor
+    metadata: {name: traefik, namespace: $namespace}
+    spec:
+      selector:
+        matchLabels: {app.kubernetes.io/name: traefik}
+      podMetricsEndpoints: [{port: metrics}]
+
+nodes:
+  k3sConfig: {disable: [traefik]}

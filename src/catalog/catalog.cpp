@@ -1,0 +1,109 @@
+#include "catalog/catalog.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/yaml.hpp"
+
+namespace slipway::catalog {
+namespace {
+
+struct DataFile {
+  const char* name;
+  const char* text;
+};
+
+std::vector<Entry> parse_all() {
+  const std::vector<DataFile> files = {
+#include "catalog_files.inc"
+  };
+  std::vector<Entry> all;
+  all.reserve(files.size());
+  for (const DataFile& file : files) all.push_back(parse_entry(file.name, file.text));
+  std::ranges::sort(all, {}, &Entry::name);
+  return all;
+}
+
+}  // namespace
+
+Entry parse_entry(const std::string& name, std::string_view text) {
+  const std::string file = fmt::format("catalog/{}.yaml", name);
+  Value data = parse_yaml(text, {.file = file});
+  const auto take = [&](std::string_view key) {
+    Value value = data[key];
+    data.erase(key);
+    return value;
+  };
+  const auto require = [&](std::string_view key) {
+    if (data[key].text().empty()) throw Error(fmt::format("{}: \"{}\" is missing", file, key));
+    return take(key).text();
+  };
+
+  Entry entry;
+  entry.name = name;
+  entry.summary = require("summary");
+  entry.version = require("version");
+  entry.namespace_name = require("namespace");
+  entry.fixed_namespace = take("fixedNamespace").is_true();
+  entry.pod_security = take("podSecurity").text();
+  entry.provides = take("provides").to_strings();
+  entry.crd_groups = take("crdGroups").to_strings();
+  entry.ingress_class = take("ingressClass").text();
+  entry.bootstrap = take("bootstrap").is_true();
+  entry.storage = take("storage").is_true();
+  entry.keep = take("keep").is_true() || entry.bootstrap || entry.storage;
+  if (const auto minutes = take("timeoutMinutes").to_int()) entry.timeout = 1min * *minutes;
+  entry.keys = take("keys");
+  entry.nodes = take("nodes");
+  entry.placeable = contains(to_json(data["charts"]), "$placement.select");
+
+  const std::vector<std::string> parts = {"needs",      "after",       "checks",      "charts",
+                                          "secrets",    "config",      "configReady", "monitors",
+                                          "services",   "credentials", "adjustments", "proxmoxRole",
+                                          "rivalCharts"};
+  for (const Value::Entry& part : data.entries()) {
+    if (!is_one_of(part.key, parts)) {
+      throw Error(fmt::format("{}:{}: unknown key \"{}\"", file, part.key_mark.line, part.key));
+    }
+  }
+  if (data["charts"].empty()) throw Error(fmt::format("{}: \"charts\" is missing", file));
+  entry.definition = std::move(data);
+  return entry;
+}
+
+const std::vector<Entry>& entries() {
+  static const std::vector<Entry> all = parse_all();
+  return all;
+}
+
+const Entry* find(std::string_view name) {
+  const auto found = std::ranges::find(entries(), name, &Entry::name);
+  return found == entries().end() ? nullptr : &*found;
+}
+
+const std::vector<std::string>& reserved_names() {
+  static const std::vector<std::string> names = {"capi-operator", "cluster-autoscaler"};
+  return names;
+}
+
+std::vector<std::string> known_names() {
+  std::vector<std::string> names = reserved_names();
+  for (const Entry& entry : entries()) names.push_back(entry.name);
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<std::string> providers_of(std::string_view capability) {
+  std::vector<std::string> names;
+  for (const Entry& entry : entries()) {
+    if (is_one_of(capability, entry.provides) || is_one_of(capability, entry.crd_groups)) {
+      names.push_back(entry.name);
+    }
+  }
+  return names;
+}
+
+}  // namespace slipway::catalog

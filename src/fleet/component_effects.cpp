@@ -1,0 +1,136 @@
+// What components need of nodes. It goes in before the user's own settings, which therefore win.
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/digest.hpp"
+#include "base/text.hpp"
+#include "catalog/catalog.hpp"
+#include "catalog/pattern.hpp"
+#include "fleet/component_steps.hpp"
+
+namespace slipway::fleet {
+namespace {
+
+/// git must name each Ceph disk, and knows neither its slot nor its letter. So the disk gets a
+/// world-wide name that follows from the fleet file alone.
+void name_ceph_disks(const Fleet& fleet, Node& node) {
+  for (DataDisk& disk : node.machine.disks) {
+    if (disk.use != DiskUse::ceph) continue;
+    const std::string identity = fmt::format("{}/{}/{}", fleet.name, node.name, disk.name);
+    disk.options["wwn"] = "0x5" + sha256_hex(identity).substr(0, 15);
+  }
+}
+
+/// Adds to a map of settings what it lacks; lists are joined.
+void add_beneath(Value& stated, const Value& needed) {
+  for (const Value::Entry& entry : needed.entries()) {
+    Value& value = stated.at(entry.key);
+    if (value.is_null()) value = entry.value;
+    if (!entry.value.is_list()) continue;
+    if (value.is_scalar()) {
+      value =
+          entry.key == "disable" ? Value::strings(split(value.text(), ',')) : Value::list({value});
+    }
+    for (const Value& item : entry.value.items()) {
+      if (value.is_list() && std::ranges::find(value.items(), item) == value.items().end()) {
+        value.push(item);
+      }
+    }
+  }
+}
+
+void add_to_talos(TalosAdditions& talos, const Value& effects, const Fleet& fleet, Mark mark) {
+  for (const std::string& extension : effects["talosExtensions"].to_strings()) {
+    if (!is_one_of(extension, talos.extensions)) talos.extensions.push_back(extension);
+  }
+  Value patch = effects["talosPatch"];
+  if (effects.contains("annotations")) {
+    patch.at("machine").set("nodeAnnotations", effects["annotations"]);
+  }
+  if (patch.is_null()) return;
+  talos.patches.insert(talos.patches.begin(),
+                       Patch{.documents = {patch}, .file = fleet.source.file(), .mark = mark});
+}
+
+Value effects_on(const Machine& machine, const catalog::Entry& entry, Value& facts) {
+  facts.set("node", Value::map({{"disks", machine_disk_facts(machine)}}));
+  return catalog::expand(entry.nodes, facts);
+}
+
+void apply_component(const Fleet& fleet, Cluster& cluster, const Component& component) {
+  const catalog::Entry& entry = *entry_of(component);
+  Value facts = component_facts(fleet, cluster, component);
+  const bool is_talos = cluster.distribution == Distribution::talos;
+  const auto apply = [&](auto& pool_or_node) {
+    const Value effects = effects_on(pool_or_node.machine, entry, facts);
+    for (const Value::Entry& label : effects["labels"].entries()) {
+      pool_or_node.labels.emplace(label.key, label.value.text());
+    }
+    if (is_talos) add_to_talos(pool_or_node.talos, effects, fleet, component.marks.self);
+  };
+  apply(cluster.control_plane);
+  std::ranges::for_each(cluster.workers, apply);
+  std::ranges::for_each(cluster.nodes, apply);
+
+  const Value everywhere = effects_on(Machine(), entry, facts);
+  if (is_talos)
+    return add_to_talos(cluster.talos.additions, everywhere, fleet, component.marks.self);
+  if (cluster.distribution == Distribution::k3s) {
+    add_beneath(cluster.cloud_init.k3s_config, everywhere["k3sConfig"]);
+  }
+  if (everywhere.contains("packages")) {
+    add_beneath(cluster.cloud_init.user_data, Value::map({{"packages", everywhere["packages"]}}));
+  }
+}
+
+void label_pool(Cluster& cluster, const std::string& name) {
+  for (Pool& pool : cluster.workers) {
+    if (pool.name == name) pool.labels[std::string(pool_label)] = name;
+  }
+  for (Node& node : cluster.nodes) {
+    if (node.role == Role::worker && node.pool == name) node.labels[std::string(pool_label)] = name;
+  }
+}
+
+}  // namespace
+
+void apply_node_effects(const Fleet& fleet, Cluster& cluster) {
+  for (Node& node : cluster.nodes) name_ceph_disks(fleet, node);
+  // Backwards, as each puts its patch first.
+  for (std::size_t i = cluster.components.size(); i-- > 0;) {
+    const Component& component = cluster.components[i];
+    label_pool(cluster, component.run_on);
+    const catalog::Entry* entry = entry_of(component);
+    if (entry != nullptr && !entry->nodes.is_null()) apply_component(fleet, cluster, component);
+  }
+}
+
+Value machine_disk_facts(const Machine& machine) {
+  Value facts = Value::map({{"longhorn", Value::list()}, {"ceph", Value::list()}});
+  for (const DataDisk& disk : machine.disks) {
+    Value item = Value::map({{"name", disk.name}});
+    if (disk.use == DiskUse::longhorn) {
+      facts.at("longhorn").push(item.set("path", "/var/mnt/" + disk.name));
+    } else if (disk.use == DiskUse::ceph && disk.options.contains("wwn")) {
+      facts.at("ceph").push(item.set("device", "/dev/disk/by-id/wwn-" + disk.options.at("wwn")));
+    }
+  }
+  return facts;
+}
+
+std::map<std::string, std::string> node_annotations(const Fleet& fleet, const Cluster& cluster,
+                                                    const Component& component, const Node& node) {
+  std::map<std::string, std::string> annotations;
+  const catalog::Entry* entry = entry_of(component);
+  if (entry == nullptr || entry->nodes.is_null()) return annotations;
+  Value facts = component_facts(fleet, cluster, component);
+  const Value effects = effects_on(node.machine, *entry, facts);
+  for (const Value::Entry& item : effects["annotations"].entries()) {
+    annotations.emplace(item.key, item.value.text());
+  }
+  return annotations;
+}
+
+}  // namespace slipway::fleet

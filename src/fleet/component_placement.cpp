@@ -1,0 +1,92 @@
+// Where pods may run. Tolerations follow from placement, so that no taint can strand a component.
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "fleet/component_steps.hpp"
+
+namespace slipway::fleet {
+namespace {
+
+constexpr std::string_view control_plane_key = "node-role.kubernetes.io/control-plane";
+
+/// Those that keep pods off the pool.
+std::vector<Taint> barriers(const Cluster& cluster, const Pool& pool) {
+  std::vector<Taint> taints = pool.taints;
+  std::erase_if(taints, [](const Taint& taint) { return taint.effect == "PreferNoSchedule"; });
+  if (pool.role == Role::control_plane && !cluster.schedulable) {
+    taints.push_back({std::string(control_plane_key), "", "NoSchedule"});
+  }
+  return taints;
+}
+
+Value tolerations_of(const std::vector<Taint>& taints) {
+  Value list;
+  for (const Taint& taint : taints) {
+    Value item = Value::map({{"key", taint.key}, {"operator", "Exists"}, {"effect", taint.effect}});
+    if (std::ranges::find(list.items(), item) == list.items().end()) list.push(std::move(item));
+  }
+  return list;
+}
+
+}  // namespace
+
+int untainted_nodes(const Cluster& cluster) {
+  int count = 0;
+  for (const Pool* pool : cluster.pools()) {
+    if (!barriers(cluster, *pool).empty()) continue;
+    count += static_cast<int>(std::ranges::count(cluster.nodes, pool->name, &Node::pool));
+  }
+  return count;
+}
+
+Value placement_facts(const Cluster& cluster, const Component& component, bool bootstrap) {
+  Value facts = Value::map({{"selector", {}}, {"selectorTerms", {}}, {"tolerations", {}}});
+  const bool on_control_plane = component.run_on == "controlPlane";
+  const Pool* pool =
+      on_control_plane ? &cluster.control_plane : cluster.find_pool(component.run_on);
+  if (pool != nullptr) {
+    const std::string key(on_control_plane ? control_plane_key : pool_label);
+    std::string value = pool->name;
+    if (on_control_plane) value = cluster.distribution == Distribution::k3s ? "true" : "";
+    facts.set("selector", Value::map({{key, value}}));
+    facts.at("selectorTerms")
+        .push(Value::map({{"key", key}, {"operator", "In"}, {"values", Value::list({value})}}));
+    std::vector<Taint> taints = barriers(cluster, *pool);
+    if (on_control_plane) taints.push_back({key, "", "NoSchedule"});
+    return facts.set("tolerations", tolerations_of(taints));
+  }
+
+  // An autoscaled pool has no node until the engine has started the autoscaler.
+  const bool may_grow = !bootstrap && std::ranges::any_of(cluster.workers, [&](const Pool& other) {
+    return other.autoscale && barriers(cluster, other).empty();
+  });
+  if (untainted_nodes(cluster) == 0 && !may_grow && !component.is_own()) {
+    facts.set("tolerations", tolerations_of(barriers(cluster, cluster.control_plane)));
+  }
+  return facts;
+}
+
+Value pool_facts(const Cluster& cluster) {
+  const bool control_plane_in_use =
+      cluster.schedulable || untainted_nodes(cluster) == 0 ||
+      std::ranges::any_of(cluster.components,
+                          [](const Component& other) { return other.run_on == "controlPlane"; }) ||
+      std::ranges::any_of(cluster.nodes, [](const Node& node) {
+        return node.role == Role::control_plane && !node.machine.disks.empty();
+      });
+  std::vector<Taint> taints;
+  std::vector<std::string> texts;
+  for (const Pool* pool : cluster.pools()) {
+    if (pool->role == Role::control_plane && !control_plane_in_use) continue;
+    for (const Taint& taint : barriers(cluster, *pool)) {
+      if (is_one_of(taint.str(), texts)) continue;
+      taints.push_back(taint);
+      texts.push_back(taint.str());
+    }
+  }
+  return Value::map({{"tolerations", tolerations_of(taints)},
+                     {"taints", texts.empty() ? Value() : Value(join(texts, ";"))}});
+}
+
+}  // namespace slipway::fleet

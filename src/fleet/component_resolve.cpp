@@ -1,0 +1,149 @@
+#include "fleet/component_resolve.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "catalog/catalog.hpp"
+#include "catalog/pattern.hpp"
+#include "fleet/component_steps.hpp"
+
+namespace slipway::fleet {
+namespace {
+
+void turn_on_engine(Cluster& cluster) {
+  if (cluster.engine == Engine::none) return;
+  const std::string name = to_string(cluster.engine);
+  if (cluster.find_component(name) != nullptr) return;
+  Component engine;
+  engine.name = name;
+  engine.marks.self = cluster.marks["engine"];
+  cluster.components.push_back(std::move(engine));
+  std::ranges::sort(cluster.components, {}, &Component::name);
+}
+
+void fill_defaults(const ClusterLock& lock, Component& component, Problems& problems) {
+  const catalog::Entry* entry = entry_of(component);
+  if (entry != nullptr) {
+    const auto locked = lock.charts.find(component.name);
+    if (component.version.empty()) {
+      component.version = locked == lock.charts.end() ? entry->version : locked->second;
+    }
+    if (component.namespace_name.empty()) component.namespace_name = entry->namespace_name;
+    if (component.pod_security.empty()) component.pod_security = entry->pod_security;
+  } else if (component.is_own()) {
+    if (component.namespace_name.empty()) component.namespace_name = component.name;
+  } else if (!is_one_of(component.name, catalog::reserved_names())) {
+    const auto match = closest_match(component.name, catalog::known_names());
+    problems.add(component.marks.self, fmt::format("unknown component \"{}\"", component.name),
+                 match ? fmt::format("did you mean \"{}\"?", *match)
+                       : "a component of your own needs \"chart\", \"manifests\" or \"git\"");
+  }
+}
+
+ResolvedComponent resolve(const Fleet& fleet, const Cluster& cluster, const Component& component,
+                          Problems& problems) {
+  ResolvedComponent resolved{.component = &component, .entry = entry_of(component)};
+  Value facts = component_facts(fleet, cluster, component);
+  resolved.placement = facts["placement"];
+  resolved.from_hub = comes_from_hub(cluster, component);
+  bool is_store = false;
+  if (resolved.entry != nullptr) {
+    if (component.dashboards) {
+      facts.set("dashboards", read_dashboards(*component.dashboards, problems));
+    }
+    resolved.definition = catalog::expand(resolved.entry->definition, facts);
+    resolved.bootstrap = resolved.entry->bootstrap || facts["isEngine"].is_true();
+    is_store = is_one_of("secret-store", resolved.entry->provides);
+  }
+  if (component.manifests) resolved.manifests = read_manifests(*component.manifests, problems);
+  resolved.secrets = secrets_of(fleet, cluster, component, resolved.definition["secrets"],
+                                resolved.bootstrap || is_store);
+  resolved.targets = service_targets(resolved, problems);
+  return resolved;
+}
+
+std::vector<ResolvedComponent> resolve_all(const Fleet& fleet, const Cluster& cluster,
+                                           Problems& problems) {
+  std::vector<ResolvedComponent> all;
+  for (const Component& component : cluster.components) {
+    if (component.is_own() || entry_of(component) != nullptr) {
+      all.push_back(resolve(fleet, cluster, component, problems));
+    }
+  }
+  order_components(cluster, all, problems);
+  return all;
+}
+
+}  // namespace
+
+void resolve_components(Fleet& fleet, Problems& problems) {
+  for (Cluster& cluster : fleet.clusters) {
+    const auto locked = fleet.lock.clusters.find(cluster.name);
+    const ClusterLock lock = locked == fleet.lock.clusters.end() ? ClusterLock() : locked->second;
+    turn_on_engine(cluster);
+    for (Component& component : cluster.components) fill_defaults(lock, component, problems);
+    apply_node_effects(fleet, cluster);
+    check_components(cluster, resolve_all(fleet, cluster, problems), problems);
+  }
+  check_delivery(fleet, problems);
+}
+
+std::vector<ResolvedComponent> resolved_components(const Fleet& fleet, const Cluster& cluster) {
+  Problems problems(fleet.source);
+  std::vector<ResolvedComponent> all = resolve_all(fleet, cluster, problems);
+  problems.throw_if_any();
+  return all;
+}
+
+const catalog::Entry* entry_of(const Component& component) {
+  return component.is_own() ? nullptr : catalog::find(component.name);
+}
+
+const Component* find_catalog_component(const Cluster& cluster, std::string_view name) {
+  const Component* component = cluster.find_component(name);
+  return component != nullptr && entry_of(*component) != nullptr ? component : nullptr;
+}
+
+const Component* find_provider(const Cluster& cluster, std::string_view capability) {
+  if (capability == "default-storage-class") return default_storage(cluster);
+  std::vector<std::string> names = catalog::providers_of(capability);
+  // Of two ingress controllers, the maintained one serves.
+  std::ranges::stable_partition(names, [](const std::string& name) { return name == "traefik"; });
+  names.emplace_back(capability);
+  for (const std::string& name : names) {
+    if (const Component* component = find_catalog_component(cluster, name)) return component;
+  }
+  return nullptr;
+}
+
+std::string ingress_class(const Cluster& cluster) {
+  if (const Component* controller = find_provider(cluster, "ingress")) {
+    return entry_of(*controller)->ingress_class;
+  }
+  return k3s_ships(cluster, "traefik") ? "traefik" : "";
+}
+
+GitAddress parse_git_address(std::string_view repo) {
+  constexpr auto none = std::string_view::npos;
+  GitAddress address;
+  const std::size_t scheme_end = repo.find("://");
+  address.is_ssh = scheme_end == none || repo.starts_with("ssh://");
+  if (scheme_end != none) repo.remove_prefix(scheme_end + 3);
+
+  const std::size_t path_start = repo.find(scheme_end == none ? ':' : '/');
+  std::string_view authority = repo.substr(0, path_start);
+  if (path_start != none) address.path = repo.substr(path_start + 1);
+  if (address.path.starts_with('/')) address.path.erase(0, 1);
+  if (const std::size_t at = authority.rfind('@'); at != none) {
+    address.user = authority.substr(0, at);
+    authority.remove_prefix(at + 1);
+  }
+  const std::size_t colon = authority.ends_with(']') ? none : authority.rfind(':');
+  address.host = authority.substr(0, colon);
+  if (colon != none) address.port = authority.substr(colon + 1);
+  return address;
+}
+
+}  // namespace slipway::fleet

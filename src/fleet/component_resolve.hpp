@@ -1,0 +1,88 @@
+#pragma once
+
+// Components against the catalogue.
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fleet/component_secrets.hpp"
+#include "fleet/model.hpp"
+
+namespace slipway::catalog {
+struct Entry;
+}
+
+namespace slipway::fleet {
+
+/// The loader's last step. Turns on each cluster's engine, fills in versions and namespaces,
+/// applies what components need of nodes, and reports every mistake.
+void resolve_components(Fleet& fleet, Problems& problems);
+
+/// The Service behind one item of `expose`.
+struct ServiceTarget {
+  const Expose* expose = nullptr;
+  std::string name = {};
+  /// 0 when unknown, as for a user's chart; its port named "http" is meant then.
+  int port = 0;
+  /// Where a chart's values describe this Service, as a dotted path.
+  std::string values_path = {};
+  /// An ingress controller's, which needs no change of type and takes no Ingress.
+  bool load_balancer_only = false;
+};
+
+/// A component with all that follows from the catalogue and its cluster. It points into the fleet.
+struct ResolvedComponent {
+  const Component* component = nullptr;
+  /// Null for the user's own.
+  const catalog::Entry* entry = nullptr;
+  /// The entry's definition, expanded for this cluster.
+  Value definition = {};
+  /// `selector` and `tolerations`, each null where there is nothing to say.
+  Value placement = {};
+  std::vector<Value> manifests = {};
+  std::vector<SecretNeed> secrets = {};
+  std::vector<ServiceTarget> targets = {};
+  /// The CNI, the cloud controller or the cluster's engine.
+  bool bootstrap = false;
+  bool from_hub = false;
+  /// Components that must be ready first.
+  std::vector<std::string> depends_on = {};
+  /// The one of those that delivers its secrets from a store, for each route in use.
+  std::vector<std::string> stores = {};
+
+  [[nodiscard]] const std::string& name() const { return component->name; }
+};
+
+/// Of a loaded fleet: each after those that it depends on, bootstrap ones first. Reserved names are
+/// left out. Throws InputError if a folder that the fleet names has gone bad since loading.
+std::vector<ResolvedComponent> resolved_components(const Fleet& fleet, const Cluster& cluster);
+
+/// Null for the user's own component, and for a reserved or unknown name.
+const catalog::Entry* entry_of(const Component& component);
+/// The catalogue's component of that name, if it is on.
+const Component* find_catalog_component(const Cluster& cluster, std::string_view name);
+/// The first that is on and has the capability or API group, or null.
+const Component* find_provider(const Cluster& cluster, std::string_view capability);
+/// The class of the Ingresses that `expose` makes, or "" if the cluster has no controller.
+std::string ingress_class(const Cluster& cluster);
+
+/// What the component wants on the node. Talos's config sets them; elsewhere only the API can.
+std::map<std::string, std::string> node_annotations(const Fleet& fleet, const Cluster& cluster,
+                                                    const Component& component, const Node& node);
+/// For an object that neither Argo CD nor Helm may delete.
+Value keep_annotations();
+
+/// A git address in its parts. `port` is "" unless the address states one.
+struct GitAddress {
+  bool is_ssh = false;
+  std::string user;
+  std::string host;
+  std::string port;
+  /// Without a leading slash.
+  std::string path;
+};
+GitAddress parse_git_address(std::string_view repo);
+
+}  // namespace slipway::fleet

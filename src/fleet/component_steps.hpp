@@ -1,0 +1,61 @@
+#pragma once
+
+// The steps behind component_resolve.hpp, one file each.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fleet/component_resolve.hpp"
+
+namespace slipway::fleet {
+
+/// On the nodes of a pool that some component's `runOn` names.
+inline constexpr std::string_view pool_label = "slipway.dev/pool";
+
+// component_addresses.cpp
+/// `free` and `pinned`, as MetalLB's pools list them.
+Value address_facts(const Cluster& cluster);
+std::vector<ServiceTarget> service_targets(const ResolvedComponent& resolved, Problems& problems);
+
+// component_facts.cpp
+/// What the catalogue's patterns can refer to. docs/catalog.md lists them.
+Value component_facts(const Fleet& fleet, const Cluster& cluster, const Component& component);
+/// Whether k3s's own `part` is there, such as "traefik".
+bool k3s_ships(const Cluster& cluster, std::string_view part);
+/// Null when there is none.
+const Component* default_storage(const Cluster& cluster);
+
+// component_placement.cpp
+Value placement_facts(const Cluster& cluster, const Component& component, bool bootstrap);
+/// What a pod must tolerate to run on every node that can have workloads or data.
+Value pool_facts(const Cluster& cluster);
+/// How many fixed nodes take any pod.
+int untainted_nodes(const Cluster& cluster);
+
+// component_effects.cpp
+void apply_node_effects(const Fleet& fleet, Cluster& cluster);
+/// One machine's disks of each use.
+Value machine_disk_facts(const Machine& machine);
+
+// component_files.cpp
+std::vector<Value> read_manifests(const Path& folder, Problems& problems);
+/// A list of {name, file, text}.
+Value read_dashboards(const Path& folder, Problems& problems);
+
+// component_order.cpp
+/// Fills in dependencies and sorts by them.
+void order_components(const Cluster& cluster, std::vector<ResolvedComponent>& components,
+                      Problems& problems);
+
+// component_checks.cpp
+void check_components(const Cluster& cluster, const std::vector<ResolvedComponent>& components,
+                      Problems& problems);
+
+// component_delivery.cpp
+/// What the engines need of the fleet, and that their objects' names fit and differ.
+void check_delivery(const Fleet& fleet, Problems& problems);
+/// Whether a hub other than the cluster itself delivers it.
+bool comes_from_hub(const Cluster& cluster, const Component& component);
+
+}  // namespace slipway::fleet

@@ -1,0 +1,1 @@
+slipway_library(gitops PUBLIC fleet PRIVATE catalog)

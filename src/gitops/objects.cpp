@@ -1,0 +1,123 @@
+#include "gitops/objects.hpp"
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "fleet/component_resolve.hpp"
+
+namespace slipway::gitops {
+namespace {
+
+Value external_secret(const SecretNeed& need) {
+  Value data;
+  std::string store = "openbao";
+  for (const SecretKey& key : need.keys) {
+    const fleet::SecretRef& ref = key.ingredients.front().ref;
+    Value remote;
+    if (!need.store_path.empty()) {
+      remote.set("key", need.store_path).set("property", key.name);
+    } else if (ref.source == fleet::SecretSource::openbao) {
+      remote.set("key", ref.name).set("property", ref.key);
+    } else {
+      remote.set("key", ref.name);
+      store = "doppler";
+    }
+    data.push(Value::map({{"secretKey", key.name}, {"remoteRef", remote}}));
+  }
+  Value target = Value::map({{"name", need.name}});
+  for (const auto& [key, value] : need.labels) {
+    target.at("template").at("metadata").at("labels").set(key, value);
+  }
+  // Short, because a failed read is otherwise retried late and a rotation is picked up later still.
+  return make_object("external-secrets.io/v1", "ExternalSecret", need.name, need.namespace_name)
+      .set("spec", Value::map({{"refreshInterval", "5m"},
+                               {"secretStoreRef",
+                                Value::map({{"kind", "ClusterSecretStore"}, {"name", store}})},
+                               {"target", target},
+                               {"data", data}}));
+}
+
+/// Only one in the operator's own namespace may write to another.
+Value doppler_secret(const fleet::DopplerSettings& doppler, const SecretNeed& need) {
+  Value spec;
+  spec.at("tokenSecret").set("name", "doppler-token");
+  if (!doppler.project.empty()) spec.set("project", doppler.project);
+  if (!doppler.config.empty()) spec.set("config", doppler.config);
+  spec.at("managedSecret").set("name", need.name).set("namespace", need.namespace_name);
+  for (const SecretKey& key : need.keys) {
+    const std::string& name = key.ingredients.front().ref.name;
+    spec.at("secrets").push(name);
+    spec.at("processors").at(name).set("type", "plain").set("asName", key.name);
+  }
+  return make_object("secrets.doppler.com/v1alpha1", "DopplerSecret",
+                     need.namespace_name + "." + need.name, "doppler-operator-system")
+      .set("spec", spec);
+}
+
+}  // namespace
+
+Value make_object(const std::string& api_version, const std::string& kind, const std::string& name,
+                  const std::string& namespace_name) {
+  Value object = Value::map({{"apiVersion", api_version}, {"kind", kind}});
+  object.at("metadata").set("name", name);
+  if (!namespace_name.empty()) object.at("metadata").set("namespace", namespace_name);
+  return object;
+}
+
+void protect(Value& object) {
+  Value& annotations = object.at("metadata").at("annotations");
+  const Value wanted = fleet::keep_annotations();
+  for (const Value::Entry& entry : wanted.entries()) {
+    // Argo CD's are lists, to which the user may have put other options.
+    const std::string stated = annotations[entry.key].text();
+    const bool extend = entry.key.starts_with("argocd.") && !stated.empty();
+    annotations.set(entry.key, (extend ? stated + "," : "") + entry.value.text());
+  }
+  annotations.set(flux_prune_key, "disabled");
+}
+
+Value store_object(const fleet::Fleet& fleet, const SecretNeed& need) {
+  if (need.route == SecretRoute::doppler_secret) {
+    return doppler_secret(fleet.secrets.doppler.value(), need);
+  }
+  return external_secret(need);
+}
+
+std::vector<Value> deletion_guard(const std::vector<std::string>& users) {
+  const std::string version = "admissionregistration.k8s.io/v1";
+  const std::string name = "slipway-keeps-data";
+  Value policy = make_object(version, "ValidatingAdmissionPolicy", name);
+  protect(policy);
+  policy.at("spec")
+      .at("matchConstraints")
+      .at("resourceRules")
+      .push(Value::map({{"apiGroups", Value::list({""})},
+                        {"apiVersions", Value::list({"v1"})},
+                        {"operations", Value::list({"DELETE"})},
+                        {"resources", Value::list({"namespaces", "persistentvolumeclaims",
+                                                   "persistentvolumes"})}}));
+  policy.at("spec")
+      .at("validations")
+      .push(Value::map(
+          {{"expression",
+            fmt::format("!(request.userInfo.username in {})", to_json(Value::strings(users)))},
+           {"message", "GitOps may not delete a namespace or a volume; delete it with kubectl"}}));
+
+  Value binding = make_object(version, "ValidatingAdmissionPolicyBinding", name);
+  protect(binding);
+  binding.at("spec").set("policyName", name).set("validationActions", Value::list({"Deny"}));
+  return {policy, binding};
+}
+
+Value namespace_object(const Namespace& space) {
+  Value object = make_object("v1", "Namespace", space.name);
+  for (const auto& [key, value] : space.labels) object.at("metadata").at("labels").set(key, value);
+  for (const auto& [key, value] : space.annotations) {
+    object.at("metadata").at("annotations").set(key, value);
+  }
+  protect(object);
+  return object;
+}
+
+}  // namespace slipway::gitops

@@ -1,0 +1,31 @@
+#pragma once
+
+// Builders of the Kubernetes objects that more than one file here needs.
+
+#include <string>
+#include <vector>
+
+#include "fleet/model.hpp"
+#include "gitops/unit.hpp"
+
+namespace slipway::gitops {
+
+/// The ServiceAccount, in a spoke's kube-system, that its hub acts as.
+inline constexpr const char* hub_account = "slipway-hub";
+inline constexpr const char* flux_prune_key = "kustomize.toolkit.fluxcd.io/prune";
+
+/// An empty namespace is left out.
+Value make_object(const std::string& api_version, const std::string& kind, const std::string& name,
+                  const std::string& namespace_name = {});
+
+/// Annotates it so that neither engine, nor Helm, deletes it.
+void protect(Value& object);
+
+/// The ExternalSecret or DopplerSecret for a Secret whose route is not the API.
+Value store_object(const fleet::Fleet& fleet, const SecretNeed& need);
+
+/// An admission policy, with its binding, that refuses these users the deletion of any namespace or
+/// volume. It covers what annotations cannot reach, such as a user's chart under Argo CD.
+std::vector<Value> deletion_guard(const std::vector<std::string>& users);
+
+}  // namespace slipway::gitops

@@ -1,0 +1,98 @@
+#pragma once
+
+// Everything that runs in one cluster, and who puts it there. To bring a cluster up:
+//   1. each `bootstrap` unit in order: namespaces, secrets, adjustments, chart, probes;
+//   2. the namespaces, secrets and adjustments of all other units;
+//   3. each handover: registration, secrets, objects; or, with none, each other unit in order;
+//   4. every unit's probes.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fleet/model.hpp"
+#include "gitops/unit.hpp"
+
+namespace slipway::gitops {
+
+/// How a hub reaches a spoke.
+struct Registration {
+  /// For the spoke: a ServiceAccount, its binding, and a Secret that Kubernetes fills.
+  std::vector<Value> spoke_objects;
+  /// That Secret, whose keys `token` and `ca.crt` are the ingredients spoke_token and spoke_ca.
+  std::string token_namespace;
+  std::string token_secret;
+  /// For the hub. With a `store_path`, the tree holds the ExternalSecret that reads it.
+  SecretNeed hub_secret;
+};
+
+/// What gives a cluster to an engine. After this the root keeps itself up to date from git.
+struct Handover {
+  Deliverer deliverer = Deliverer::engine;
+  /// argocd or flux.
+  fleet::Engine engine = fleet::Engine::argocd;
+  /// The cluster that runs the engine, and so gets `secrets` and `objects`.
+  std::string host;
+  std::string namespace_name;
+  /// The root Application or Kustomization, and its folder from the repository's root.
+  std::string root;
+  std::string path;
+  std::string revision;
+  /// Repository credentials, and Argo CD's entry for its own cluster. All have the route `api`.
+  std::vector<SecretNeed> secrets;
+  /// In order: the AppProject or GitRepository, then the root. The tree has the same objects.
+  std::vector<Value> objects;
+  /// Only when the hub delivers.
+  std::optional<Registration> registration;
+};
+
+/// A Proxmox token that a controller needs, unless `proxmox.clusterToken` serves them all.
+struct ProxmoxRole {
+  /// The component's, as in Ingredient::name.
+  std::string name;
+  /// VM.GuestAgent.Audit exists only from Proxmox VE 9.
+  std::vector<std::string> privileges;
+};
+
+/// What external-secrets expects of OpenBao. No reviewer token is stored: the ServiceAccount that
+/// logs in holds system:auth-delegator.
+struct OpenBaoAccess {
+  std::string auth_mount;
+  std::string role;
+  std::string service_account;
+  std::string service_account_namespace;
+  /// Under the mount, sorted: the cluster's own `slipway/<fleet>/<cluster>/*`, and each path that
+  /// its ExternalSecrets name.
+  std::vector<std::string> read_paths;
+  /// Rendering is offline, so the tree leaves the store at its default, KV 2. For a KV 1 mount,
+  /// apply this merge patch once the store exists.
+  Value kv1_adjustment;
+};
+
+struct Platform {
+  std::string cluster;
+  /// Each after those it depends on, and `bootstrap` ones first.
+  std::vector<Unit> units;
+  /// To the cluster's own engine, then to its hub's. Empty when slipway delivers everything.
+  std::vector<Handover> handovers;
+  std::vector<ProxmoxRole> proxmox_roles;
+  std::optional<OpenBaoAccess> openbao;
+  /// Buckets that components write to, and that must exist first.
+  std::vector<fleet::Location> buckets;
+  std::vector<std::string> warnings;
+  /// Components that are on but that this build cannot install. They have no units.
+  std::vector<std::string> unsupported;
+
+  /// Null when there is none.
+  [[nodiscard]] const Unit* find_unit(std::string_view name) const;
+  [[nodiscard]] const Handover* find_handover(Deliverer deliverer) const;
+};
+
+/// Reads only the `manifests` and `dashboards` folders that the fleet names.
+Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster);
+
+/// A unit's Application, or its Kustomization and HelmRelease, in the handover's namespace.
+std::string engine_object_name(const std::string& cluster, const std::string& unit);
+
+}  // namespace slipway::gitops
