@@ -14,7 +14,7 @@ void plan_addresses(Fleet& fleet, Problems& problems);
 /// Reports ranges that are too small, and pod, service and further NICs' subnets that collide.
 void check_address_supply(const Fleet& fleet, Problems& problems);
 
-/// Gives each `loadBalancer: auto` its locked address, else the lowest free one.
+/// Gives each `loadBalancer: auto` its locked address, else the highest free one.
 void assign_load_balancers(Fleet& fleet, Problems& problems);
 
 /// A load balancer's key in fleet.lock.

@@ -20,7 +20,7 @@ struct Expose {
   std::string service;
   /// The ingress host, or the name on the tailnet.
   std::string host;
-  /// Always set for a load balancer once loaded: stated, else locked, else the lowest free one.
+  /// Always set for a load balancer once loaded: stated, else locked, else the highest free one.
   std::optional<Ipv4> address;
   /// The file says `loadBalancer: auto`.
   bool automatic = false;

@@ -41,7 +41,8 @@ void assign(Cluster& cluster, const std::map<std::string, Ipv4>& locked, Problem
   for (const auto& [key, expose] : balancers) {
     if (expose->address) continue;
     if (!free.empty()) {
-      expose->address = take(free.front().first);
+      // From the top: MetalLB serves other Services from the bottom, and they keep what they have.
+      expose->address = take(free.back().last);
       continue;
     }
     problems.add(

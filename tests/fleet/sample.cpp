@@ -39,7 +39,7 @@ Fleet load(const std::string& lines, const LoadOptions& options) {
 }
 
 Cluster cluster(const std::string& lines, const LoadOptions& options) {
-  return load(lines, options).clusters.front();
+  return sample::load(lines, options).clusters.front();
 }
 
 std::vector<Diagnostic> errors_in(const std::string& text, const LoadOptions& options,
