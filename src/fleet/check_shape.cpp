@@ -97,6 +97,7 @@ class Checker {
     }
     if (!value.is_scalar()) return reject_type(value, path, format.noun, format.hint);
     if (format.accepts(value.text())) return;
+    if (!format.quotable && contains(value.text(), "@")) context_.source.hide(value);
     reject(value, fmt::format("{}: {} is not {}", path, mention(value.text(), format), format.noun),
            format.hint);
   }
@@ -233,11 +234,10 @@ class Checker {
     const bool is_cut = name != entry.key;
     auto meant = closest_match(name, shape.key_names());
     const Shape* likely = meant ? shape.child(*meant) : nullptr;
-    const bool is_text = entry.value.is_string() || !entry.value.empty();
-    if (is_cut ||
-        (likely != nullptr ? likely->may_hold_secret() || !entry.value.empty() : is_text)) {
-      context_.source.hide(entry.value);
-    }
+    const bool is_harmless =
+        entry.value.type() == Value::Type::boolean || entry.value.is_null() ||
+        (likely != nullptr && !likely->may_hold_secret() && entry.value.is_scalar());
+    if (!is_harmless) context_.source.hide(entry.value);
     if (is_cut) context_.source.hide_line(entry.key_mark.line);
 
     std::string hint = "the keys here are " + join(shape.key_names(), ", ");

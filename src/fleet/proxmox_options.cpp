@@ -49,6 +49,7 @@ constexpr const char* passed_disk_options =
 
 constexpr Managed managed_disk_options[] = {
     {"size ssd", "use the disk's own key of that name"},
+    {"cyls heads secs trans", "remove it: Proxmox 9 no longer takes a disk's geometry"},
     {"file volume media import-from", "remove it: slipway allocates the volume itself"},
     {"serial wwn vendor product", "remove it: it changes the name by which a node finds the disk"},
 };
