@@ -184,7 +184,10 @@ class Checker {
     const bool holds_anchors = shape.kind == Kind::record || shape.item->kind == Kind::record;
     Value checked = Value::map();
     for (Value::Entry& entry : value.edit_entries()) {
-      if (holds_anchors && entry.key.starts_with("x-")) continue;
+      if (holds_anchors && entry.key.starts_with("x-")) {
+        if (entry.value.is_scalar()) context_.source.hide(entry.value);
+        continue;
+      }
       const Shape* inner = shape.child(entry.key);
       if (inner == nullptr) {
         const auto meant = report_unknown(entry, shape, path);
@@ -306,7 +309,7 @@ void check_required(const Field& field, Problems& problems) {
   for (const Key& key : field.shape().keys) {
     if (!key.required || field[key.name].written() || is_own_component) continue;
     problems.add(field.mark(), fmt::format("{} needs \"{}\"", place(field.path()), key.name),
-                 fmt::format("add {}: {}", key.name, key.description));
+                 "add it. " + key.description);
   }
   for (const Field& entry : field.entries()) {
     const bool is_layer =

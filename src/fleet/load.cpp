@@ -17,6 +17,17 @@
 namespace slipway::fleet {
 namespace {
 
+/// Text copied from a web page breaks in ways that the YAML reader's own hint does not explain.
+std::string syntax_hint(std::string_view text, const Diagnostic& error) {
+  if (!error.problem.starts_with("not valid YAML")) return error.hint;
+  if (const std::size_t at = text.find("\u00A0"); at != std::string_view::npos) {
+    return fmt::format("line {} holds a no-break space; type a plain one",
+                       split(text.substr(0, at + 1), '\n').size());
+  }
+  const bool has_fence = source_line(text, error.mark.line).starts_with("```");
+  return has_fence ? "remove the Markdown fence lines" : error.hint;
+}
+
 /// Throws when the text is not YAML at all, since nothing more can then be said of it.
 Value parse(std::string_view text, const Context& context) {
   std::vector<Diagnostic> found;
@@ -34,7 +45,7 @@ Value parse(std::string_view text, const Context& context) {
     if (!has_only_plain_keys(context.source.diagnostic(d.mark, "", "").source_line)) {
       context.source.hide_line(d.mark.line);
     }
-    context.problems.add(d.mark, d.problem, d.hint);
+    context.problems.add(d.mark, d.problem, syntax_hint(text, d));
   }
   if (!file) context.problems.throw_if_any();
   return std::move(*file);

@@ -238,6 +238,7 @@ TEST(BadInput, NeverShowsWhatMayBeASecret) {
            "/proxmox: {storage: s1, token: hunter2 ]",
            "/proxmox: {storage: 'a,b'}  # was hunter2",
            "/x-token: &t hunter2\n/proxmox: {storage: s1, token: *t}",
+           "/proxmox: {storage: 'a,b', x-old: hunter2}",
            "/secrets: {doppler: hunter2}",
            "/gitops: {repo: 'https://me:hunter2@g/r'}",
            "/gitops: {repo: 'ssh://me:hunter2@g/r'}",
@@ -280,6 +281,8 @@ TEST(BadInput, FilesPastALimitOrOfAnotherKind) {
       {"- a\n- b\n", "not a fleet file"},
       {"version: 1\n---\nname: b\n", "a second YAML document"},
       {"version: 1\n\tname: b\n", "not valid YAML"},
+      {"version: 1\nname:\u00A0a\nclusters: {}\n", "line 2 holds a no-break space"},
+      {"```yaml\nversion: 1\n```\n", "Markdown fence"},
       {std::string(max_file_bytes + 1, '#'), "larger than the limit"},
       {"x-a: " + std::string(max_file_depth + 1, '['), "levels deep"},
       {bomb, "once aliases are expanded"},
@@ -287,7 +290,7 @@ TEST(BadInput, FilesPastALimitOrOfAnotherKind) {
   for (const auto& [text, problem] : cases) {
     const std::vector<Diagnostic> errors = errors_in(text);
     ASSERT_EQ(errors.size(), 1U) << problem;
-    EXPECT_TRUE(contains(errors[0].problem, problem)) << render(errors[0]);
+    EXPECT_TRUE(contains(render(errors[0]), problem)) << render(errors[0]);
   }
 }
 

@@ -195,7 +195,7 @@ TEST(Load, KeepsReferencesAndNeverValues) {
   EXPECT_FALSE(contains(to_json(to_value(fleet)), "hunter2"));
 }
 
-/// Each copy of the tree that has one value replaced.
+/// Replaces each value of the tree in turn, and visits while it is replaced.
 void for_each_change(Value& root, Value& value, const Value& replacement,
                      const std::function<void()>& visit) {
   if (&value != &root) {
