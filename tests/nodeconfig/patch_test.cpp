@@ -203,15 +203,15 @@ class RandomPatches {
         "install: {disk: <text>, wipe: <flag>}",
         "features: {kubePrism: {enabled: <flag>, port: <number>}}",
         "kubelet: {extraArgs: {<key>: <scalar>}, extraConfig: {m: {<key>: <number>}, l: [<word>]}}",
-        "network: {interfaces: [{interface: <word>, mtu: <number>, vlans: [{vlanId: <number>, "
-        "dhcp: <flag>}]}, {deviceSelector: {driver: <word>}, addresses: [<word>]}]}",
+        R"(network: {interfaces: [{deviceSelector: {driver: <word>}, addresses: [<word>]},
+           {interface: <word>, mtu: <number>, vlans: [{vlanId: <number>, dhcp: <flag>}]}]})",
         "registries: {mirrors: {<key>: {endpoints: [<word>], overridePath: <flag>}}}",
     });
     const std::string cluster = some({
         "clusterName: <text>",
         "network: {podSubnets: [<word>], dnsDomain: <text>}",
-        "apiServer: {admissionControl: [{name: <word>, configuration: {<key>: <text>}}], "
-        "auditPolicy: {<key>: <word>}}",
+        R"(apiServer: {admissionControl: [{name: <word>, configuration: {<key>: <text>}}],
+           auditPolicy: {<key>: <word>}})",
         "inlineManifests: [{name: <word>, contents: <text>}]",
         "extraManifests: {$patch: delete}",
     });
