@@ -20,6 +20,12 @@ struct GuestInterface {
   std::vector<Cidr> addresses;
 };
 
+struct GuestCommandResult {
+  int exit_code = 0;
+  std::string output = {};
+  std::string errors = {};
+};
+
 /// What runs inside a VM, from power on. Destroying it pulls the plug.
 class Guest {
  public:
@@ -33,6 +39,15 @@ class Guest {
   [[nodiscard]] virtual bool has_powered_off() const = 0;
   /// nullopt while no guest agent answers.
   [[nodiscard]] virtual std::optional<std::vector<GuestInterface>> agent_interfaces() const = 0;
+  /// Asked only while the agent answers. nullopt when there is no such file.
+  [[nodiscard]] virtual std::optional<std::string> agent_read_file(
+      const std::string& /*path*/) const {
+    return std::nullopt;
+  }
+  /// Asked only while the agent answers. nullopt when there is no such program.
+  virtual std::optional<GuestCommandResult> agent_run(const std::vector<std::string>& /*command*/) {
+    return std::nullopt;
+  }
 };
 
 /// Always gives a guest; one that cannot boot just does nothing.

@@ -48,6 +48,8 @@ struct BridgeSetup {
 struct PciMappingSetup {
   std::string id;
   std::vector<std::string> nodes = {};
+  /// On each of those hosts. A running VM holds one.
+  int devices = 8;
 };
 
 /// A template, or someone else's VM or container.

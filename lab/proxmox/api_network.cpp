@@ -1,0 +1,130 @@
+// Bridges, SDN vnets and PCI mappings, which the lab only lists.
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "lab/proxmox/call.hpp"
+
+namespace slipway::lab::proxmox {
+namespace {
+
+bool may_see(const Call& call, const BridgeSetup& bridge) {
+  const std::string path =
+      "/sdn/zones/" + (bridge.zone.empty() ? "localnetwork" : bridge.zone) + "/" + bridge.name;
+  if (call.may(path, "SDN.Audit|SDN.Use")) return true;
+  // A grant on one of its VLANs shows the bridge too.
+  for (const auto& [key, propagate] : call.cluster.access.acls) {
+    if (key.path.starts_with(path + "/") && call.may(key.path, "SDN.Audit|SDN.Use")) return true;
+  }
+  return false;
+}
+
+Value describe(const BridgeSetup& bridge) {
+  Value row = Value::map({{"iface", bridge.name}, {"active", 1}});
+  if (!bridge.zone.empty()) return row.set("type", "vnet");
+  row.set("type", "bridge").set("autostart", 1).set("method", "manual");
+  row.set("bridge_ports", bridge.port).set("bridge_stp", "off").set("bridge_fd", "0");
+  if (bridge.vlan_aware) row.set("bridge_vlan_aware", 1).set("bridge_vids", bridge.vids);
+  return row;
+}
+
+Value list_interfaces(Call& call) {
+  const std::string type = call.text("type");
+  const bool wants_all = type.empty() || type == "include_sdn";
+  Value list = Value::list();
+  std::set<std::string> ports;
+  for (const BridgeSetup& bridge : call.cluster.setup.bridges) {
+    if (!includes_host(bridge.nodes, call.node)) continue;
+    const bool is_vnet = !bridge.zone.empty();
+    const bool is_wanted =
+        is_vnet ? is_one_of(type, {"any_bridge", "vnet", "include_sdn"})
+                : wants_all || is_one_of(type, {"any_bridge", "any_local_bridge", "bridge"});
+    if (is_wanted && may_see(call, bridge)) list.push(describe(bridge));
+    if (!is_vnet && !bridge.port.empty() && (wants_all || type == "eth")) ports.insert(bridge.port);
+  }
+  for (const std::string& port : ports) {
+    list.push(Value::map({{"iface", port}, {"type", "eth"}, {"active", 1}, {"exists", 1}}));
+  }
+  return list;
+}
+
+Value get_interface(Call& call) {
+  const BridgeSetup* bridge = call.cluster.find_bridge(call.node, call.text("iface"));
+  if (bridge == nullptr || !bridge->zone.empty()) reject("iface", "interface does not exist");
+  return describe(*bridge);
+}
+
+Value list_vnets(Call& call) {
+  Value list = Value::list();
+  for (const BridgeSetup& bridge : call.cluster.setup.bridges) {
+    if (bridge.zone.empty() ||
+        !call.may("/sdn/zones/" + bridge.zone + "/" + bridge.name, "SDN.Audit|SDN.Allocate")) {
+      continue;
+    }
+    Value row = Value::map({{"vnet", bridge.name}, {"zone", bridge.zone}, {"type", "vnet"}});
+    if (bridge.vlan_aware) row.set("vlanaware", 1);
+    list.push(std::move(row));
+  }
+  return list;
+}
+
+Value describe(const Cluster& cluster, const PciMappingSetup& mapping) {
+  Value entries = Value::list();
+  for (const Host& host : cluster.hosts) {
+    if (!includes_host(mapping.nodes, host.name)) continue;
+    for (int device = 1; device <= mapping.devices; ++device) {
+      entries.push(fmt::format("id=10de:2204,iommugroup={},node={},path=0000:{:02x}:00.0", device,
+                               host.name, device));
+    }
+  }
+  return Value::map({{"id", mapping.id}, {"type", "pci"}, {"map", entries}});
+}
+
+Value list_mappings(Call& call) {
+  Value list = Value::list();
+  for (const PciMappingSetup& mapping : call.cluster.setup.pci_mappings) {
+    if (!call.may("/mapping/pci/" + mapping.id, "Mapping.Audit|Mapping.Use|Mapping.Modify"))
+      continue;
+    Value row = describe(call.cluster, mapping);
+    if (call.has("check-node")) {
+      const std::string node = call.text("check-node");
+      row.set("checks", Value::list());
+      if (!includes_host(mapping.nodes, node)) {
+        row.at("checks").push(Value::map(
+            {{"severity", "warning"}, {"message", "No mapping for node " + node + "."}}));
+      }
+    }
+    list.push(std::move(row));
+  }
+  return list;
+}
+
+Value get_mapping(Call& call) {
+  for (const PciMappingSetup& mapping : call.cluster.setup.pci_mappings) {
+    if (mapping.id == call.text("id")) return describe(call.cluster, mapping);
+  }
+  fail("mapping '" + call.text("id") + "' not found");
+}
+
+}  // namespace
+
+Routes network_routes() {
+  const std::string types =
+      "bridge|bond|eth|alias|vlan|OVSBridge|OVSBond|OVSPort|OVSIntPort|vnet|any_bridge|"
+      "any_local_bridge";
+  return {
+      {"GET", "/nodes/{node}/network",
+       "8/type:text(" + types + ") 9/type:text(" + types + "|fabric|include_sdn)", "",
+       list_interfaces},
+      {"GET", "/nodes/{node}/network/{iface}", "iface:!text[2..20]#bridge",
+       "/nodes/{node} Sys.Audit", get_interface},
+      {"GET", "/cluster/sdn/vnets", "pending:bool running:bool", "", list_vnets},
+      {"GET", "/cluster/mapping/pci", "check-node:text#node", "", list_mappings},
+      {"GET", "/cluster/mapping/pci/{id}", "id:!text#configid",
+       "/mapping/pci/{id} Mapping.Use or /mapping/pci/{id} Mapping.Modify or "
+       "/mapping/pci/{id} Mapping.Audit",
+       get_mapping},
+  };
+}
+
+}  // namespace slipway::lab::proxmox
