@@ -10,6 +10,8 @@ namespace {
 
 /// An idle round sends no request.
 constexpr Duration round_period = 100ms;
+/// The API server learns of a new certificate only from a file event, so a missed one is repeated.
+constexpr Duration certificate_patience = 5s;
 constexpr int leases_per_grace_period = 5;
 
 }  // namespace
@@ -116,11 +118,15 @@ void RealCluster::serve(ControlPlane& plane, std::set<std::string> written_hosts
         [this, resource, tls = plane.administrator_tls()] { watch(resource, tls); });
   }
   Kubelets kubelets(login(), clock_, options_.node_grace_period / leases_per_grace_period);
+  Duration written_at = clock_.elapsed();
   do {
     plane.check_running();
     const auto declaration = declared();
-    if (declaration->hosts != written_hosts) {
+    const bool is_overdue =
+        certified_hosts_ != written_hosts && clock_.elapsed() - written_at > certificate_patience;
+    if (declaration->hosts != written_hosts || is_overdue) {
       written_hosts = declaration->hosts;
+      written_at = clock_.elapsed();
       plane.write_certificate(written_hosts);
     }
     if (certified_hosts_ != written_hosts && plane.serves_latest_certificate()) {
