@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "lab/kube/objects.hpp"
 
@@ -71,6 +72,7 @@ class Conformance : public testing::TestWithParam<Flavour> {
   void check_nodes_wait_for_a_network();
   void check_node_restriction();
   void check_scheduling();
+  void check_workloads();
   void check_eviction();
   void check_own_drain();
   void check_silence();
@@ -211,6 +213,35 @@ void Conformance::check_scheduling() {
   EXPECT_TRUE(runs("picky", 0));
 }
 
+void Conformance::check_workloads() {
+  for (const std::string kind : {"Deployment", "StatefulSet", "DaemonSet"}) {
+    SCOPED_TRACE(kind);
+    const bool is_daemon = kind == "DaemonSet";
+    const std::string app = to_lower(kind);
+    api.apply(workload(kind, app), "test");
+    EXPECT_TRUE(runs(app, is_daemon ? 2 : 1));
+    const Ref ref =
+        Ref::of(api.apply(workload(kind, app, "containers: [{name: main, image: next}]"), "test"));
+    EXPECT_TRUE(bed.eventually([&] {
+      const Value status = api.get(ref).value()["status"];
+      const Value& updated = status[is_daemon ? "updatedNumberScheduled" : "updatedReplicas"];
+      return status["observedGeneration"].to_int() == 2 &&
+             updated.to_int() == (is_daemon ? 2 : 1) &&
+             updated == status[is_daemon ? "numberAvailable" : "availableReplicas"] &&
+             std::ranges::all_of(pods(app), [](const Value& pod) {
+               return pod["spec"]["containers"][0]["image"].text() == "next";
+             });
+    }));
+    api.remove(ref);
+  }
+  Value job = workload("Job", "job", "restartPolicy: Never").set("apiVersion", "batch/v1");
+  job.at("spec").erase("selector");
+  api.create(job);
+  EXPECT_TRUE(bed.eventually(
+      [&] { return !condition_of(api.get(Ref::of(job)).value(), "Complete").is_null(); }));
+  EXPECT_TRUE(bed.eventually([&] { return !api.get({"v1", "Namespace", "", "shop"}); }));
+}
+
 void Conformance::check_eviction() {
   cordon("w2", true);
   ASSERT_TRUE(bed.eventually([&] { return !taints("w2").empty(); }));
@@ -349,6 +380,7 @@ TEST_P(Conformance, BehavesLikeKubernetes) {
   ASSERT_NO_FATAL_FAILURE(check_nodes_wait_for_a_network());
   check_node_restriction();
   check_scheduling();
+  check_workloads();
   ASSERT_NO_FATAL_FAILURE(check_eviction());
   ASSERT_NO_FATAL_FAILURE(check_own_drain());
   ASSERT_NO_FATAL_FAILURE(check_silence());

@@ -170,6 +170,8 @@ std::string type_mismatch(const Kind& kind, const Value& object) {
   for (const std::string key : {"metadata", "spec", "status"}) {
     if (!object[key].is_null() && !object[key].is_map()) return "." + key + ": expected map";
   }
+  const Value& conditions = object["status"]["conditions"];
+  if (!conditions.is_null() && !conditions.is_list()) return ".status.conditions: expected list";
   return {};
 }
 

@@ -84,7 +84,7 @@ void set_replica_counts(Value& status, std::int64_t total, std::int64_t ready) {
 
 Value run_replica_set(Server& server, const Value& set) {
   std::vector<Value> pods = children(server.store(), "Pod", set);
-  std::ranges::stable_partition(pods, is_ready);
+  std::ranges::partition(pods, is_ready);
   for (; std::ssize(pods) > replicas_of(set); pods.pop_back()) {
     server.remove(builtin("Pod"), pods.back());
   }
