@@ -50,11 +50,13 @@ Upid to_upid(const Value& reply) {
 
 std::string task_type(const Upid& task) { return field(task, 5); }
 
+std::string task_user(const Upid& task) { return field(task, 7); }
+
 TaskStatus task_status(Api& api, const Upid& task) {
   const Value status = api.get(task_path(task) + "/status");
   if (status["status"].text() != "stopped") return {.is_running = true};
   const std::string& exit_status = status["exitstatus"].text();
-  if (exit_status == "OK") return {};
+  if (exit_status == "OK" || exit_status.ends_with(" already running")) return {};
   const std::vector<std::string> log = read_log(api, task);
   if (!exit_status.starts_with("WARNINGS: ")) {
     return {.failure =

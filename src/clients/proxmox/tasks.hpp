@@ -15,6 +15,8 @@ using Upid = std::string;
 Upid to_upid(const Value& reply);
 /// As in "qmcreate".
 std::string task_type(const Upid& task);
+/// The user or token that started it.
+std::string task_user(const Upid& task);
 
 struct TaskStatus {
   bool is_running = false;

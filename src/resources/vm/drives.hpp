@@ -1,0 +1,31 @@
+#pragma once
+
+// Reading the volumes in a VM's config, and telling slipway's from other people's.
+
+#include <string>
+#include <vector>
+
+#include "clients/proxmox/vms.hpp"
+#include "resources/vm/record.hpp"
+
+namespace slipway::vm {
+
+struct Drive {
+  std::string volume;
+  std::string storage;
+  Bytes size = 0;
+
+  /// From a value such as "local-lvm:vm-101-disk-0,size=32G".
+  static Drive parse(const std::string& value);
+  /// Proxmox deletes exactly these volumes with the VM.
+  [[nodiscard]] bool belongs_to(int vmid) const;
+};
+
+/// Adds what is in slipway's slots to the record's volumes. A volume's name changes when it is
+/// moved, so the slot and the VMID in the name are what identify it.
+void note_volumes(VmRecord& record, const proxmox::VmConfig& config);
+
+/// Disks that someone else added and that deleting the VM would delete too, as "slot (volume)".
+std::vector<std::string> endangered_disks(const VmRecord& record, const proxmox::VmConfig& config);
+
+}  // namespace slipway::vm

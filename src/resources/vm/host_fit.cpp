@@ -1,0 +1,107 @@
+#include "resources/vm/host_fit.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace slipway::vm {
+namespace {
+
+constexpr proxmox::Release first_with_import{8, 4};
+
+template <typename Named>
+std::string names_of(const std::vector<Named>& things) {
+  std::vector<std::string> names;
+  names.reserve(things.size());
+  for (const Named& thing : things) names.push_back(thing.name);
+  return names.empty() ? "none" : printable(join(names, ", "));
+}
+
+std::optional<std::string> storage_problem(const HostFacts& facts, const std::string& name,
+                                           const std::string& content) {
+  const proxmox::Storage* storage = facts.find_storage(name);
+  if (storage == nullptr) {
+    return fmt::format("has no storage \"{}\" (it has {})", name, names_of(facts.storages));
+  }
+  if (!storage->is_active) return fmt::format("has the storage \"{}\" offline", name);
+  if (content.empty() || is_one_of(content, storage->content)) return std::nullopt;
+  return fmt::format("does not allow `{}` content on the storage \"{}\"", content, name);
+}
+
+}  // namespace
+
+std::optional<std::string> why_unfit(Inventory& inventory, const Spec& spec,
+                                     const std::string& host) {
+  const auto listing = inventory.listing();
+  const proxmox::Host* found = listing->find_host(host);
+  if (found == nullptr) {
+    return fmt::format("is not one of Proxmox's hosts ({})", names_of(listing->hosts));
+  }
+  if (!found->is_online) return "is offline";
+  const fleet::Machine& machine = spec.node.machine;
+  if (found->cpus > 0 && machine.cores > found->cpus) {
+    return fmt::format("has only {} of the {} cores", found->cpus, machine.cores);
+  }
+  for (const fleet::PciDevice& device : machine.pci) {
+    if (std::ranges::none_of(inventory.pci_mappings(), [&](const proxmox::PciMapping& mapping) {
+          return mapping.name == device.mapping && is_one_of(host, mapping.hosts);
+        })) {
+      return fmt::format("has no device for the PCI mapping \"{}\"", device.mapping);
+    }
+  }
+  try {
+    const HostFacts& facts = inventory.facts(host);
+    for (const fleet::DataDisk& disk : spec.disks()) {
+      if (auto problem = storage_problem(facts, disk.storage, "images")) return problem;
+    }
+    return storage_problem(facts, spec.fleet.proxmox.image_storage, "");
+  } catch (const proxmox::ApiError& error) {
+    if (error.cause() != proxmox::ApiError::Cause::host_unreachable) throw;
+    return "does not answer";
+  }
+}
+
+engine::Diff check_network(Inventory& inventory, const Spec& spec, const std::string& host) {
+  const HostFacts& facts = inventory.facts(host);
+  engine::Diff findings;
+  for (const fleet::Nic& nic : spec.nics()) {
+    const proxmox::Bridge* bridge = facts.find_bridge(nic.bridge);
+    if (bridge == nullptr) {
+      findings.refusals.emplace_back(
+          fmt::format("host {} has no bridge \"{}\" (it has {})", host, nic.bridge,
+                      names_of(facts.bridges)),
+          "create the bridge there, name another, or leave that host out of `hosts`");
+    } else if (!nic.vlan || bridge->is_vnet) {
+      continue;
+    } else if (!bridge->is_vlan_aware) {
+      findings.warnings.push_back(
+          fmt::format("{} on {} is not VLAN-aware, so for VLAN {} it needs a physical port",
+                      nic.bridge, host, *nic.vlan));
+    } else if (!bridge->passes(*nic.vlan)) {
+      findings.refusals.emplace_back(
+          fmt::format("{} on {} passes only the VLANs {}, so VLAN {} would never leave the host",
+                      nic.bridge, host, printable(bridge->vlans), *nic.vlan),
+          fmt::format("add {} to that bridge's bridge-vids", *nic.vlan));
+    }
+  }
+  return findings;
+}
+
+fleet::Boot boot_method(Inventory& inventory, const Spec& spec, const std::string& host) {
+  const HostFacts& facts = inventory.facts(host);
+  const std::string& storage = spec.fleet.proxmox.image_storage;
+  const fleet::TalosSettings& talos = spec.cluster.talos;
+  const bool imports = talos.boot == fleet::Boot::image && facts.release >= first_with_import &&
+                       !storage_problem(facts, storage, "import");
+  const auto problem = storage_problem(facts, storage, "iso");
+  if (problem && (!imports || talos.delivery == fleet::Delivery::iso)) {
+    throw Error(fmt::format("host {} {}", host, *problem),
+                "set proxmox.imageStorage to a directory, NFS, CIFS or CephFS storage, and allow "
+                "`iso` and `import` content on it");
+  }
+  return imports ? fleet::Boot::image : fleet::Boot::iso;
+}
+
+}  // namespace slipway::vm

@@ -1,0 +1,24 @@
+#pragma once
+
+// Whether a node's VM can be made, and would work, on one host.
+
+#include <optional>
+#include <string>
+
+#include "engine/change.hpp"
+#include "resources/vm/inventory.hpp"
+#include "resources/vm/settings.hpp"
+
+namespace slipway::vm {
+
+/// Why the host is no place for it: it is down, or lacks a storage, a device or the cores.
+std::optional<std::string> why_unfit(Inventory& inventory, const Spec& spec, const std::string& host);
+
+/// Proxmox accepts any bridge and tag, and the VM then fails to start or is cut off.
+engine::Diff check_network(Inventory& inventory, const Spec& spec, const std::string& host);
+
+/// The way that the file asks for, or the ISO where the host cannot import a disk image. Throws if
+/// the image storage can hold neither.
+fleet::Boot boot_method(Inventory& inventory, const Spec& spec, const std::string& host);
+
+}  // namespace slipway::vm

@@ -1,0 +1,153 @@
+#include "resources/vm/settings.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "clients/proxmox/property_string.hpp"
+
+namespace slipway::vm {
+namespace {
+
+using proxmox::PropertyString;
+
+std::string disk_options(const fleet::DataDisk& disk) {
+  // No serial or wwn: either can change the link by which the guest finds the disk.
+  PropertyString options;
+  options.set("discard", "on").set("iothread", "1");
+  if (disk.ssd) options.set("ssd", "1");
+  for (const auto& [key, value] : disk.options) options.set(key, value);
+  return options.str();
+}
+
+std::string nic_options(const fleet::Nic& nic, const NicRecord& record) {
+  PropertyString options;
+  options.set("virtio", record.mac).set("bridge", nic.bridge);
+  if (nic.vlan) options.set("tag", std::to_string(*nic.vlan));
+  if (nic.mtu) options.set("mtu", std::to_string(*nic.mtu));
+  return options.str();
+}
+
+std::string pci_options(const fleet::PciDevice& device) {
+  PropertyString options;
+  options.set("mapping", device.mapping);
+  if (!device.mdev.empty()) options.set("mdev", device.mdev);
+  if (device.pcie) options.set("pcie", "1");
+  return options.str();
+}
+
+/// Proxmox's own cloud-init drive gives a node its address, and holds no secret.
+void add_cloud_init_drive(proxmox::Settings& settings, const Spec& spec, const VmRecord& record) {
+  const fleet::Network& network = spec.cluster.network;
+  settings[seed_slot] = spec.node.machine.storage + ":cloudinit";
+  if (network.addressing == fleet::Addressing::dhcp) {
+    settings["ipconfig0"] = "ip=dhcp";
+  } else {
+    settings["ipconfig0"] =
+        fmt::format("ip={},gw={}", Cidr{record.address().value(), network.subnet.prefix}.str(),
+                    network.gateway.str());
+  }
+  std::vector<std::string> nameservers;
+  nameservers.reserve(network.nameservers.size());
+  for (const Ipv4 server : network.nameservers) nameservers.push_back(server.str());
+  if (!nameservers.empty()) settings["nameserver"] = join(nameservers, " ");
+  if (!network.search_domain.empty()) settings["searchdomain"] = network.search_domain;
+}
+
+}  // namespace
+
+std::vector<fleet::DataDisk> Spec::disks() const {
+  std::vector<fleet::DataDisk> all = {{primary, node.machine.disk, node.machine.storage}};
+  all.insert(all.end(), node.machine.disks.begin(), node.machine.disks.end());
+  return all;
+}
+
+std::vector<fleet::Nic> Spec::nics() const {
+  const fleet::Network& network = cluster.network;
+  std::vector<fleet::Nic> all = {{primary, network.bridge, network.vlan, network.mtu}};
+  all.insert(all.end(), node.machine.nics.begin(), node.machine.nics.end());
+  return all;
+}
+
+proxmox::Settings wanted_settings(const Spec& spec, const VmRecord& record) {
+  const fleet::Machine& machine = spec.node.machine;
+  proxmox::Settings settings = {{"name", spec.node.name},
+                                {"cores", std::to_string(machine.cores)},
+                                {"memory", std::to_string(machine.memory / mib)},
+                                {"cpu", machine.cpu},
+                                {"agent", "1"},
+                                {"onboot", "1"}};
+  for (const fleet::DataDisk& disk : spec.disks()) {
+    settings[record.disks.at(disk.name).key()] = disk_options(disk);
+  }
+  for (const fleet::Nic& nic : spec.nics()) {
+    const NicRecord& assigned = record.nics.at(nic.name);
+    settings[assigned.key()] = nic_options(nic, assigned);
+  }
+  for (std::size_t i = 0; i < machine.pci.size(); ++i) {
+    settings[fmt::format("hostpci{}", i)] = pci_options(machine.pci[i]);
+  }
+  if (machine.firmware == fleet::Firmware::uefi ||
+      std::ranges::any_of(machine.pci, &fleet::PciDevice::pcie)) {
+    settings["machine"] = "q35";
+  }
+  for (const auto& [key, value] : machine.vm) settings[key] = value;
+  return settings;
+}
+
+proxmox::Settings create_settings(const Spec& spec, const VmRecord& record, const Owner& owner,
+                                  const std::string& image) {
+  proxmox::Settings settings = wanted_settings(spec, record);
+  // A token that is limited to a pool may set tags only once the VM is in it.
+  settings.erase("tags");
+  settings.insert({{"description", Marker::of(owner, record).description()},
+                   {"smbios1", "uuid=" + record.uuid},
+                   {"ostype", "l26"},
+                   {"scsihw", "virtio-scsi-single"},
+                   // The kubelet counts on all the memory that it saw at boot.
+                   {"balloon", "0"}});
+  const std::string boot_slot = record.disks.at(primary).key();
+  for (const fleet::DataDisk& disk : spec.disks()) {
+    std::string& entry = settings[record.disks.at(disk.name).key()];
+    if (disk.name == primary && record.boot == fleet::Boot::image) {
+      entry = PropertyString::parse(entry).set_head(disk.storage + ":0").set("import-from", image).str();
+    } else {
+      entry = allocation(disk, entry);
+    }
+  }
+  settings["boot"] = "order=" + boot_slot;
+  if (record.boot == fleet::Boot::iso) {
+    // An empty disk falls through to the CD, and an installed one never reaches it again.
+    settings["boot"] += fmt::format(";{}", install_slot);
+    settings[install_slot] = image + ",media=cdrom";
+  }
+  if (record.firmware == fleet::Firmware::uefi) {
+    settings["bios"] = "ovmf";
+    // With Microsoft's keys enrolled, Secure Boot would refuse the image.
+    settings["efidisk0"] = spec.node.machine.storage + ":1,efitype=4m,pre-enrolled-keys=0";
+  }
+  if (record.seed) {
+    settings[seed_slot] = record.seed->volume() + ",media=cdrom";
+  } else {
+    add_cloud_init_drive(settings, spec, record);
+  }
+  if (!spec.fleet.proxmox.pool.empty()) settings["pool"] = spec.fleet.proxmox.pool;
+  return settings;
+}
+
+std::string allocation(const fleet::DataDisk& disk, const std::string& options) {
+  // Only whole GiB can be asked for here; a later resize adds the rest.
+  const Bytes whole = std::max<Bytes>(disk.size / gib, 1);
+  return PropertyString::parse(options).set_head(fmt::format("{}:{}", disk.storage, whole)).str();
+}
+
+void claim_options(VmRecord& record, const proxmox::Settings& wanted) {
+  for (const auto& [key, value] : wanted) {
+    std::set<std::string>& parts = record.options[key];
+    const PropertyString options = PropertyString::parse(value);
+    for (const auto& [part, ignored] : options.values()) parts.insert(part);
+  }
+}
+
+}  // namespace slipway::vm

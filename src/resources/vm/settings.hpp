@@ -1,0 +1,38 @@
+#pragma once
+
+// From a node in the fleet file to Proxmox's options.
+
+#include <string>
+
+#include "clients/proxmox/vms.hpp"
+#include "fleet/model.hpp"
+#include "resources/vm/marker.hpp"
+
+namespace slipway::vm {
+
+struct Spec {
+  const fleet::Fleet& fleet;
+  const fleet::Cluster& cluster;
+  const fleet::Node& node;
+
+  /// The boot disk, named `primary`, then the data disks.
+  [[nodiscard]] std::vector<fleet::DataDisk> disks() const;
+  /// The first NIC, named `primary`, then the others.
+  [[nodiscard]] std::vector<fleet::Nic> nics() const;
+};
+
+// Both exist on i440fx and on q35 machines.
+inline constexpr const char* seed_slot = "ide0";
+inline constexpr const char* install_slot = "ide2";
+
+/// The options that slipway keeps true. A disk's entry has its options, without a volume.
+proxmox::Settings wanted_settings(const Spec& spec, const VmRecord& record);
+/// Those, and what is set only once. `image` is the volume to import or to boot from.
+proxmox::Settings create_settings(const Spec& spec, const VmRecord& record, const Owner& owner,
+                                  const std::string& image);
+/// The wanted options of a disk, on a new volume.
+std::string allocation(const fleet::DataDisk& disk, const std::string& options);
+/// Adds the wanted options to those that the record calls slipway's.
+void claim_options(VmRecord& record, const proxmox::Settings& wanted);
+
+}  // namespace slipway::vm

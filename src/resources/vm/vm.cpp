@@ -1,0 +1,183 @@
+#include "resources/vm/vm.hpp"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "resources/vm/drives.hpp"
+
+namespace slipway::vm {
+
+using engine::Outcome;
+using engine::Waiting;
+
+namespace {
+
+constexpr Duration shutdown_patience = 3min;
+
+Waiting confirmation() { return {.what = "Proxmox to show the change", .limit = 2min}; }
+
+}  // namespace
+
+Vm::Vm(Inventory& inventory, Journal& journal, Owner owner, VmRecord record)
+    : inventory_(inventory),
+      journal_(journal),
+      owner_(std::move(owner)),
+      record_(std::move(record)),
+      observation_(engine::Observation::unknown("it has not been looked at")) {
+  task_.inherit(record_.task);
+}
+
+std::string Vm::label() const { return fmt::format("VM {} on {}", record_.vmid, record_.host); }
+
+void Vm::note(const std::function<void(VmRecord&)>& change) {
+  change(record_);
+  journal_.note(record_);
+}
+
+void Vm::commit(const std::function<void(VmRecord&)>& change) {
+  change(record_);
+  journal_.commit(record_);
+}
+
+void Vm::begin_anew(VmRecord record) {
+  record_ = std::move(record);
+  task_ = {};
+  state_ = State::absent;
+  observation_ = engine::Observation::of(false);
+  config_ = {};
+  asked_power_.reset();
+  journal_.note(record_);
+}
+
+std::optional<Outcome> Vm::unsettled() {
+  if (auto outcome = task_.unsettled()) {
+    if (std::holds_alternative<engine::Failed>(*outcome)) asked_power_.reset();
+    return outcome;
+  }
+  if (state_ != State::ours || config_["lock"].empty()) return std::nullopt;
+  return Waiting{.what = fmt::format("the {} lock on {}", printable(config_["lock"]), label()),
+                 .limit = 30min,
+                 .hint = fmt::format("if no task holds it, run `qm unlock {}` on {}", record_.vmid,
+                                     record_.host)};
+}
+
+Waiting Vm::watch(proxmox::Upid task) {
+  note([&](VmRecord& record) { record.task = task; });
+  return task_.start(std::move(task));
+}
+
+Outcome Vm::create(const Spec& spec, const std::string& image) {
+  const Phase before = record_.phase;
+  commit([&](VmRecord& record) {
+    record.phase = Phase::requested;
+    record.install_media = record.boot == fleet::Boot::iso ? image : "";
+    for (auto& [name, disk] : record.disks) disk.is_requested = true;
+    claim_options(record, wanted_settings(spec, record));
+  });
+  try {
+    const Waiting waiting = watch(calls().create(create_settings(spec, record_, owner_, image)));
+    state_ = State::building;
+    observation_ = engine::Observation::of(true);
+    return waiting;
+  } catch (const proxmox::ApiError& error) {
+    if (error.cause() != proxmox::ApiError::Cause::vmid_taken) throw;
+    // If no earlier create of ours can have run, the next look need not ask whose that VM is.
+    note([&](VmRecord& record) { record.phase = before; });
+    return Waiting{.what = "a free VMID", .seen = error.what(), .limit = 2min};
+  }
+}
+
+Outcome Vm::adjust(const Spec& spec, const Adjustments& adjustments, bool deletes_disks) {
+  bool allocates = false;
+  commit([&](VmRecord& record) {
+    claim_options(record, wanted_settings(spec, record));
+    for (auto& [name, disk] : record.disks) {
+      if (!adjustments.writes.contains(disk.key()) || config_.next.contains(disk.key())) continue;
+      disk.is_requested = allocates = true;
+    }
+  });
+  proxmox::Settings settings = adjustments.writes;
+  if (!adjustments.deletions.empty()) settings["delete"] = join(adjustments.deletions, ",");
+  if (!config_.digest.empty()) settings["digest"] = config_.digest;
+  // Without this a deleted disk is only detached.
+  if (deletes_disks) settings["force"] = "1";
+  if (allocates || deletes_disks) return watch(calls().set_in_task(settings));
+  calls().set(settings);
+  return confirmation();
+}
+
+Outcome Vm::start() {
+  return switch_power(true, [&] { return calls().start(); });
+}
+
+Outcome Vm::stop(bool gently) {
+  return switch_power(false,
+                      [&] { return gently ? calls().shut_down(shutdown_patience) : calls().stop(); });
+}
+
+Outcome Vm::switch_power(bool on, const std::function<proxmox::Upid()>& call) {
+  if (asked_power_ == on) {
+    return Waiting{.what = fmt::format("{} to {}", label(), on ? "run" : "stop"),
+                   .limit = status_.is_ha_managed ? 10min : 1min,
+                   .hint = "look at the VM's tasks in Proxmox"};
+  }
+  commit();
+  const Waiting waiting = watch(call());
+  asked_power_ = on;
+  return waiting;
+}
+
+std::optional<Error> Vm::objection_to_removal() const {
+  if (state_ != State::ours) return std::nullopt;
+  if (const auto disks = endangered_disks(record_, config_); !disks.empty()) {
+    return Error(fmt::format("deleting {} ({}) would also delete what slipway did not make: {}",
+                             record_.node, label(), join(disks, ", ")),
+                 "in Proxmox, reassign that disk to another VM, or delete it");
+  }
+  if (config_["template"] == "1" ||
+      (config_["protection"] == "1" && !record_.options.contains("protection"))) {
+    return Error(fmt::format("someone has {} {} ({})",
+                             config_["template"] == "1" ? "made a template of" : "protected",
+                             record_.node, label()),
+                 "slipway will not delete it: lift the protection, or delete it, in Proxmox");
+  }
+  return std::nullopt;
+}
+
+Outcome Vm::remove(bool gently) {
+  if (is_gone()) return delete_seed();
+  if (const auto objection = objection_to_removal()) return engine::Failed{*objection};
+  if (is_running()) return stop(gently);
+  commit();
+  if (config_["protection"] == "1") {
+    calls().set({{"protection", "0"}});
+    return confirmation();
+  }
+  return watch(calls().destroy());
+}
+
+Outcome Vm::clear_media() {
+  const std::string seed = record_.seed ? record_.seed->volume() : "";
+  for (const auto& [slot, volume] :
+       {std::pair(install_slot, record_.install_media), std::pair(seed_slot, seed)}) {
+    if (volume.empty() || Drive::parse(config_[slot]).volume != volume) continue;
+    commit();
+    calls().set({{slot, "none,media=cdrom"}});
+    return confirmation();
+  }
+  note([](VmRecord& record) { record.install_media.clear(); });
+  return delete_seed();
+}
+
+Outcome Vm::delete_seed() {
+  if (record_.seed && proxmox::file_size(api(), *record_.seed)) {
+    commit();
+    return watch(proxmox::delete_file(api(), *record_.seed));
+  }
+  note([](VmRecord& record) { record.seed.reset(); });
+  return engine::Done{};
+}
+
+}  // namespace slipway::vm

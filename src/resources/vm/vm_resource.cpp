@@ -1,0 +1,145 @@
+#include "resources/vm/vm_resource.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace slipway::vm {
+
+using engine::Action;
+using engine::Outcome;
+
+std::string host_limit(const std::string& host) { return "host " + host; }
+
+std::string storage_limit(const std::string& host, const proxmox::Storage& storage) {
+  return "storage " + (storage.is_shared ? storage.name : host + "/" + storage.name);
+}
+
+VmResource::VmResource(Vm& vm, const Spec& spec, Needs needs)
+    : Resource({spec.cluster.name, "vm", spec.node.name}),
+      vm_(vm),
+      spec_(spec),
+      needs_(std::move(needs)) {}
+
+engine::Observation VmResource::observe() {
+  needs_.is_being_replaced = false;
+  return vm_.observe();
+}
+
+engine::Diff VmResource::diff() const {
+  if (needs_.is_being_replaced) return {};
+  if (vm_.state() != Vm::State::ours) return diff_of_missing();
+  HardwareDiff hardware = diff_hardware(spec_, vm_.record(), vm_.config());
+  engine::Diff diff = std::move(hardware.findings);
+  std::vector<std::string> fields = hardware.live.fields;
+  std::string reason = join(fields, ", ");
+  if (vm_.record().phase != Phase::built) {
+    reason = fmt::format("{} is only half made", vm_.label());
+  } else if (!vm_.is_running()) {
+    fields.insert(fields.end(), hardware.after_restart.fields.begin(),
+                  hardware.after_restart.fields.end());
+    reason = fmt::format("{} is stopped, and will be started", vm_.label());
+  } else if (!hardware.growth.empty()) {
+    diff.warnings.emplace_back(
+        "a disk grows at once, and its file system at the node's next boot (`slipway reboot`)");
+  }
+  if (!reason.empty()) diff.changes.push_back({address(), Action::update, reason, {}, fields});
+  return diff;
+}
+
+engine::Diff VmResource::diff_of_missing() const {
+  const VmRecord& record = vm_.record();
+  if (record.phase == Phase::built) {
+    return {.refusals = {Error(fmt::format("{} was deleted during this run", vm_.label()),
+                               "run the command again to review the new plan")}};
+  }
+  if (vm_.state() == Vm::State::foreign && spec_.node.vmid) {
+    return {.refusals = {Error(fmt::format("{} is pinned to VMID {}, which belongs to {}",
+                                           record.node, record.vmid, vm_.holder()),
+                               "choose another vmid, or leave it to slipway")}};
+  }
+  const fleet::Machine& machine = spec_.node.machine;
+  std::string reason = fmt::format("{}: {}, {} memory, {} disk", vm_.label(),
+                                   counted(static_cast<std::size_t>(machine.cores), "core"),
+                                   format_size(machine.memory), format_size(machine.disk));
+  if (!machine.disks.empty()) reason += ", " + counted(machine.disks.size(), "data disk");
+  if (record.address()) reason += ", " + record.address()->str();
+  return {.changes = {{address(), Action::create, reason}}};
+}
+
+Outcome VmResource::act(const engine::ReportTransfer& /*report*/) {
+  if (vm_.state() != Vm::State::ours) {
+    if (auto outcome = vm_.unsettled()) return *outcome;
+    return make();
+  }
+  const HardwareDiff hardware = diff_hardware(spec_, vm_.record(), vm_.config());
+  // A lock, such as a backup's, matters only when there is something to change.
+  if (!diff().changes.empty()) {
+    if (auto outcome = vm_.unsettled()) return *outcome;
+  }
+  if (hardware.live.has_work()) return vm_.adjust(spec_, hardware.live);
+  if (!hardware.growth.empty()) {
+    vm_.commit();
+    const auto& [slot, size] = *hardware.growth.begin();
+    return vm_.watch(vm_.calls().grow(slot, size));
+  }
+  if (!vm_.is_running()) {
+    if (hardware.after_restart.has_work()) return vm_.adjust(spec_, hardware.after_restart);
+    tag_once();
+    return vm_.start();
+  }
+  if (vm_.record().phase != Phase::built) {
+    // A node must not be configured before state knows that its VM is no longer disposable.
+    vm_.commit([](VmRecord& record) { record.phase = Phase::built; });
+  }
+  if (hardware.after_restart.fields.empty() && hardware.with_data_loss.fields.empty()) settle_record();
+  return engine::Done{vm_.label() + " is running" + vm_.take_warnings()};
+}
+
+Outcome VmResource::make() {
+  if (vm_.state() == Vm::State::foreign) {
+    const int vmid = needs_.another_vmid();
+    vm_.note([&](VmRecord& record) {
+      record.vmid = vmid;
+      record.phase = Phase::assigned;
+    });
+  }
+  return vm_.create(spec_, needs_.image());
+}
+
+/// Tags only help people and speed up the search for lost VMs, so a policy may refuse them.
+void VmResource::tag_once() {
+  if (vm_.record().phase == Phase::built || has_tagged_) return;
+  std::vector<std::string> tags = proxmox::split_list(vm_.config()["tags"]);
+  for (const std::string& tag : {std::string(slipway_tag), spec_.cluster.name}) {
+    if (!is_one_of(tag, tags)) tags.push_back(tag);
+  }
+  try {
+    vm_.calls().set({{"tags", join(tags, ";")}});
+  } catch (const proxmox::ApiError& error) {
+    if (error.cause() != proxmox::ApiError::Cause::denied) throw;
+  }
+  has_tagged_ = true;
+}
+
+/// With nothing left to change, what the file no longer names is no longer slipway's.
+void VmResource::settle_record() {
+  vm_.note([&](VmRecord& record) {
+    const proxmox::Settings wanted = wanted_settings(spec_, record);
+    std::erase_if(record.disks, [&](const auto& disk) { return !wanted.contains(disk.second.key()); });
+    std::erase_if(record.nics, [&](const auto& nic) { return !wanted.contains(nic.second.key()); });
+    record.options.clear();
+    claim_options(record, wanted);
+    for (const fleet::DataDisk& disk : spec_.disks()) record.disks.at(disk.name).storage = disk.storage;
+  });
+}
+
+std::vector<std::string> VmResource::claims() const {
+  if (!needs_.is_being_replaced && vm_.state() == Vm::State::ours) {
+    const HardwareDiff hardware = diff_hardware(spec_, vm_.record(), vm_.config());
+    if (hardware.growth.empty() && hardware.new_disks.empty()) return {};
+  }
+  return needs_.limits;
+}
+
+}  // namespace slipway::vm
