@@ -105,11 +105,12 @@ HttpResponse Client::send(const std::string& method, Collection collection, cons
 void Client::fail(const std::string& verb, Collection collection,
                   const HttpResponse& response) const {
   const std::string code = code_of(response);
-  throw Error(kind_of_status(response.status),
-              fmt::format("cannot {} the {} of UniFi at {}: {} (HTTP {})", verb,
-                          noun_of(collection), settings_.endpoint,
-                          code.empty() ? "unexpected reply" : printable(code), response.status),
-              hint_for(response));
+  const std::string message = fmt::format(
+      "cannot {} the {} of UniFi at {}: {} (HTTP {})", verb, noun_of(collection),
+      settings_.endpoint, code.empty() ? "unexpected reply" : printable(code), response.status);
+  const ErrorKind kind = kind_of_status(response.status);
+  if (kind == ErrorKind::failed && has_failed(response)) throw Refused(message, hint_for(response));
+  throw Error(kind, message, hint_for(response));
 }
 
 }  // namespace slipway::unifi

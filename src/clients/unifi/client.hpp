@@ -18,6 +18,12 @@ struct Settings {
 
 enum class Collection { networks, routes, dns_records };
 
+/// UniFi answered and said no, so nothing was changed.
+class Refused : public Error {
+ public:
+  using Error::Error;
+};
+
 /// UniFi Network 9 or later on a UniFi OS console. Objects are as the API has them, each with its
 /// `_id`; a number in one may be text. Safe to use from any thread.
 class Client {

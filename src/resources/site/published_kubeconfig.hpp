@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "resources/site/recorded.hpp"
+
+namespace slipway::site {
+
+/// An administrator's kubeconfig in a bucket. Its certificate lasts as long as the cluster's CA, so
+/// it stays valid without anyone running slipway. Its name is `<bucket>/<key>`.
+class PublishedKubeconfig final : public Recorded {
+ public:
+  static constexpr const char* kind = "kubeconfig";
+  static std::string key_of(const fleet::Location& location, const std::string& cluster);
+
+  /// `server` is the Kubernetes API's URL, or empty to remove it.
+  PublishedKubeconfig(const Context& context, const std::string& name, std::string server = {})
+      : Recorded(context, kind, name, !server.empty()), server_(std::move(server)) {}
+
+ private:
+  Finding examine_wanted() override;
+  Finding examine_unwanted() override;
+  void put(const std::string& body, const std::optional<s3::Object>& over,
+           const std::string& issued_for);
+
+  std::string server_;
+  std::unique_ptr<s3::Bucket> bucket_;
+};
+
+}  // namespace slipway::site

@@ -1,0 +1,249 @@
+#include "resources/site/site.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "gitops/platform.hpp"
+#include "nodeconfig/talos/credentials.hpp"
+#include "resources/site/cluster_objects.hpp"
+#include "resources/site/dns_record.hpp"
+#include "resources/site/openbao_content.hpp"
+#include "resources/site/openbao_login.hpp"
+#include "resources/site/proxmox_token.hpp"
+#include "resources/site/published_kubeconfig.hpp"
+#include "resources/site/resource_pool.hpp"
+#include "resources/site/stored_secret.hpp"
+#include "resources/site/unifi_network.hpp"
+#include "resources/site/unifi_route.hpp"
+
+namespace slipway::site {
+namespace {
+
+using engine::Resource;
+
+std::vector<std::string> autoscaler_privileges(const fleet::Cluster& cluster) {
+  std::vector<std::string> privileges = split(
+      "Datastore.AllocateSpace Datastore.Audit SDN.Use Sys.Audit VM.Allocate VM.Audit "
+      "VM.Config.CDROM VM.Config.CPU VM.Config.Cloudinit VM.Config.Disk VM.Config.HWType "
+      "VM.Config.Memory VM.Config.Network VM.Config.Options VM.PowerMgmt",
+      ' ');
+  const bool is_talos = cluster.distribution == fleet::Distribution::talos;
+  if (!is_talos) privileges.emplace_back("VM.Clone");
+  if (!is_talos || cluster.talos.delivery == fleet::Delivery::iso) {
+    privileges.insert(privileges.end(), {"Datastore.Allocate", "Datastore.AllocateTemplate"});
+  }
+  if (cluster.network.addressing == fleet::Addressing::dhcp) {
+    privileges.emplace_back("VM.GuestAgent.Audit");
+  }
+  if (std::ranges::any_of(cluster.workers, [](const fleet::Pool& pool) {
+        return pool.autoscale && !pool.machine.pci.empty();
+      })) {
+    privileges.emplace_back("Mapping.Use");
+  }
+  return privileges;
+}
+
+/// The first cluster that has slipway manage this cluster's VLAN says what that is like.
+const fleet::Network* managed_network(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
+  for (const fleet::Cluster& each : fleet.clusters) {
+    const fleet::Network& network = each.network;
+    if (network.unifi.network && network.vlan == cluster.network.vlan &&
+        network.subnet == cluster.network.subnet) {
+      return &network;
+    }
+  }
+  return nullptr;
+}
+
+const Resource& add_removal(engine::Graph& graph, const Context& context, const std::string& kind,
+                            const std::string& name) {
+  if (kind == UnifiNetwork::kind) return graph.add<UnifiNetwork>(context, name, nullptr);
+  if (kind == UnifiRoute::kind) return graph.add<UnifiRoute>(context, name, nullptr);
+  if (kind == DnsRecord::kind) return graph.add<DnsRecord>(context, name);
+  if (kind == ResourcePool::kind) return graph.add<ResourcePool>(context, name, false);
+  if (kind == ProxmoxToken::kind) return graph.add<ProxmoxToken>(context, name);
+  if (kind == OpenBaoLogin::kind) return graph.add<OpenBaoLogin>(context, name);
+  if (kind == StoredSecret::kind) return graph.add<StoredSecret>(context, name);
+  if (kind == ClusterObjects::kind) return graph.add<ClusterObjects>(context, name);
+  if (kind == PublishedKubeconfig::kind) return graph.add<PublishedKubeconfig>(context, name);
+  throw Error(fmt::format("the state of cluster {} records a {}, which this slipway does not know",
+                          context.cluster, printable(kind)),
+              "use the newer slipway that wrote it");
+}
+
+/// Both systems lock their whole configuration for a change.
+void set_limits(engine::Graph& graph) {
+  graph.limit("unifi", 1);
+  graph.limit("proxmox-access", 1);
+}
+
+class Builder {
+ public:
+  Builder(engine::Graph& graph, const Context& context, const fleet::Cluster& cluster)
+      : graph_(graph),
+        context_(context),
+        fleet_(context.fleet),
+        cluster_(cluster),
+        platform_(gitops::platform_of(fleet_, cluster)) {}
+
+  Stages build() {
+    if (!fleet_.proxmox.pool.empty()) {
+      stages_.before_vms.push_back(&add<ResourcePool>(fleet_.proxmox.pool, true));
+    }
+    if (fleet_.unifi) {
+      add_network();
+      add_dns_records();
+    }
+    add_tokens();
+    if (fleet_.secrets.openbao) {
+      add_login();
+      add_registration();
+    }
+    if (const auto& to = fleet_.publish) {
+      const std::string name = to->bucket + "/" + PublishedKubeconfig::key_of(*to, cluster_.name);
+      stages_.after_ready.push_back(&add<PublishedKubeconfig>(name, server()));
+    }
+    add_leftovers();
+    return stages_;
+  }
+
+ private:
+  template <typename R, typename... Arguments>
+  const Resource& add(const std::string& name, Arguments&&... arguments) {
+    wanted_.emplace(R::kind, name);
+    return graph_.add<R>(context_, name, std::forward<Arguments>(arguments)...);
+  }
+
+  [[nodiscard]] std::string server() const { return nodeconfig::kubernetes_url(cluster_); }
+
+  void add_network() {
+    const fleet::Network* managed = managed_network(fleet_, cluster_);
+    const Resource* network = nullptr;
+    if (managed != nullptr) {
+      network = &add<UnifiNetwork>(UnifiNetwork::name_of(*managed->vlan), managed);
+      stages_.before_vms.push_back(network);
+    }
+    if (!cluster_.network.unifi.route) return;
+    for (const Cidr& prefix : routed_prefixes(cluster_.network)) {
+      const Resource& route = add<UnifiRoute>(prefix.str(), &cluster_.network, network != nullptr);
+      if (network != nullptr) graph_.order(*network, route);
+    }
+  }
+
+  void add_dns_records() {
+    const auto add_record = [&](const Value& record, Resources& stage) {
+      const std::string name = DnsRecord::name_of(record);
+      if (!wanted_.contains({DnsRecord::kind, name}))
+        stage.push_back(&add<DnsRecord>(name, record));
+    };
+    const fleet::Network& network = cluster_.network;
+    if (network.unifi.dns && !Ipv4::parse(network.endpoint)) {
+      add_record(a_record(network.endpoint, network.vip), stages_.before_vms);
+    }
+    for (const gitops::Unit& unit : platform_.units) {
+      for (const gitops::Exposure& way : unit.exposures) {
+        if (way.dns.empty() || !way.address) continue;
+        add_record(a_record(way.dns, *way.address), stages_.after_ready);
+        if (!way.srv.empty())
+          add_record(srv_record(way.srv, way.dns, way.port), stages_.after_ready);
+      }
+    }
+  }
+
+  const Resource& add_secret(StoredSecret::Wanted wanted) {
+    const std::string name = fleet_.secrets.openbao->mount + "/" + wanted.path;
+    return add<StoredSecret>(name, std::move(wanted));
+  }
+
+  void add_tokens() {
+    for (const auto& [role, privileges] : proxmox_roles(fleet_, cluster_)) {
+      const Resource* token = nullptr;
+      if (!fleet_.proxmox.cluster_token) token = &add<ProxmoxToken>(role, privileges);
+      if (!fleet_.secrets.openbao) continue;
+      const Resource& stored = add_secret(token_secret(context_, role));
+      if (token != nullptr) graph_.order(*token, stored);
+    }
+  }
+
+  void add_login() {
+    stages_.after_keys.push_back(&add<OpenBaoLogin>(
+        fleet::openbao_auth_mount(fleet_, cluster_.name),
+        OpenBaoLogin::Wanted{server(), fleet::openbao_prefix(fleet_, cluster_.name),
+                             secrets_named_by(fleet_, cluster_, platform_)}));
+    stages_.after_keys.push_back(&add_secret(cluster_secret(context_, server())));
+    stages_.after_ready.push_back(&add<ClusterObjects>(
+        "openbao", std::vector{token_review_binding()}, "so that OpenBao can check its logins"));
+  }
+
+  void add_registration() {
+    const gitops::Handover* handover = platform_.find_handover(gitops::Deliverer::hub);
+    if (handover == nullptr || !handover->registration) return;
+    const Resource& account = add<ClusterObjects>("hub", handover->registration->spoke_objects,
+                                                  "so that " + handover->host + " can deliver");
+    stages_.after_ready.push_back(&account);
+    graph_.order(account, add_secret(registration_secret(context_, *handover)));
+  }
+
+  void add_leftovers() {
+    const Value records = context_.state.get({state_key});
+    for (const auto& [kind, named, mark] : records.entries()) {
+      if (kind == UnifiNetwork::kind || kind == ResourcePool::kind) continue;
+      for (const Value::Entry& record : named.entries()) {
+        if (wanted_.contains({kind, record.key})) continue;
+        stages_.after_ready.push_back(&add_removal(graph_, context_, kind, record.key));
+      }
+    }
+  }
+
+  engine::Graph& graph_;
+  const Context& context_;
+  const fleet::Fleet& fleet_;
+  const fleet::Cluster& cluster_;
+  gitops::Platform platform_;
+  Stages stages_;
+  /// By kind and name.
+  std::set<std::pair<std::string, std::string>> wanted_;
+};
+
+}  // namespace
+
+Stages add_resources(engine::Graph& graph, const Context& context, const fleet::Cluster& cluster) {
+  set_limits(graph);
+  return Builder(graph, context, cluster).build();
+}
+
+Resources add_removals(engine::Graph& graph, const Context& context) {
+  set_limits(graph);
+  Context without_cluster = context;
+  without_cluster.kube = [] { return nullptr; };
+  Resources removals;
+  const Value records = context.state.get({state_key});
+  for (const auto& [kind, named, mark] : records.entries()) {
+    for (const Value::Entry& record : named.entries()) {
+      removals.push_back(&add_removal(graph, without_cluster, kind, record.key));
+    }
+  }
+  for (const Resource* network : removals) {
+    if (network->address().kind != UnifiNetwork::kind) continue;
+    for (const Resource* route : removals) {
+      if (route->address().kind == UnifiRoute::kind) graph.order(*route, *network);
+    }
+  }
+  return removals;
+}
+
+std::map<std::string, std::vector<std::string>> proxmox_roles(const fleet::Fleet& fleet,
+                                                              const fleet::Cluster& cluster) {
+  std::map<std::string, std::vector<std::string>> roles;
+  const gitops::Platform platform = gitops::platform_of(fleet, cluster);
+  for (const gitops::ProxmoxRole& role : platform.proxmox_roles) roles[role.name] = role.privileges;
+  if (cluster.autoscaler && cluster.autoscaler->provider == fleet::AutoscalerProvider::native) {
+    roles["autoscaler"] = autoscaler_privileges(cluster);
+  }
+  return roles;
+}
+
+}  // namespace slipway::site

@@ -1,0 +1,38 @@
+#pragma once
+
+// What slipway keeps true around one cluster: its VLAN, routes and DNS records, its Proxmox pool
+// and tokens, its place in OpenBao, and its published kubeconfig.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/graph.hpp"
+#include "resources/site/context.hpp"
+
+namespace slipway::site {
+
+using Resources = std::vector<const engine::Resource*>;
+
+/// Ordered among themselves; the caller orders them around the cluster.
+struct Stages {
+  /// No VM can work without these.
+  Resources before_vms;
+  /// These need the cluster's CA.
+  Resources after_keys;
+  /// These need, or promise, a running cluster. Removals are here too, as they must come last.
+  Resources after_ready;
+};
+
+/// What the fleet file asks for, and the removal of what it no longer does. A network or a pool
+/// stays until the cluster is destroyed, since VMs may be in it.
+Stages add_resources(engine::Graph& graph, const Context& context, const fleet::Cluster& cluster);
+
+/// The removal of all that the cluster's state records. Order these after its VMs are gone.
+Resources add_removals(engine::Graph& graph, const Context& context);
+
+/// The privileges of each controller of the cluster that calls Proxmox.
+std::map<std::string, std::vector<std::string>> proxmox_roles(const fleet::Fleet& fleet,
+                                                              const fleet::Cluster& cluster);
+
+}  // namespace slipway::site
