@@ -105,6 +105,10 @@ void break_lease(Repository& repository, const std::string& name, const Lease& l
 
 std::vector<std::string> migrate(Repository& from, Repository& to, const Clock& clock,
                                  const Holder& holder, Overwrite overwrite) {
+  if (const std::string place = from.store().location("*"); place == to.store().location("*")) {
+    throw Error(ErrorKind::bad_input, fmt::format("{} is both the source and the target", place),
+                "set `state` in the fleet file to the new place, and name the old one with --from");
+  }
   std::vector<std::string> names = from.store().list();
   std::deque<Held> sources;
   std::deque<Held> targets;
