@@ -80,7 +80,8 @@ class Comparison {
     }
     for (const auto& [key, parts] : record_.options) {
       // Going back from q35 would only cost a restart, and tags may be anyone's.
-      if (wanted_.contains(key) || is_numbered(key, "scsi") || is_one_of(key, {"machine", "tags"})) {
+      if (wanted_.contains(key) || is_numbered(key, "scsi") ||
+          is_one_of(key, {"machine", "tags"})) {
         continue;
       }
       remove_option(key);
@@ -124,15 +125,17 @@ class Comparison {
     const bool is_live = is_live_option(key) || plugs_in || !running_fix;
     Adjustments& cost = is_live ? diff_.live : diff_.after_restart;
     if (write) cost.writes[key] = *write;
-    cost.fields.push_back(running_fix ? field(key, running, *running_fix)
-                                      : field(key, config_[key], wanted) + " (drops a pending edit)");
+    cost.fields.push_back(running_fix
+                              ? field(key, running, *running_fix)
+                              : field(key, config_[key], wanted) + " (drops a pending edit)");
   }
 
   void remove_option(const std::string& key) {
     const std::string running = proxmox::setting(config_.running, key);
     const bool is_set = config_.next.contains(key);
     if (!is_set && running.empty()) return;
-    const bool is_live = running.empty() || is_live_option(key) || (is_numbered(key, "net") && is_set);
+    const bool is_live =
+        running.empty() || is_live_option(key) || (is_numbered(key, "net") && is_set);
     Adjustments& cost = is_live ? diff_.live : diff_.after_restart;
     if (is_set) cost.deletions.push_back(key);
     cost.fields.push_back(field(key, is_set ? config_[key] : running, ""));
@@ -159,8 +162,8 @@ class Comparison {
 
   void add_disk(const fleet::DataDisk& disk, const std::string& label) {
     const std::string key = record_.disks.at(disk.name).key();
-    if (const std::string place = place_of_stray_volume(); !place.empty() || disk.name == primary ||
-                                                           !config_[key].empty()) {
+    if (const std::string place = place_of_stray_volume();
+        !place.empty() || disk.name == primary || !config_[key].empty()) {
       diff_.findings.refusals.emplace_back(
           fmt::format("{}: {} is no longer at {} of VM {}", record_.node, label, key, record_.vmid),
           place.empty() ? fmt::format("put it back, or run `slipway replace {}`", record_.node)
@@ -190,8 +193,8 @@ class Comparison {
     const Drive drive = Drive::parse(config_[disk.key()]);
     if (!disk.is_requested || !record_.volumes.contains(drive.volume)) return;
     diff_.with_data_loss.deletions.push_back(disk.key());
-    diff_.with_data_loss.fields.push_back(
-        field("disks." + name, fmt::format("{} on {}", format_size(drive.size), drive.storage), ""));
+    diff_.with_data_loss.fields.push_back(field(
+        "disks." + name, fmt::format("{} on {}", format_size(drive.size), drive.storage), ""));
   }
 
   const Spec& spec_;
@@ -218,7 +221,8 @@ std::vector<std::string> reasons_to_replace(const Spec& spec, const VmRecord& re
   differs("firmware", to_string(record.firmware), to_string(node.machine.firmware));
   if (node.vmid) differs("vmid", std::to_string(record.vmid), std::to_string(*node.vmid));
   if (node.mac) differs("mac", record.nics.at(primary).mac, *node.mac);
-  if (node.address && record.address() && spec.cluster.network.addressing != fleet::Addressing::dhcp) {
+  if (node.address && record.address() &&
+      spec.cluster.network.addressing != fleet::Addressing::dhcp) {
     differs("address", record.address()->str(), node.address->str());
   }
   // A VM or disk that an administrator moved stays where it is, unless the file changes too.

@@ -34,7 +34,8 @@ struct HardwareDiff {
 };
 
 /// Pure. The record must have a slot for each wanted disk and NIC.
-HardwareDiff diff_hardware(const Spec& spec, const VmRecord& record, const proxmox::VmConfig& config);
+HardwareDiff diff_hardware(const Spec& spec, const VmRecord& record,
+                           const proxmox::VmConfig& config);
 
 /// What only a new VM can give, as plan fields. `config` is empty if the VM was not read.
 std::vector<std::string> reasons_to_replace(const Spec& spec, const VmRecord& record,

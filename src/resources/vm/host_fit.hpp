@@ -12,7 +12,8 @@
 namespace slipway::vm {
 
 /// Why the host is no place for it: it is down, or lacks a storage, a device or the cores.
-std::optional<std::string> why_unfit(Inventory& inventory, const Spec& spec, const std::string& host);
+std::optional<std::string> why_unfit(Inventory& inventory, const Spec& spec,
+                                     const std::string& host);
 
 /// Proxmox accepts any bridge and tag, and the VM then fails to start or is cut off.
 engine::Diff check_network(Inventory& inventory, const Spec& spec, const std::string& host);

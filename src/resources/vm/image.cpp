@@ -38,7 +38,8 @@ void inherit_task(TaskWatch& watch, proxmox::Api& api, const Value& entry) {
 }  // namespace
 
 std::string Image::key() const {
-  return fmt::format("{}{}/{}", is_on_shared_storage ? "" : file.host + "/", file.storage, file.name);
+  return fmt::format("{}{}/{}", is_on_shared_storage ? "" : file.host + "/", file.storage,
+                     file.name);
 }
 
 ImageResource::ImageResource(const std::string& cluster, proxmox::Api& api,
@@ -62,7 +63,8 @@ Observation ImageResource::observe() {
   is_first_look_ = false;
   const auto size = proxmox::file_size(api_, file_);
   // An upload is not atomic, so a cut one leaves a short file under the final name.
-  is_present_ = size && !task_.is_running() && entry["uploadSize"].to_int().value_or(*size) == *size;
+  is_present_ =
+      size && !task_.is_running() && entry["uploadSize"].to_int().value_or(*size) == *size;
   return Observation::of(is_present_);
 }
 
@@ -82,7 +84,8 @@ Outcome ImageResource::act(const engine::ReportTransfer& report) {
     host_failure_ = std::get<engine::Failed>(*outcome).error.what();
   }
   if (is_present_) {
-    return engine::Done{host_failure_.empty() ? "stored" : "stored through this machine, since " + host_failure_};
+    return engine::Done{
+        host_failure_.empty() ? "stored" : "stored through this machine, since " + host_failure_};
   }
   image_.prepare();
   return host_failure_.empty() ? fetch_on_host() : fetch_through_here(report);
@@ -111,7 +114,8 @@ Outcome ImageResource::await_task(Waiting waiting) {
 Outcome ImageResource::fetch_on_host() {
   try {
     proxmox::Upid task = find_download(api_, file_);
-    if (task.empty()) task = proxmox::download_file(api_, file_, image_.url, factory_.verifies_tls());
+    if (task.empty())
+      task = proxmox::download_file(api_, file_, image_.url, factory_.verifies_tls());
     const Waiting waiting = task_.start(task);
     record([&](Value& entry) { entry.set("task", task); });
     return waiting;
@@ -126,7 +130,8 @@ Outcome ImageResource::fetch_through_here(const engine::ReportTransfer& report) 
   const auto progress_of = [&](const std::string& what) {
     return [&report, what](Bytes done, Bytes total) { return report(what, {done, total}); };
   };
-  const std::string path = factory_.download(image_.url, progress_of("the download to this machine"));
+  const std::string path =
+      factory_.download(image_.url, progress_of("the download to this machine"));
   record([&](Value& entry) { entry.set("uploadSize", std::filesystem::file_size(path)); });
   const proxmox::Upid task = proxmox::upload_file(
       api_, file_, {.path = path, .on_progress = progress_of("the upload to " + file_.host)});

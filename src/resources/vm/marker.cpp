@@ -22,7 +22,8 @@ std::optional<Marker> Marker::find_in(const std::string& description) {
   std::map<std::string, std::string> fields;
   for (const std::string& word : split(description.substr(start, end - start), ' ')) {
     const std::size_t equals = word.find('=');
-    if (equals != std::string::npos) fields.emplace(word.substr(0, equals), word.substr(equals + 1));
+    if (equals != std::string::npos)
+      fields.emplace(word.substr(0, equals), word.substr(equals + 1));
   }
   return Marker{{fields["fleet"], fields["cluster"], fields["id"]},
                 fields["node"],

@@ -38,7 +38,8 @@ engine::Observation MediaCleanup::observe() {
 
 engine::Diff MediaCleanup::diff() const {
   if (!has_media() || vm_.state() != Vm::State::ours) return {};
-  return {.changes = {{address(), engine::Action::remove, "its ISO is needed only until it joins"}}};
+  return {
+      .changes = {{address(), engine::Action::remove, "its ISO is needed only until it joins"}}};
 }
 
 engine::Outcome MediaCleanup::act(const engine::ReportTransfer& /*report*/) {

@@ -102,9 +102,9 @@ engine::Diff Placement::findings() const {
   engine::Diff findings = passed_over_;
   for (const std::string& host : hosts_with_growth_) {
     if (free_memory(host) >= 0) continue;
-    findings.refusals.emplace_back(fmt::format("host {} would be {} short of memory", host,
-                                               describe_size(-free_memory(host))),
-                                   memory_hint);
+    findings.refusals.emplace_back(
+        fmt::format("host {} would be {} short of memory", host, describe_size(-free_memory(host))),
+        memory_hint);
   }
   for (const auto& [name, entry] : disk_added_) {
     const auto& [storage, added] = entry;

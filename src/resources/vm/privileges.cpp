@@ -109,9 +109,9 @@ std::string grant_lines(const Needs& lacking, const std::string& token) {
   }
   // A token with privilege separation has only what both it and its user are given.
   for (const auto& [path, need] : lacking) {
-    lines += fmt::format("\npveum acl modify {} --roles {} --users {} --tokens {}",
-                         shell_quoted(path), need.role, shell_quoted(token.substr(0, token.find('!'))),
-                         shell_quoted(token));
+    lines +=
+        fmt::format("\npveum acl modify {} --roles {} --users {} --tokens {}", shell_quoted(path),
+                    need.role, shell_quoted(token.substr(0, token.find('!'))), shell_quoted(token));
   }
   return lines;
 }

@@ -65,26 +65,27 @@ VmRecord VmRecord::from_value(const std::string& node, const Value& value) {
   using fleet::Boot, fleet::Firmware, fleet::Role;
   const auto* const phase = std::ranges::find(phases, value["phase"].as_text());
   if (phase == phases.end()) throw Error("the state of " + node + " has an unknown phase");
-  VmRecord record{
-      .node = node,
-      .pool = value["pool"].text(),
-      .role = value["role"].text() == "worker" ? Role::worker : Role::control_plane,
-      .phase = static_cast<Phase>(phase - phases.begin()),
-      .vmid = number(value["vmid"]),
-      .nonce = value["nonce"].as_text(),
-      .uuid = value["uuid"].as_text(),
-      .host = value["host"].as_text(),
-      .placed_on = value["placedOn"].text(),
-      .firmware = value["firmware"].text() == "uefi" ? Firmware::uefi : Firmware::bios,
-      .boot = value["boot"].text() == "iso" ? Boot::iso : Boot::image,
-      .volumes = set_of(value["volumes"]),
-      .task = value["task"].text(),
-      .install_media = value["installMedia"].text()};
+  VmRecord record{.node = node,
+                  .pool = value["pool"].text(),
+                  .role = value["role"].text() == "worker" ? Role::worker : Role::control_plane,
+                  .phase = static_cast<Phase>(phase - phases.begin()),
+                  .vmid = number(value["vmid"]),
+                  .nonce = value["nonce"].as_text(),
+                  .uuid = value["uuid"].as_text(),
+                  .host = value["host"].as_text(),
+                  .placed_on = value["placedOn"].text(),
+                  .firmware = value["firmware"].text() == "uefi" ? Firmware::uefi : Firmware::bios,
+                  .boot = value["boot"].text() == "iso" ? Boot::iso : Boot::image,
+                  .volumes = set_of(value["volumes"]),
+                  .task = value["task"].text(),
+                  .install_media = value["installMedia"].text()};
   for (const auto& [name, nic, mark] : value["nics"].entries()) {
-    record.nics[name] = {number(nic["slot"]), nic["mac"].text(), Ipv4::parse(nic["address"].text())};
+    record.nics[name] = {number(nic["slot"]), nic["mac"].text(),
+                         Ipv4::parse(nic["address"].text())};
   }
   for (const auto& [name, disk, mark] : value["disks"].entries()) {
-    record.disks[name] = {number(disk["slot"]), disk["storage"].text(), disk["requested"].is_true()};
+    record.disks[name] = {number(disk["slot"]), disk["storage"].text(),
+                          disk["requested"].is_true()};
   }
   for (const auto& [key, parts, mark] : value["options"].entries()) {
     record.options[key] = set_of(parts);

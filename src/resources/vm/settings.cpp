@@ -111,7 +111,10 @@ proxmox::Settings create_settings(const Spec& spec, const VmRecord& record, cons
   for (const fleet::DataDisk& disk : spec.disks()) {
     std::string& entry = settings[record.disks.at(disk.name).key()];
     if (disk.name == primary && record.boot == fleet::Boot::image) {
-      entry = PropertyString::parse(entry).set_head(disk.storage + ":0").set("import-from", image).str();
+      entry = PropertyString::parse(entry)
+                  .set_head(disk.storage + ":0")
+                  .set("import-from", image)
+                  .str();
     } else {
       entry = allocation(disk, entry);
     }

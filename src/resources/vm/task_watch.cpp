@@ -44,11 +44,11 @@ std::string TaskWatch::take_warnings() {
 
 engine::Waiting TaskWatch::waiting() const {
   static const std::map<std::string, std::string> work = {
-      {"qmcreate", "create the VM"},     {"qmconfig", "change the VM"},
-      {"resize", "grow a disk"},         {"qmstart", "start the VM"},
+      {"qmcreate", "create the VM"},      {"qmconfig", "change the VM"},
+      {"resize", "grow a disk"},          {"qmstart", "start the VM"},
       {"qmshutdown", "shut the VM down"}, {"qmstop", "stop the VM"},
-      {"qmdestroy", "delete the VM"},    {"download", "download the file"},
-      {"imgcopy", "store the file"},     {"imgdel", "delete the file"},
+      {"qmdestroy", "delete the VM"},     {"download", "download the file"},
+      {"imgcopy", "store the file"},      {"imgdel", "delete the file"},
   };
   const std::string type = proxmox::task_type(task_);
   // Giving up on a task that still runs would only leave it running unwatched.

@@ -113,8 +113,8 @@ Outcome Vm::start() {
 }
 
 Outcome Vm::stop(bool gently) {
-  return switch_power(false,
-                      [&] { return gently ? calls().shut_down(shutdown_patience) : calls().stop(); });
+  return switch_power(
+      false, [&] { return gently ? calls().shut_down(shutdown_patience) : calls().stop(); });
 }
 
 Outcome Vm::switch_power(bool on, const std::function<proxmox::Upid()>& call) {

@@ -34,6 +34,7 @@ class Vm {
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool is_gone() const { return state_ == State::absent || state_ == State::foreign; }
   [[nodiscard]] bool is_running() const { return state_ == State::ours && status_.is_running; }
+  [[nodiscard]] bool is_stopped() const { return state_ == State::ours && !status_.is_running; }
   [[nodiscard]] const proxmox::VmConfig& config() const { return config_; }
   /// Who has the VMID, when it is foreign.
   [[nodiscard]] const std::string& holder() const { return holder_; }
@@ -54,7 +55,8 @@ class Vm {
 
   engine::Outcome create(const Spec& spec, const std::string& image);
   /// Fails if the config has changed since it was observed.
-  engine::Outcome adjust(const Spec& spec, const Adjustments& adjustments, bool deletes_disks = false);
+  engine::Outcome adjust(const Spec& spec, const Adjustments& adjustments,
+                         bool deletes_disks = false);
   engine::Outcome start();
   /// Asks the guest first, if `gently`.
   engine::Outcome stop(bool gently);

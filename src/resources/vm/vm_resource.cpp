@@ -92,7 +92,8 @@ Outcome VmResource::act(const engine::ReportTransfer& /*report*/) {
     // A node must not be configured before state knows that its VM is no longer disposable.
     vm_.commit([](VmRecord& record) { record.phase = Phase::built; });
   }
-  if (hardware.after_restart.fields.empty() && hardware.with_data_loss.fields.empty()) settle_record();
+  if (hardware.after_restart.fields.empty() && hardware.with_data_loss.fields.empty())
+    settle_record();
   return engine::Done{vm_.label() + " is running" + vm_.take_warnings()};
 }
 
@@ -126,11 +127,13 @@ void VmResource::tag_once() {
 void VmResource::settle_record() {
   vm_.note([&](VmRecord& record) {
     const proxmox::Settings wanted = wanted_settings(spec_, record);
-    std::erase_if(record.disks, [&](const auto& disk) { return !wanted.contains(disk.second.key()); });
+    std::erase_if(record.disks,
+                  [&](const auto& disk) { return !wanted.contains(disk.second.key()); });
     std::erase_if(record.nics, [&](const auto& nic) { return !wanted.contains(nic.second.key()); });
     record.options.clear();
     claim_options(record, wanted);
-    for (const fleet::DataDisk& disk : spec_.disks()) record.disks.at(disk.name).storage = disk.storage;
+    for (const fleet::DataDisk& disk : spec_.disks())
+      record.disks.at(disk.name).storage = disk.storage;
   });
 }
 

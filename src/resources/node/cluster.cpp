@@ -1,0 +1,96 @@
+#include "resources/node/cluster.hpp"
+
+#include <fmt/core.h>
+
+#include "nodeconfig/talos/credentials.hpp"
+
+namespace slipway::node {
+namespace {
+
+/// Minted for each run, so nothing that slipway itself logs in with can be left to expire.
+constexpr Duration credential_lifetime = 7 * 24h;
+
+}  // namespace
+
+struct Cluster::Access {
+  nodeconfig::TalosSecrets secrets;
+  TlsSettings talos;
+  TlsSettings kubernetes;
+  std::unique_ptr<kube::Client> kube;
+};
+
+Cluster::Cluster(std::string name, const Outside& outside, state::Document& document)
+    : name_(std::move(name)), outside_(outside), state_(document) {
+  for (const vm::VmRecord& record : state_.records()) {
+    set_control_plane(record.node, record.role == fleet::Role::control_plane);
+  }
+}
+
+Cluster::Access& Cluster::access() {
+  const std::lock_guard lock(access_mutex_);
+  if (access_) return *access_;
+  if (!has_secrets()) {
+    throw Error(fmt::format("cluster {} has not been created", name_), "run `slipway apply`");
+  }
+  auto access = std::make_shared<Access>();
+  const Time now = outside_.clock.now();
+  access->secrets = nodeconfig::secrets_from(state_.get({"secrets"}), "the state of " + name_);
+  access->talos = nodeconfig::talos_credentials(access->secrets, now, credential_lifetime);
+  access->kubernetes =
+      nodeconfig::kubernetes_credentials(access->secrets.kubernetes_ca, now, credential_lifetime);
+  const auto servers = [this] {
+    std::vector<std::string> urls;
+    for (const Peer& peer : control_planes()) urls.push_back("https://" + peer.address + ":6443");
+    return urls;
+  };
+  access->kube = std::make_unique<kube::Client>(outside_.http, servers, access->kubernetes);
+  return *(access_ = access);
+}
+
+const nodeconfig::TalosSecrets& Cluster::secrets() { return access().secrets; }
+
+talos::Client Cluster::talos(const std::string& address) {
+  return talos::Client(outside_.rpc, address, access().talos).with_timeout(8s);
+}
+
+kube::Client& Cluster::kube() { return *access().kube; }
+
+std::unique_ptr<kube::Client> Cluster::kube_at(const std::string& url) {
+  return std::make_unique<kube::Client>(
+      outside_.http, [url] { return std::vector{url}; }, access().kubernetes);
+}
+
+void Cluster::set_control_plane(const std::string& node, bool is_one) {
+  const std::lock_guard lock(names_mutex_);
+  if (is_one) {
+    control_plane_names_.insert(node);
+  } else {
+    control_plane_names_.erase(node);
+  }
+}
+
+std::vector<Peer> Cluster::control_planes() const {
+  const std::lock_guard lock(names_mutex_);
+  std::vector<Peer> peers;
+  for (const std::string& node : control_plane_names_) {
+    const Value entry = state_.get({"nodes", node});
+    const Value& address = entry["vm"]["nics"][vm::primary]["address"];
+    if (address.is_string() && (entry["configured"].is_true() || entry["vm"].contains("seed"))) {
+      peers.push_back({node, address.text()});
+    }
+  }
+  return peers;
+}
+
+const std::map<std::string, kube::Node>& Cluster::surveyed_nodes() {
+  const std::lock_guard lock(survey_mutex_);
+  try {
+    if (!surveyed_nodes_ && !survey_failure_) surveyed_nodes_ = kube::list_nodes(kube());
+  } catch (const Error& error) {
+    survey_failure_ = error;
+  }
+  if (survey_failure_) throw Error(*survey_failure_);
+  return *surveyed_nodes_;
+}
+
+}  // namespace slipway::node

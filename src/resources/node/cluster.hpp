@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "clients/kube/nodes.hpp"
+#include "clients/talos/client.hpp"
+#include "nodeconfig/talos/secrets.hpp"
+#include "resources/node/cluster_state.hpp"
+
+namespace slipway::node {
+
+/// The three seams.
+struct Outside {
+  HttpTransport& http;
+  RpcTransport& rpc;
+  Clock& clock;
+};
+
+struct Peer {
+  std::string name;
+  std::string address;
+};
+
+/// The ways into one cluster, built from its state alone. Safe to use from any thread.
+class Cluster {
+ public:
+  Cluster(std::string name, const Outside& outside, state::Document& document);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Outside& outside() const { return outside_; }
+  ClusterState& state() { return state_; }
+  [[nodiscard]] const ClusterState& state() const { return state_; }
+
+  [[nodiscard]] bool has_secrets() const { return !state_.get({"secrets", "cluster"}).is_null(); }
+  /// These throw while the cluster has no secrets.
+  const nodeconfig::TalosSecrets& secrets();
+  talos::Client talos(const std::string& address);
+  /// Through the control planes' own addresses, which outlive the VIP.
+  kube::Client& kube();
+  /// Through that URL alone.
+  std::unique_ptr<kube::Client> kube_at(const std::string& url);
+
+  /// Makes a node known as a control plane, or forgets it.
+  void set_control_plane(const std::string& node, bool is_one);
+  /// Those that have an address, and either a config or a first-boot ISO with one.
+  [[nodiscard]] std::vector<Peer> control_planes() const;
+  /// Every Kubernetes Node, read once for a whole plan. Throws if the API does not answer.
+  const std::map<std::string, kube::Node>& surveyed_nodes();
+
+ private:
+  struct Access;
+  Access& access();
+
+  std::string name_;
+  Outside outside_;
+  ClusterState state_;
+  std::mutex access_mutex_;
+  std::shared_ptr<Access> access_;
+  mutable std::mutex names_mutex_;
+  std::set<std::string> control_plane_names_;
+  std::mutex survey_mutex_;
+  std::optional<std::map<std::string, kube::Node>> surveyed_nodes_;
+  std::optional<Error> survey_failure_;
+};
+
+}  // namespace slipway::node

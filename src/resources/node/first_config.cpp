@@ -1,0 +1,96 @@
+#include "resources/node/first_config.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "resources/node/etcd.hpp"
+
+namespace slipway::node {
+
+using engine::Outcome;
+using engine::Waiting;
+using Mode = Machine::Mode;
+
+FirstConfig::FirstConfig(Machine& machine)
+    : Resource({machine.cluster().name(), "config", machine.name()}), machine_(machine) {}
+
+engine::Observation FirstConfig::survey() {
+  machine_.look_inside();
+  const bool was_configured =
+      machine_.cluster().state().of_node(machine_.name(), "configured").is_true();
+  if (machine_.mode() != Mode::silent || !was_configured) return {};
+  return engine::Observation::unknown(
+      machine_.condition(),
+      fmt::format("if it stays so, try `slipway reboot {0}`, then `slipway replace {0}`",
+                  machine_.name()));
+}
+
+engine::Diff FirstConfig::diff() const {
+  if (machine_.mode() != Mode::maintenance ||
+      !machine_.cluster().state().has_joined(machine_.name())) {
+    return {};
+  }
+  return {
+      .changes = {{address(), engine::Action::create, "the node was reset, and will join again"}}};
+}
+
+Outcome FirstConfig::act(const engine::ReportTransfer& /*report*/) {
+  ClusterState& state = machine_.cluster().state();
+  if (machine_.is_configured()) {
+    state.note_for(machine_.name(), "configured", true);
+    return engine::Done{"Talos answers at " + machine_.address()};
+  }
+  if (machine_.mode() == Mode::maintenance && !has_delivered_) return deliver();
+  // Whether a node that has worked needs a restart, or just time, is for the steps after this.
+  if (!has_delivered_ && state.has_joined(machine_.name()))
+    return engine::Done{"it has its config"};
+  const bool is_loading = has_delivered_ || state.of_node(machine_.name(), "configured").is_true();
+  return Waiting{
+      .what = is_loading ? "Talos to take up its config" : "Talos to boot",
+      .seen = machine_.condition(),
+      .limit = 15min,
+      .hint = fmt::format("look at the console of {}, and check that this machine can reach port "
+                          "50000 on the nodes' network; then run `slipway apply` to go on",
+                          machine_.vm().label())};
+}
+
+Outcome FirstConfig::deliver() {
+  Cluster& cluster = machine_.cluster();
+  if (machine_.is_control_plane() && cluster.state().has_joined(machine_.name())) {
+    // Its disk was wiped, so the member that etcd remembers can never come back.
+    if (const auto obstacle = leave_etcd(cluster, machine_.name(), machine_.address())) {
+      return Waiting{.what = "etcd to drop its old member", .seen = *obstacle, .limit = 5min};
+    }
+  }
+  const auto client = talos::Client::maintenance(cluster.outside().rpc, machine_.address());
+  require_disks(client);
+  const Secret config = machine_.wanted_config().text();
+  client.dry_run(config);
+  cluster.state().commit_for(machine_.name(), "configured", true);
+  client.apply(config, talos::ApplyMode::automatic);
+  has_delivered_ = true;
+  return Waiting{.what = "Talos to take up its config", .limit = 15min};
+}
+
+/// Disk letters do not follow the slots, so nothing is installed or formatted until each slot's own
+/// link names exactly one disk.
+void FirstConfig::require_disks(const talos::Client& client) const {
+  const std::vector<talos::Disk> disks = client.disks();
+  for (const auto& [name, disk] : machine_.vm().record().disks) {
+    const std::string link = nodeconfig::disk_link(disk.slot);
+    const auto matches = std::ranges::count_if(
+        disks, [&](const talos::Disk& seen) { return is_one_of(link, seen.symlinks); });
+    const bool is_installed_already =
+        name == vm::primary && machine_.vm().record().boot == fleet::Boot::image;
+    if (matches == 1 || is_installed_already) continue;
+    // Transient, since the links appear a moment after the API does.
+    throw Error(ErrorKind::transient,
+                fmt::format("Talos finds {} at {}, so it cannot tell which one is {}",
+                            counted(static_cast<std::size_t>(matches), "disk"), link, disk.key()),
+                "keep `scsihw` a VirtIO SCSI controller, and set no serial or wwn on the disk");
+  }
+}
+
+}  // namespace slipway::node

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "resources/node/machine.hpp"
+
+namespace slipway::node {
+
+/// A node has this cluster's config, so that it answers with the cluster's certificate. Later
+/// changes are a Roll's.
+class FirstConfig final : public engine::Resource {
+ public:
+  explicit FirstConfig(Machine& machine);
+
+  engine::Observation observe() override { return machine_.observe(); }
+  engine::Observation survey() override;
+  [[nodiscard]] engine::Diff diff() const override;
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  engine::Outcome deliver();
+  void require_disks(const talos::Client& client) const;
+
+  Machine& machine_;
+  bool has_delivered_ = false;
+};
+
+}  // namespace slipway::node

@@ -1,0 +1,88 @@
+#include "resources/node/health.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "resources/node/etcd.hpp"
+
+namespace slipway::node {
+namespace {
+
+using Kind = Disturbance::Kind;
+
+std::optional<std::string> etcd_problem(Cluster& cluster, const vm::VmRecord& node, Kind kind) {
+  const EtcdView view = EtcdView::observe(cluster);
+  const Member* own = view.find(node.node, node.address() ? node.address()->str() : "");
+  if (own == nullptr || !own->is_healthy()) return std::nullopt;
+  if (kind == Kind::restart && view.voters() == 2) {
+    return "etcd has two members, and loses quorum while either restarts";
+  }
+  return view.problem_besides(own);
+}
+
+std::optional<std::string> nodes_problem(Cluster& cluster, const vm::VmRecord& node,
+                                         int max_unavailable) {
+  const std::map<std::string, kube::Node> seen = kube::list_nodes(cluster.kube());
+  if (!seen.contains(node.node) || !seen.at(node.node).is_ready) return std::nullopt;
+  int spare = max_unavailable - 1;
+  const Value nodes = cluster.state().get({"nodes"});
+  for (const auto& [name, entry, mark] : nodes.entries()) {
+    if (name == node.node || !entry["joined"].is_true()) continue;
+    if (seen.contains(name) && seen.at(name).is_ready) continue;
+    if (entry["vm"]["pool"].text() == node.pool && spare-- > 0) continue;
+    return fmt::format("node {} is not Ready", name);
+  }
+  return storage_problem(cluster.kube());
+}
+
+std::optional<std::string> problem(Cluster& cluster, const vm::VmRecord& node,
+                                   const Disturbance& disturbance) {
+  try {
+    if (node.role == fleet::Role::control_plane) {
+      if (auto found = etcd_problem(cluster, node, disturbance.kind)) return found;
+    }
+    if (disturbance.kind == Kind::live_change) return std::nullopt;
+    return nodes_problem(cluster, node, disturbance.max_unavailable);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::transient) throw;
+    // With the control plane down, a new config or a named restart may be the very repair.
+    if (disturbance.kind == Kind::live_change || disturbance.is_asked_by_name) return std::nullopt;
+    return error.what();
+  }
+}
+
+}  // namespace
+
+std::optional<engine::Waiting> await_sparable(Cluster& cluster, const vm::VmRecord& node,
+                                              const Disturbance& disturbance) {
+  const auto found = problem(cluster, node, disturbance);
+  if (!found) return std::nullopt;
+  return engine::Waiting{.what = "the rest of the cluster to be healthy",
+                         .seen = *found,
+                         .limit = 30min,
+                         .hint =
+                             "mend that first (`slipway status`, `reboot`, `replace`), then run "
+                             "`slipway apply` to go on",
+                         .slowest_poll = 5s};
+}
+
+std::optional<std::string> storage_problem(kube::Client& kube) {
+  for (const Value& volume : kube.list("/apis/longhorn.io/v1beta2/volumes")) {
+    if (volume["status"]["robustness"].text() != "degraded") continue;
+    return fmt::format("Longhorn volume {} is degraded", volume["metadata"]["name"].text());
+  }
+  for (const Value& ceph : kube.list("/apis/ceph.rook.io/v1/cephclusters")) {
+    const Value& status = ceph["status"]["ceph"];
+    if (status["health"].text() == "HEALTH_ERR") return "Ceph reports HEALTH_ERR";
+    // Other warnings, such as an old crash report, say nothing of redundancy.
+    for (const Value::Entry& check : status["details"].entries()) {
+      if (is_one_of(check.key,
+                    {"OSD_DOWN", "OSD_HOST_DOWN", "MON_DOWN", "PG_DEGRADED", "PG_AVAILABILITY"})) {
+        return "Ceph reports " + printable(check.value["message"].text());
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace slipway::node

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "resources/node/machine.hpp"
+
+namespace slipway::node {
+
+/// A node is a working part of its cluster, with the labels and taints that only the Kubernetes
+/// API can give it.
+class Join final : public engine::Resource {
+ public:
+  explicit Join(Machine& machine);
+
+  engine::Observation observe() override;
+  engine::Observation survey() override;
+  [[nodiscard]] engine::Diff diff() const override;
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  struct Relabelling {
+    /// A merge patch for the Node.
+    Value patch;
+    std::vector<std::string> fields;
+  };
+
+  [[nodiscard]] Relabelling relabelling() const;
+  void record_ours(bool keeps_earlier);
+
+  Machine& machine_;
+  std::optional<kube::Node> node_;
+};
+
+}  // namespace slipway::node

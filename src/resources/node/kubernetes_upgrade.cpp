@@ -1,0 +1,191 @@
+#include "resources/node/kubernetes_upgrade.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "fleet/versions.hpp"
+
+namespace slipway::node {
+
+using engine::Outcome;
+using engine::Waiting;
+using nodeconfig::KubernetesPart;
+
+namespace {
+
+/// Talos creates these once and never updates them. Its other manifests may be the user's, and may
+/// since have passed to GitOps.
+bool follows_kubernetes(const talos::Manifest& manifest) {
+  return is_one_of(manifest.id.substr(manifest.id.find('-') + 1),
+                   {"kube-proxy", "core-dns", "core-dns-svc", "flannel"});
+}
+
+bool has_another_owner(const Value& object) {
+  const Value& labels = object["metadata"]["labels"];
+  const Value& annotations = object["metadata"]["annotations"];
+  return annotations.contains("argocd.argoproj.io/tracking-id") ||
+         annotations.contains("meta.helm.sh/release-name") ||
+         labels.contains("argocd.argoproj.io/instance") ||
+         labels.contains("app.kubernetes.io/instance") ||
+         labels.contains("kustomize.toolkit.fluxcd.io/name") ||
+         labels.contains("helm.toolkit.fluxcd.io/name");
+}
+
+bool runs_image_of(const Value& object, const Version& version) {
+  return std::ranges::any_of(object["spec"]["template"]["spec"]["containers"].items(),
+                             [&](const Value& container) {
+                               return contains(container["image"].text(), ":" + version.str());
+                             });
+}
+
+}  // namespace
+
+KubernetesUpgrade::KubernetesUpgrade(Cluster& cluster, const fleet::Cluster& spec,
+                                     std::vector<Machine*> machines)
+    : Resource({cluster.name(), "kubernetes", cluster.name()}),
+      cluster_(cluster),
+      spec_(spec),
+      machines_(std::move(machines)) {
+  for (const KubernetesPart part : kubernetes_parts()) {
+    for (Machine* machine : machines_) {
+      if (part == KubernetesPart::kubelet || machine->is_control_plane())
+        moves_.push_back({part, machine});
+    }
+  }
+}
+
+Version KubernetesUpgrade::running() const {
+  return Version::parse(cluster_.state().get({"kubernetes"}).text()).value_or(spec_.kubernetes);
+}
+
+engine::Diff KubernetesUpgrade::diff() const {
+  const Version from = running();
+  const Version& to = spec_.kubernetes;
+  const Version newest =
+      Version::parse(cluster_.state().get({"kubernetesTarget"}).text()).value_or(from);
+  const std::string move =
+      fmt::format("cluster {} cannot go from Kubernetes {} to {}", cluster_.name(),
+                  (to < newest ? newest : from).str(), to.str());
+  if (to < newest) {
+    return {
+        .refusals = {Error(move + ": that is a downgrade", "set `kubernetes` to " + newest.str())}};
+  }
+  if (to == from) return {};
+  if (to.minor > from.minor + 1) {
+    return {.refusals = {Error(move + ": that skips a minor version",
+                               fmt::format("apply v{}.{} first", from.major, from.minor + 1))}};
+  }
+  if (!fleet::talos_runs_kubernetes(spec_.talos.version, from)) {
+    return {.refusals = {
+                Error(fmt::format("Talos {} does not run Kubernetes {}, which cluster {} has now",
+                                  spec_.talos.version.str(), from.str(), cluster_.name()),
+                      "upgrade Kubernetes first, in an apply of its own")}};
+  }
+  const std::string field = fmt::format("Kubernetes: {} -> {}", from.str(), to.str());
+  return {.changes = {{address(), engine::Action::update, field, {}, {field}}}};
+}
+
+Outcome KubernetesUpgrade::act(const engine::ReportTransfer& /*report*/) {
+  if (running() == spec_.kubernetes) return engine::Done{};
+  const std::string target = spec_.kubernetes.str();
+  if (cluster_.state().get({"kubernetesTarget"}).text() != target) {
+    if (auto waiting = await_health()) return *waiting;
+    cluster_.state().commit([&](Value& data) { data.set("kubernetesTarget", target); });
+  }
+  const std::string hint = "the upgrade stops here; mend that, then run `slipway apply` to go on";
+  for (; moves_done_ < moves_.size(); ++moves_done_) {
+    const Move& move = moves_[moves_done_];
+    if (const auto why = make(move)) {
+      return Waiting{fmt::format("{} {} on {}", state_key(move.part), target, move.machine->name()),
+                     *why, 15min, hint};
+    }
+  }
+  if (const auto why = update_addons()) return Waiting{"kube-proxy and CoreDNS", *why, 5min, hint};
+  cluster_.state().commit([&](Value& data) {
+    data.set("kubernetes", target).erase("kubernetesTarget");
+    for (Value::Entry& node : data.at("nodes").edit_entries()) node.value.erase("kubernetes");
+  });
+  return engine::Done{"every node runs " + target};
+}
+
+std::optional<Waiting> KubernetesUpgrade::await_health() {
+  for (Machine* machine : machines_) {
+    machine->observe();
+    if (const auto why = machine->why_not_serving()) {
+      return Waiting{"every node to be healthy", machine->name() + ": " + *why};
+    }
+  }
+  return std::nullopt;
+}
+
+/// Returns why the move is not yet complete.
+std::optional<std::string> KubernetesUpgrade::make(const Move& move) {
+  Machine& machine = *move.machine;
+  Value ahead = cluster_.state().of_node(machine.name(), "kubernetes");
+  if (ahead[state_key(move.part)].text() != spec_.kubernetes.str()) {
+    cluster_.state().commit_for(machine.name(), "kubernetes",
+                                ahead.set(state_key(move.part), spec_.kubernetes.str()));
+  }
+  machine.observe();
+  if (!machine.is_configured()) return machine.condition();
+  if (!machine.config_changes().empty()) {
+    cluster_.state().fence();
+    machine.client().apply(machine.wanted_config().text(), talos::ApplyMode::no_reboot);
+    return "its config was sent";
+  }
+  try {
+    if (auto why = why_not_running(move)) return why;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::transient) throw;
+    return error.what();
+  }
+  return machine.why_not_serving();
+}
+
+std::optional<std::string> KubernetesUpgrade::why_not_running(const Move& move) {
+  const Machine& machine = *move.machine;
+  // A patch may pin an image, and then that version is the one to wait for.
+  const auto wanted = nodeconfig::kubernetes_version(machine.wanted_config(), move.part);
+  if (!wanted || move.part == KubernetesPart::proxy) return std::nullopt;
+  if (move.part == KubernetesPart::kubelet) {
+    const auto node = kube::get_node(cluster_.kube(), machine.name());
+    if (node && node->kubelet_version == wanted->str()) return std::nullopt;
+    return "its Node reports " + (node ? printable(node->kubelet_version) : "nothing");
+  }
+  const auto is_wanted = [&](const std::string& image) {
+    return contains(image, ":" + wanted->str());
+  };
+  for (const talos::StaticPod& pod : machine.client().static_pods()) {
+    if (!contains(pod.id, state_key(move.part))) continue;
+    if (pod.ready && std::ranges::any_of(pod.images, is_wanted)) return std::nullopt;
+    return fmt::format("its pod runs {}, and is {}ready", printable(join(pod.images, ", ")),
+                       pod.ready ? "" : "not ");
+  }
+  return "its pod is restarting";
+}
+
+std::optional<std::string> KubernetesUpgrade::update_addons() {
+  const Machine& first = *machines_.front();
+  const auto proxy = nodeconfig::kubernetes_version(first.wanted_config(), KubernetesPart::proxy);
+  kube::Client& kube = cluster_.kube();
+  for (const talos::Manifest& manifest : first.client().bootstrap_manifests()) {
+    if (!follows_kubernetes(manifest)) continue;
+    for (const Value& object : manifest.objects) {
+      if (proxy && manifest.id.ends_with("kube-proxy") && object["kind"].text() == "DaemonSet" &&
+          !runs_image_of(object, *proxy)) {
+        return "Talos has not yet rendered the new kube-proxy";
+      }
+      const auto path = kube.path_of(object);
+      const auto live = path ? kube.get(*path) : std::nullopt;
+      // What someone deleted stays deleted, and CoreDNS's ConfigMap is often edited by hand.
+      if (!live || has_another_owner(*live) || object["kind"].text() == "ConfigMap") continue;
+      cluster_.state().fence();
+      kube.apply(object);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace slipway::node

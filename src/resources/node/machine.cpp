@@ -1,0 +1,200 @@
+#include "resources/node/machine.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "resources/node/etcd.hpp"
+
+namespace slipway::node {
+
+using nodeconfig::KubernetesPart;
+
+namespace {
+
+std::optional<std::string> talos_problem(const talos::Client& client) {
+  for (const talos::Volume& volume : client.volumes()) {
+    if (!volume.id.starts_with("u-") || volume.ready()) continue;
+    return printable(
+        fmt::format("volume {} is {} {}", volume.id.substr(2), volume.phase, volume.error));
+  }
+  const talos::MachineStatus status = client.machine_status();
+  if (status.ready) return std::nullopt;
+  std::string text = fmt::format("Talos is {}", talos::stage_name(status.stage));
+  for (const talos::UnmetCondition& unmet : status.unmet) {
+    text += fmt::format(", {}: {}", unmet.name, unmet.reason);
+  }
+  return printable(text);
+}
+
+}  // namespace
+
+engine::Observation Machine::observe() {
+  engine::Observation observation = vm_.observe();
+  look_inside();
+  return observation;
+}
+
+void Machine::look_inside() {
+  mode_ = Mode::off;
+  config_changes_.clear();
+  if (!vm_.is_running()) return;
+  mode_ = Mode::silent;
+  if (!address().empty() && probe()) return;
+  if (spec_.cluster.network.addressing == fleet::Addressing::dhcp && find_leased_address()) probe();
+}
+
+bool Machine::probe() {
+  silence_.clear();
+  bool has_answered = false;
+  try {
+    if (cluster_.has_secrets()) {
+      const talos::Client ours = client();
+      if (!is_this_vm(ours)) return false;
+      has_answered = true;
+      const std::string tag = ours.version().tag;
+      const auto config = ours.active_config();
+      if (!config || !Version::parse(tag)) throw Error(ErrorKind::transient, "Talos is starting");
+      version_ = *Version::parse(tag);
+      schematic_id_ = ours.schematic_id().value_or("");
+      config_changes_ = nodeconfig::diff_configs(nodeconfig::MachineConfig::parse(*config),
+                                                 wanted_config(), version_);
+      mode_ = Mode::configured;
+      return true;
+    }
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::bad_input) throw;
+    silence_ = error.what();
+    if (has_answered) return true;
+  }
+  try {
+    const auto anyone =
+        talos::Client::maintenance(cluster_.outside().rpc, address()).with_timeout(8s);
+    if (!is_this_vm(anyone)) return false;
+    mode_ = Mode::maintenance;
+    return true;
+  } catch (const talos::RpcError& error) {
+    if (silence_.empty()) silence_ = error.what();
+    return false;
+  }
+}
+
+bool Machine::is_this_vm(const talos::Client& client) {
+  const auto uuid = client.machine_uuid();
+  if (uuid == vm_.record().uuid) return true;
+  silence_ = uuid ? fmt::format("another machine ({}) answers at {}", printable(*uuid), address())
+                  : "Talos is starting";
+  return false;
+}
+
+bool Machine::find_leased_address() {
+  std::vector<Ipv4> leased = vm_.calls().guest_addresses(vm_.record().nics.at(vm::primary).mac);
+  std::erase(leased, spec_.cluster.network.vip);
+  if (leased.empty() && address().empty()) silence_ = "its guest agent reports no address";
+  if (leased.empty() || leased.front() == vm_.record().address()) return false;
+  vm_.note([&](vm::VmRecord& record) { record.nics.at(vm::primary).address = leased.front(); });
+  return true;
+}
+
+std::string Machine::address() const {
+  const auto address = vm_.record().address();
+  return address ? address->str() : "";
+}
+
+talos::Client Machine::client() const { return cluster_.talos(address()); }
+
+std::string Machine::condition() const {
+  if (mode_ == Mode::off) return vm_.label() + " is not running";
+  if (mode_ == Mode::maintenance) return "it is in maintenance mode";
+  return fmt::format("{} is running; {}", vm_.label(), silence_);
+}
+
+std::vector<std::string> Machine::image_changes() const {
+  if (!is_configured()) return {};
+  const nodeconfig::TalosImage wanted = image();
+  std::vector<std::string> fields;
+  if (version_ != wanted.version) {
+    fields.push_back(fmt::format("Talos: {} -> {}", version_.str(), wanted.version.str()));
+  }
+  if (schematic_id_ != wanted.schematic_id) {
+    const nodeconfig::Schematic schematic = nodeconfig::schematic_for(spec_.node.talos);
+    std::vector<std::string> parts = schematic.extensions;
+    parts.insert(parts.end(), schematic.kernel_args.begin(), schematic.kernel_args.end());
+    fields.push_back(
+        fmt::format("schematic: {} -> {} ({})",
+                    schematic_id_.empty() ? "(none)" : printable(schematic_id_.substr(0, 12)),
+                    wanted.schematic_id.substr(0, 12), join(parts, ", ")));
+  }
+  return fields;
+}
+
+std::optional<std::string> Machine::why_not_serving() const {
+  if (!is_configured()) return condition();
+  try {
+    if (is_control_plane()) {
+      const EtcdView view = EtcdView::observe(cluster_);
+      const Member* member = view.find(name(), address());
+      if (member == nullptr) return "etcd does not list it";
+      if (!member->is_healthy()) return "its etcd member " + member->problem;
+    }
+    const talos::Client talos = client();
+    const auto node = kube::get_node(cluster_.kube(), name());
+    // A Node stays Ready for a while after its machine has gone.
+    if (!node || node->machine_uuid != vm_.record().uuid || node->boot_id != talos.boot_id()) {
+      return talos_problem(talos).value_or("its kubelet has not registered");
+    }
+    if (!node->is_ready) return "its Node is not Ready: " + node->why_not_ready;
+    return talos_problem(talos);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::transient) throw;
+    return error.what();
+  }
+}
+
+nodeconfig::TalosImage Machine::image() const {
+  return nodeconfig::talos_image(spec_.fleet, spec_.cluster, spec_.node.talos);
+}
+
+nodeconfig::MachineConfig Machine::wanted_config() const {
+  nodeconfig::MachineConfig config =
+      nodeconfig::machine_config(spec_.fleet, spec_.cluster, spec_.node,
+                                 facts_of(vm_.record(), spec_.cluster), cluster_.secrets());
+  const Value reached = cluster_.state().get({"kubernetes"});
+  const Value ahead = cluster_.state().of_node(name(), "kubernetes");
+  for (const KubernetesPart part : kubernetes_parts()) {
+    const auto version =
+        Version::parse((ahead.contains(state_key(part)) ? ahead[state_key(part)] : reached).text());
+    if (version && *version != spec_.cluster.kubernetes) {
+      nodeconfig::set_kubernetes_version(config, part, *version);
+    }
+  }
+  return config;
+}
+
+nodeconfig::NodeFacts facts_of(const vm::VmRecord& record, const fleet::Cluster& cluster) {
+  nodeconfig::NodeFacts facts{.host = record.host, .mac = record.nics.at(vm::primary).mac};
+  if (cluster.network.addressing != fleet::Addressing::dhcp) facts.address = record.address();
+  for (const auto& [name, nic] : record.nics) {
+    if (name != vm::primary) facts.nics[name] = {nic.mac, nic.address};
+  }
+  for (const auto& [name, disk] : record.disks) {
+    if (name != vm::primary) facts.disk_slots[name] = disk.slot;
+  }
+  return facts;
+}
+
+std::string_view state_key(KubernetesPart part) {
+  constexpr std::array<std::string_view, 5> keys = {"kube-apiserver", "kube-controller-manager",
+                                                    "kube-scheduler", "kube-proxy", "kubelet"};
+  return keys.at(static_cast<std::size_t>(part));
+}
+
+const std::vector<KubernetesPart>& kubernetes_parts() {
+  static const std::vector<KubernetesPart> parts = {
+      KubernetesPart::api_server, KubernetesPart::controller_manager, KubernetesPart::scheduler,
+      KubernetesPart::proxy, KubernetesPart::kubelet};
+  return parts;
+}
+
+}  // namespace slipway::node

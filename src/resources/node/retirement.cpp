@@ -1,0 +1,103 @@
+#include "resources/node/retirement.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "resources/node/etcd.hpp"
+
+namespace slipway::node {
+
+using engine::Disruption;
+using engine::Outcome;
+using engine::Waiting;
+
+Retirement::Retirement(Cluster& cluster, vm::Vm& vm, Terms terms)
+    : Resource({cluster.name(), "vm", vm.record().node}),
+      cluster_(cluster),
+      vm_(vm),
+      terms_(std::move(terms)),
+      drain_(cluster, vm.record().node) {}
+
+engine::Diff Retirement::diff() const {
+  engine::Change change{address(), engine::Action::remove, terms_.reason, {}, terms_.fields};
+  if (terms_.successor)
+    change.action = vm_.is_gone() ? engine::Action::create : engine::Action::replace;
+  if (!vm_.is_gone()) {
+    const bool has_data = vm_.record().phase == vm::Phase::built &&
+                          std::ranges::any_of(vm_.record().disks, [](const auto& disk) {
+                            return disk.first != vm::primary && disk.second.is_requested;
+                          });
+    change.disruption = has_data ? Disruption::data_loss : Disruption::restart;
+  }
+  engine::Diff diff{.changes = {change}};
+  if (const auto objection = vm_.objection_to_removal()) diff.refusals.push_back(*objection);
+  return diff;
+}
+
+Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
+  if (auto outcome = vm_.unsettled()) return *outcome;
+  const std::string node = address().name;
+  ClusterState& state = cluster_.state();
+  const bool may_be_member = state.is_initialised() && vm_.record().phase == vm::Phase::built;
+  if (may_be_member) {
+    if (auto outcome = withdraw()) return *outcome;
+  }
+  const Outcome removal = vm_.remove(false);
+  if (!std::holds_alternative<engine::Done>(removal)) return removal;
+
+  cluster_.set_control_plane(node, false);
+  if (may_be_member) delete_node_object();
+  const std::string detail = fmt::format("{} is gone{}", vm_.label(), vm_.take_warnings());
+  state.commit([&](Value& data) {
+    if (terms_.successor) {
+      data.at("nodes").set(node, Value::map({{"vm", terms_.successor->to_value()}}));
+    } else {
+      data.at("nodes").erase(node);
+    }
+  });
+  if (terms_.successor) {
+    vm_.begin_anew(*terms_.successor);
+    cluster_.set_control_plane(node, vm_.record().role == fleet::Role::control_plane);
+  }
+  return engine::Done{detail};
+}
+
+std::optional<Outcome> Retirement::withdraw() {
+  const vm::VmRecord& record = vm_.record();
+  ClusterState& state = cluster_.state();
+  if (vm_.is_running() && !is_drained_) {
+    const Disturbance disturbance{Disturbance::Kind::removal, 1, terms_.is_asked_by_name};
+    if (auto waiting = await_sparable(cluster_, record, disturbance)) return *waiting;
+    if (auto outcome = drain_.step()) return outcome;
+    is_drained_ = true;
+  }
+  // From here there is no way back, so a later run finishes this even if the file has changed.
+  if (state.of_node(record.node, "retiring").is_null())
+    state.commit_for(record.node, "retiring", true);
+  if (record.role != fleet::Role::control_plane) return std::nullopt;
+
+  Waiting waiting{.what = "etcd to drop its member",
+                  .hint =
+                      "etcd must have quorum without it: mend the other control planes first, "
+                      "or restore a backup"};
+  try {
+    const auto obstacle =
+        leave_etcd(cluster_, record.node, record.address() ? record.address()->str() : "");
+    if (!obstacle) return std::nullopt;
+    waiting.seen = *obstacle;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::transient) throw;
+    waiting.seen = error.what();
+  }
+  return waiting;
+}
+
+void Retirement::delete_node_object() {
+  const auto node = kube::get_node(cluster_.kube(), address().name);
+  if (!node || node->machine_uuid != vm_.record().uuid) return;
+  cluster_.state().fence();
+  cluster_.kube().remove(kube::node_path(node->name), node->uid);
+}
+
+}  // namespace slipway::node

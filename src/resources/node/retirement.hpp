@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "resources/node/drain.hpp"
+#include "resources/node/health.hpp"
+#include "resources/vm/vm.hpp"
+
+namespace slipway::node {
+
+/// A node leaves a cluster that lives on: it is drained, leaves etcd, and loses its VM and its
+/// Node. Its record goes last, or gives way to its successor's.
+class Retirement final : public engine::Resource {
+ public:
+  struct Terms {
+    std::string reason;
+    std::vector<std::string> fields = {};
+    /// For a replacement: the record of the VM that is made next.
+    std::optional<vm::VmRecord> successor = {};
+    bool is_asked_by_name = false;
+  };
+
+  Retirement(Cluster& cluster, vm::Vm& vm, Terms terms);
+
+  engine::Observation observe() override { return vm_.observe(); }
+  engine::Observation survey() override { return vm_.last_observation(); }
+  [[nodiscard]] engine::Diff diff() const override;
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  std::optional<engine::Outcome> withdraw();
+  void delete_node_object();
+
+  Cluster& cluster_;
+  vm::Vm& vm_;
+  Terms terms_;
+  Drain drain_;
+  bool is_drained_ = false;
+};
+
+}  // namespace slipway::node

@@ -1,0 +1,81 @@
+// What a Roll has to do, and what it must refuse.
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "resources/node/roll.hpp"
+
+namespace slipway::node {
+
+using engine::Action;
+using engine::Disruption;
+
+namespace {
+
+std::string summary(const std::vector<std::string>& fields) {
+  constexpr std::size_t most = 3;
+  if (fields.size() <= most) return join(fields, ", ");
+  return fmt::format("{} and {} more", fields.front(), counted(fields.size() - 1, "field"));
+}
+
+}  // namespace
+
+Roll::Work Roll::work() const {
+  const vm::Vm& vm = machine_.vm();
+  Work work;
+  if (vm.state() != vm::Vm::State::ours) return work;
+  work.hardware = vm::diff_hardware(machine_.spec(), vm.record(), vm.config());
+  work.image = machine_.image_changes();
+  work.changes_config = !machine_.config_changes().empty();
+  work.needs_reboot =
+      nodeconfig::needs_reboot(machine_.config_changes()) || !progress("reboot").is_null();
+  return work;
+}
+
+engine::Diff Roll::diff() const {
+  const Work todo = work();
+  const auto& [cluster, kind, name] = address();
+  engine::Diff diff;
+  const auto add = [&](const std::string& of, const std::vector<std::string>& fields,
+                       Disruption cost) {
+    if (fields.empty()) return;
+    diff.changes.push_back({{cluster, of, name}, Action::update, summary(fields), cost, fields});
+  };
+  // A stopped VM gets these before it is started.
+  if (machine_.vm().is_running())
+    add("vm", todo.hardware.after_restart.fields, Disruption::restart);
+  add("vm", todo.hardware.with_data_loss.fields, Disruption::data_loss);
+
+  std::vector<std::string> fields = todo.image;
+  for (const nodeconfig::FieldChange& change : machine_.config_changes())
+    fields.push_back(change.str());
+  if (fields.empty() && todo.needs_reboot) fields.emplace_back("a restart was asked for");
+  add(kind, fields,
+      todo.needs_reboot || !todo.image.empty() ? Disruption::restart : Disruption::none);
+
+  if (diff.changes.empty() && is_under_way()) {
+    add(kind, {"an earlier run left it half done"},
+        progress("roll")["restarts"].is_true() ? Disruption::restart : Disruption::none);
+  }
+  if (const auto refusal = upgrade_refusal()) diff.refusals.push_back(*refusal);
+  return diff;
+}
+
+std::optional<Error> Roll::upgrade_refusal() const {
+  if (!machine_.is_configured()) return std::nullopt;
+  const Version& from = machine_.version();
+  const Version& to = machine_.spec().cluster.talos.version;
+  const std::string move = fmt::format("cluster {} cannot go from Talos {} to {}",
+                                       address().cluster, from.str(), to.str());
+  if (to.minor > from.minor + 1) {
+    return Error(move + ": that skips a minor version",
+                 fmt::format("apply the latest v{}.{} first", from.major, from.minor + 1));
+  }
+  if (to.minor < from.minor) {
+    return Error(move + ": that is an older minor version",
+                 fmt::format("set talos.version to {} or later", from.str()));
+  }
+  return std::nullopt;
+}
+
+}  // namespace slipway::node

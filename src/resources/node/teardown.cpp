@@ -1,0 +1,37 @@
+#include "resources/node/teardown.hpp"
+
+#include <fmt/core.h>
+
+#include "resources/vm/vm_resource.hpp"
+
+namespace slipway::node {
+
+Teardown::Teardown(const std::string& cluster, ClusterState& state, vm::Vm& vm)
+    : Resource({cluster, "vm", vm.record().node}), state_(state), vm_(vm) {}
+
+engine::Diff Teardown::diff() const {
+  engine::Diff diff;
+  if (vm_.state() == vm::Vm::State::foreign && vm_.record().phase != vm::Phase::assigned) {
+    diff.warnings.push_back(fmt::format("VMID {} of {} now belongs to {}, which is left alone",
+                                        vm_.record().vmid, address().name, vm_.holder()));
+  }
+  if (vm_.is_gone()) return diff;
+  diff.changes.push_back({address(), engine::Action::remove, vm_.label() + ", with its disks",
+                          engine::Disruption::data_loss});
+  if (const auto objection = vm_.objection_to_removal()) diff.refusals.push_back(*objection);
+  return diff;
+}
+
+engine::Outcome Teardown::act(const engine::ReportTransfer& /*report*/) {
+  if (auto outcome = vm_.unsettled()) return *outcome;
+  engine::Outcome outcome = vm_.remove(false);
+  if (auto* done = std::get_if<engine::Done>(&outcome)) {
+    done->detail = fmt::format("{} is gone{}", vm_.label(), vm_.take_warnings());
+    state_.commit([&](Value& data) { data.at("nodes").erase(address().name); });
+  }
+  return outcome;
+}
+
+std::vector<std::string> Teardown::claims() const { return {vm::host_limit(vm_.record().host)}; }
+
+}  // namespace slipway::node
