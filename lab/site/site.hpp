@@ -165,6 +165,8 @@ class Site final : public HttpTransport, public RpcTransport {
   HttpResponse answer(const Route& route, const HttpRequest& request);
   HttpResponse exchange(const HttpRequest& request);
   HttpResponse fetch_for_host(const HttpRequest& request);
+  std::string download_for_node(const std::string& url);
+  void check_server(const Route& route, const Url& url, const TlsSettings& tls);
   void log(const std::string& service, const HttpRequest& request, int status);
 
   mutable std::recursive_mutex mutex_;

@@ -35,7 +35,7 @@ struct NodeView {
   /// Without the VIP.
   std::vector<Ipv4> addresses;
   Stage stage = Stage::unknown;
-  /// As in MachineStatus.
+  /// It is in the running stage with no unmet condition.
   bool is_ready = false;
   /// What it booted from.
   OsImage os;

@@ -1,0 +1,269 @@
+// The text form of faults, as in `slipway-lab fault hang lab-cp-1`.
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "lab/site/site.hpp"
+
+namespace slipway::lab {
+namespace {
+
+using proxmox::RequestFault;
+using proxmox::TaskFault;
+using talos::NodeFault;
+
+Error bad_words(const std::string& message, const std::string& hint = {}) {
+  return {ErrorKind::bad_input, message, hint};
+}
+
+/// A command's arguments, whose number has been checked.
+struct Words {
+  Site& site;
+  std::vector<std::string> all;
+  bool is_on = true;
+
+  [[nodiscard]] proxmox::Faults& faults() const { return site.proxmox().faults(); }
+
+  [[nodiscard]] int number(std::size_t index) const {
+    const auto parsed = parse_int(all[index]).value_or(-1);
+    if (parsed < 0 || parsed > proxmox::always) {
+      throw bad_words(fmt::format("'{}' is not a whole number", printable(all[index])));
+    }
+    return static_cast<int>(parsed);
+  }
+
+  [[nodiscard]] int count(std::size_t index) const {
+    if (index >= all.size()) return 1;
+    return all[index] == "always" ? proxmox::always : number(index);
+  }
+
+  [[nodiscard]] std::string pattern(std::size_t index) const {
+    return all[index] == "*" ? "" : all[index];
+  }
+
+  template <typename Setup>
+  void require(const std::vector<Setup>& known, const std::string& name, const char* what) const {
+    if (std::ranges::find(known, name, &Setup::name) != known.end()) return;
+    throw bad_words(fmt::format("there is no {} '{}'", what, printable(name)));
+  }
+
+  [[nodiscard]] const std::string& host(std::size_t index) const {
+    require(site.setup().proxmox.hosts, all[index], "host");
+    return all[index];
+  }
+
+  [[nodiscard]] const std::string& storage() const {
+    require(site.setup().proxmox.storages, all[0].substr(all[0].find('/') + 1), "storage");
+    return all[0];
+  }
+
+  [[nodiscard]] proxmox::VmView vm() const {
+    auto found =
+        parse_int(all[0]) ? site.proxmox().find_vm(number(0)) : site.proxmox().find_vm(all[0]);
+    if (!found) throw bad_words(fmt::format("there is no VM '{}'", printable(all[0])));
+    return *found;
+  }
+
+  void administer(const char* method, const char* below, const Parameters& parameters = {}) const {
+    const proxmox::VmView target = vm();
+    site.proxmox().administer(
+        method, fmt::format("/nodes/{}/qemu/{}{}", target.host, target.vmid, below), parameters);
+  }
+};
+
+template <typename T>
+void toggle(std::set<T>& set, const T& item, bool is_on) {
+  if (is_on) {
+    set.insert(item);
+  } else {
+    set.erase(item);
+  }
+}
+
+template <NodeFault fault>
+void node_fault(const Words& words) {
+  auto& nodes = words.site.node_faults().nodes;
+  toggle(nodes[words.all[0]], fault, words.is_on);
+  if (nodes[words.all[0]].empty()) nodes.erase(words.all[0]);
+}
+
+void take_address(const Words& words) {
+  const auto address = Ipv4::parse(words.all[0]);
+  if (!address)
+    throw bad_words(fmt::format("'{}' is not an IPv4 address", printable(words.all[0])));
+  if (words.is_on) {
+    words.site.network().occupy(*address);
+  } else {
+    words.site.network().vacate(*address);
+  }
+}
+
+void lose_reply(const Words& words) {
+  words.faults().requests.push_back(
+      {.method = to_upper(words.pattern(0)), .path = words.all[1], .count = words.count(2)});
+}
+
+void refuse(const Words& words) {
+  words.faults().requests.push_back({.method = to_upper(words.pattern(0)),
+                                     .path = words.all[1],
+                                     .effect = RequestFault::Effect::refuse,
+                                     .count = words.count(3),
+                                     .status = words.number(2)});
+}
+
+template <TaskFault::Effect effect>
+void task_fault(const Words& words) {
+  const bool is_slow = effect == TaskFault::Effect::slow;
+  TaskFault fault{
+      .type = words.pattern(0), .effect = effect, .count = words.count(is_slow ? 2 : 1)};
+  if (is_slow) fault.delay = words.number(1) * 1s;
+  words.faults().tasks.push_back(fault);
+}
+
+void destroy(const Words& words) {
+  if (words.vm().is_running) words.administer("POST", "/status/stop");
+  words.administer("DELETE", "");
+}
+
+void clear(const Words& words) {
+  Site& site = words.site;
+  words.faults() = {};
+  site.node_faults() = {};
+  site.factory().fail_next(0);
+  for (const Ipv4 address : std::set(site.network().occupied())) site.network().vacate(address);
+  for (const proxmox::HostSetup& host : site.setup().proxmox.hosts) {
+    site.network().occupy(host.address);
+    if (!site.proxmox().is_host_up(host.name)) site.proxmox().set_host_up(host.name, true);
+  }
+}
+
+struct Command {
+  /// Its name, then a word for each argument; those in brackets may be left out.
+  std::string_view form;
+  std::string_view effect;
+  void (*run)(const Words&);
+
+  [[nodiscard]] std::string name() const { return split(form, ' ').front(); }
+};
+
+constexpr auto commands = std::to_array<Command>({
+    {"hang NODE [off]", "it answers nothing", node_fault<NodeFault::hang>},
+    {"never-boots NODE [off]", "its next boot stops in the firmware",
+     node_fault<NodeFault::never_boots>},
+    {"ignores-power-button NODE [off]", "only a hard stop ends it",
+     node_fault<NodeFault::ignores_power_button>},
+    {"stays-learner NODE [off]", "it joins etcd and is not promoted",
+     node_fault<NodeFault::stays_learner>},
+    {"time-not-synced NODE [off]", "from its next boot, it waits for the time",
+     node_fault<NodeFault::time_not_synced>},
+    {"upgrade-falls-back NODE [off]", "an upgrade ends on the old version",
+     node_fault<NodeFault::upgrade_falls_back>},
+    {"install-fails NODE [off]", "the Talos installer exits with an error",
+     node_fault<NodeFault::install_fails>},
+    {"discovery-down [off]", "nodes meet only through the endpoint",
+     [](const Words& words) { words.site.node_faults().discovery_down = words.is_on; }},
+    {"address-taken ADDRESS [off]", "another device uses the address", take_address},
+
+    {"host-down HOST [off]", "a Proxmox host loses power",
+     [](const Words& words) { words.site.proxmox().set_host_up(words.host(0), !words.is_on); }},
+    {"no-quorum [off]", "Proxmox can write nothing",
+     [](const Words& words) { words.faults().no_quorum = words.is_on; }},
+    {"lose-reply METHOD PATH [COUNT]", "the call works, and the answer is 596", lose_reply},
+    {"refuse METHOD PATH STATUS [COUNT]", "the call does not run", refuse},
+    {"task-fails TYPE [COUNT]", "a task, such as qmcreate, fails",
+     task_fault<TaskFault::Effect::fail>},
+    {"task-warns TYPE [COUNT]", "it ends with a warning", task_fault<TaskFault::Effect::warn>},
+    {"task-slow TYPE SECONDS [COUNT]", "it takes that much longer",
+     task_fault<TaskFault::Effect::slow>},
+    {"storage-lock STORAGE [COUNT]", "allocations time out on its lock",
+     [](const Words& words) {
+       words.faults().storage_lock_timeouts[words.storage()] = words.count(1);
+     }},
+    {"storage-offline STORAGE [off]", "everywhere, or on one host as HOST/STORAGE",
+     [](const Words& words) {
+       toggle(words.faults().offline_storages, words.storage(), words.is_on);
+     }},
+    {"steal-vmid [COUNT]", "another client takes the VMID first",
+     [](const Words& words) { words.faults().stolen_vmids = words.count(0); }},
+    {"downloads-refused [off]", "the hosts' downloads get 403",
+     [](const Words& words) { words.faults().downloads_refused = words.is_on; }},
+    {"agent-delay SECONDS", "guest agents start that late",
+     [](const Words& words) { words.faults().agent_delay = words.number(0) * 1s; }},
+    {"agent-timeouts [COUNT]", "guest agent commands time out",
+     [](const Words& words) { words.faults().agent_timeouts = words.count(0); }},
+    {"sampler-stalled [off]", "/cluster/resources goes stale",
+     [](const Words& words) { words.faults().sampler_stalled = words.is_on; }},
+
+    {"stop VM", "someone pulls its plug",
+     [](const Words& words) { words.administer("POST", "/status/stop"); }},
+    {"start VM", "someone starts it",
+     [](const Words& words) { words.administer("POST", "/status/start"); }},
+    {"destroy VM", "someone deletes it", destroy},
+    {"set VM KEY VALUE", "someone edits its config",
+     [](const Words& words) {
+       words.administer("PUT", "/config", {{words.all[1], words.all[2]}});
+     }},
+    {"relocate VM HOST", "HA restarts it on another host",
+     [](const Words& words) { words.site.proxmox().relocate(words.vm().vmid, words.host(1)); }},
+    {"lock VM [off]", "a backup leaves its lock behind",
+     [](const Words& words) {
+       words.site.proxmox().set_config_lock(words.vm().vmid, words.is_on ? "backup" : "");
+     }},
+
+    {"factory-fails [COUNT]", "the Image Factory answers 503",
+     [](const Words& words) { words.site.factory().fail_next(words.count(0)); }},
+    {"republish", "every image's bytes change",
+     [](const Words& words) { words.site.factory().republish(); }},
+    {"clear", "ends every standing fault", clear},
+});
+
+const Command& find_command(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    if (command.name() == name) return command;
+    names.push_back(command.name());
+  }
+  const auto near = closest_match(name, names);
+  throw bad_words(
+      fmt::format("there is no fault '{}'", printable(name)),
+      near ? fmt::format("did you mean '{}'?", *near) : "the faults are: " + join(names, ", "));
+}
+
+}  // namespace
+
+void Site::fault(const std::vector<std::string>& words) {
+  if (words.empty()) throw bad_words("name a fault", fault_usage());
+  const Command& command = find_command(words.front());
+  Words arguments{*this, {words.begin() + 1, words.end()}};
+  const bool has_switch = command.form.ends_with("[off]");
+  if (has_switch && words.back() == "off") {
+    arguments.all.pop_back();
+    arguments.is_on = false;
+  }
+  const auto most = std::ranges::count(command.form, ' ');
+  const auto least = most - std::ranges::count(command.form, '[');
+  if (std::ssize(arguments.all) < least ||
+      std::ssize(arguments.all) > (has_switch ? least : most)) {
+    throw bad_words(fmt::format("wrong arguments for the fault '{}'", command.name()),
+                    fmt::format("write: {}", command.form));
+  }
+  const auto held = lock();
+  tick();
+  command.run(arguments);
+  tick();
+}
+
+std::string Site::fault_usage() {
+  std::string text;
+  for (const Command& command : commands)
+    text += fmt::format("  {:<35}{}\n", command.form, command.effect);
+  return text +
+         "NODE and VM are a VM's name or VMID; a NODE need not exist yet. COUNT is 1, a number or\n"
+         "`always`. `*` is any NODE, METHOD or TYPE, or any text in a PATH such as "
+         "/nodes/*/qemu.\n";
+}
+
+}  // namespace slipway::lab
