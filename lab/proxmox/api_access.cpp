@@ -55,10 +55,12 @@ Value get_role(Call& call) {
   return reply;
 }
 
-std::set<std::string> requested_privileges(const Call& call, const std::string& prefix) {
+std::set<std::string> requested_privileges(const Call& call) {
   std::set<std::string> names;
   for (const std::string& name : split_list(call.text("privs"))) {
-    if (!call.cluster.access.is_privilege(name)) fail(prefix + "invalid privilege '" + name + "'");
+    if (!call.cluster.access.is_privilege(name)) {
+      reject("privs", "invalid format - invalid privilege '" + name + "'\n");
+    }
     names.insert(name);
   }
   return names;
@@ -66,13 +68,14 @@ std::set<std::string> requested_privileges(const Call& call, const std::string& 
 
 Value create_role(Call& call) {
   const std::string id = call.text("roleid");
+  const std::set<std::string> names = requested_privileges(call);
   if (to_upper(id).starts_with("PVE")) {
     reject("roleid", "cannot use role ID starting with the (case-insensitive) 'PVE' namespace");
   }
   require_user_config(call.cluster, "create role");
   auto& roles = call.cluster.access.roles;
   if (roles.contains(id)) fail("create role failed: role '" + id + "' already exists");
-  roles.emplace(id, requested_privileges(call, "create role failed: "));
+  roles.emplace(id, names);
   return {};
 }
 
@@ -82,10 +85,10 @@ void require_custom_role(const Call& call, const std::string& verb) {
 }
 
 Value update_role(Call& call) {
+  std::set<std::string> names = requested_privileges(call);
   require_custom_role(call, "modified");
   require_user_config(call.cluster, "update role");
   std::set<std::string>& role = find_role(call, "update role failed: ");
-  std::set<std::string> names = requested_privileges(call, "update role failed: ");
   if (call.flag("append")) names.merge(role);
   role = std::move(names);
   return {};

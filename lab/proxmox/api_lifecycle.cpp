@@ -45,7 +45,7 @@ Value create_vm(Call& call) {
     forbid("pool '" + call.text("pool") + "' does not exist");
   }
   if (call.flag("ha-managed")) call.require("/", "Sys.Console");
-  if (call.flag("start")) call.require_on_vm("VM.PowerMgmt");
+  if (call.flag("start") && cluster.setup.major >= 9) call.require_on_vm("VM.PowerMgmt");
   if (!call.may("/vms/" + call.text("vmid"), "VM.Allocate") &&
       !(call.has("pool") && call.may("/pool/" + call.text("pool"), "VM.Allocate"))) {
     forbid();

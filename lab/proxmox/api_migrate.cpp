@@ -131,7 +131,7 @@ Value migrate(Call& call) {
 
 Routes migrate_routes() {
   return {{"POST", vm_path + "/migrate",
-           "target:!text#node bwlimit:int[0..] force:bool migration_network:text online:bool "
+           "target:!text#node bwlimit:int[0..] force:bool migration_network:text#cidr online:bool "
            "migration_type:text(secure|insecure) targetstorage:text#storage-pair-list "
            "with-local-disks:bool 9/with-conntrack-state:bool",
            "/vms/{vmid} VM.Migrate", migrate}};

@@ -116,7 +116,7 @@ Routes network_routes() {
       {"GET", "/nodes/{node}/network",
        "8/type:text(" + types + ") 9/type:text(" + types + "|fabric|include_sdn)", "",
        list_interfaces},
-      {"GET", "/nodes/{node}/network/{iface}", "iface:!text[2..20]#bridge",
+      {"GET", "/nodes/{node}/network/{iface}", "iface:!text[2..20]#iface",
        "/nodes/{node} Sys.Audit", get_interface},
       {"GET", "/cluster/sdn/vnets", "pending:bool running:bool", "", list_vnets},
       {"GET", "/cluster/mapping/pci", "check-node:text#node", "", list_mappings},

@@ -121,7 +121,7 @@ Routes power_routes() {
   return {
       {"GET", status + "current", "", "/vms/{vmid} VM.Audit", current_status},
       {"POST", status + "start",
-       "force-cpu:text machine:text#machine migratedfrom:text#node migration_network:text "
+       "force-cpu:text machine:text#machine migratedfrom:text#node migration_network:text#cidr "
        "migration_type:text(secure|insecure) "
        "nets-host-mtu:text~net[0-9]+=[0-9]+(,net[0-9]+=[0-9]+)* "
        "skiplock:bool stateuri:text[..128] targetstorage:text#storage-pair-list timeout:int[0..] "

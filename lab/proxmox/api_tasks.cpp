@@ -120,7 +120,7 @@ Routes task_routes() {
       {"GET", "/cluster/tasks", "", "", cluster_tasks},
       {"GET", "/nodes/{node}/tasks",
        "errors:bool limit:int[0..] since:int source:text(archive|active|all) start:int[0..] "
-       "statusfilter:text typefilter:text until:int userfilter:text vmid:" +
+       "statusfilter:text#outcome-list typefilter:text until:int userfilter:text vmid:" +
            vmid_rule,
        "", node_tasks},
       {"GET", task + "/status", "upid:!text", "", task_status},

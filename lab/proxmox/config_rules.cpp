@@ -62,7 +62,8 @@ std::map<std::string, std::string> property_words() {
       {"boot", "legacy:*text~[acdn]{1,4} order:text#boot-device-list"},
       {"cicustom", "meta:text#volume network:text#volume user:text#volume vendor:text#volume"},
       {"cpu",
-       "cputype:*text hidden:bool hv-vendor-id:text~[a-zA-Z0-9]{1,12} phys-bits:text "
+       "cputype:*text~[[:alnum:]_.-]+ hidden:bool hv-vendor-id:text~[a-zA-Z0-9]{1,12} "
+       "phys-bits:text "
        "guest-phys-bits:int[32..64] reported-model:text "
        "flags:text~[+-][a-zA-Z0-9._-]+(;[+-][a-zA-Z0-9._-]+)*"},
       {"efidisk", volume_words + disk_formats +

@@ -25,6 +25,9 @@ const std::map<std::string, PatternFormat>& pattern_formats() {
   static const std::string name = "[A-Za-z0-9._-]+";
   static const std::map<std::string, PatternFormat> formats = {
       {"bridge", {"[-_.[:alnum:]]+", "invalid bridge ID '{}'"}},
+      {"cidr", {"[0-9a-fA-F:.]+/[0-9]+", "value does not look like a valid CIDR network"}},
+      {"iface", {"[a-zA-Z][[:alnum:]_]{1,20}([:.][0-9]+)?", "invalid network interface name '{}'"}},
+      {"outcome", {"ok|error|warning|unknown", "invalid status '{}'"}},
       {"configid", {"[a-zA-Z][a-zA-Z0-9_-]+", "invalid configuration ID '{}'"}},
       {"content",
        {"images|rootdir|vztmpl|iso|backup|snippets|import|none", "invalid content type '{}'"}},
@@ -40,7 +43,7 @@ const std::map<std::string, PatternFormat>& pattern_formats() {
         "value does not look like a valid unicast MAC address"}},
       {"node", {label, "value does not look like a valid node name"}},
       {"pool", {name + "(/" + name + "){0,2}", "pool name '{}' contains invalid characters"}},
-      {"privilege", {"[A-Za-z.]+", "invalid privilege '{}'"}},
+      {"privilege", {R"([A-Za-z]+(\.[A-Za-z]+)+)", "invalid privilege '{}'"}},
       {"role", {name, "role name '{}' contains invalid characters"}},
       {"source", {"/.*|" + storage + ":.+", "unable to parse volume ID '{}'"}},
       {"startup", {"(order=)?[0-9]+|(up|down)=[0-9]+", "unable to parse startup options"}},

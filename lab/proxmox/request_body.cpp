@@ -65,10 +65,10 @@ void read_multipart(Call& call, std::string_view body, const std::string& bounda
   const std::size_t end = body.rfind("\r\n--" + boundary + "--");
   if (data == std::string_view::npos || end == std::string_view::npos || end < data + 4 ||
       !fields.starts_with(opening) || contains(fields.substr(opening.size()), "\n")) {
-    throw HttpRefusal(501, "upload failed");
+    throw HttpRefusal(500, "upload failed");
   }
   if (const std::string field(fields.substr(opening.size())); field != "filename") {
-    throw HttpRefusal(501, "wrong field name '" + field + "' for file upload, expected 'filename'");
+    throw HttpRefusal(500, "wrong field name '" + field + "' for file upload, expected 'filename'");
   }
   const std::string_view name = body.substr(file_headers + 13);
   call.parameters["filename"] = name.substr(0, name.find('"'));

@@ -71,6 +71,10 @@ std::string properties_problem(const Rules& rules, const std::string& key,
 }
 
 std::string value_problem(const Rule& rule, const std::string& key, const std::string& value) {
+  if (value.find('\0') != std::string::npos && rule.type != "list" &&
+      !rule.format.ends_with("-list")) {
+    return "type check ('string') failed - got ARRAY";
+  }
   if (rule.type == "int" || rule.type == "real") return number_problem(rule, value);
   if (rule.type == "bool" && value != "0" && value != "1") {
     return "type check ('boolean') failed - got '" + value + "'";

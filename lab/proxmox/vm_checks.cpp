@@ -138,6 +138,11 @@ std::string checked_value(const Call& call, const std::string& key, const std::s
     require_bridge_access(call, key, value);
     return print_net(call.cluster.properties(key, value));
   }
+  if (key_family(key) == "unused") {
+    std::string file = call.cluster.properties(key, value).at("file");
+    call.require_volume_access(parse_volume(call.cluster, file));
+    return file;
+  }
   if (!is_drive_key(key)) return value;
   const Settings drive = call.cluster.properties(key, value);
   check_drive(call, key, drive);

@@ -79,7 +79,7 @@ std::vector<std::string> default_boot_order(const Cluster& cluster, const Settin
       if (!config.contains(key)) continue;
       const Settings parts = cluster.properties(key, config.at(key));
       std::string& first = order[family == "net" ? 2 : is_cdrom(parts) ? 1 : 0];
-      if (first.empty() && !is_cloud_init(parts)) first = key;
+      if (first.empty()) first = key;
     }
   }
   std::erase(order, "");

@@ -12,8 +12,8 @@ build_packages=(
 )
 lab_packages=(curl iproute2 util-linux)
 test_packages=(
-  clang-format-19 clang-tidy-19 genisoimage libgmock-dev libgtest-dev python3 python3-proxmoxer
-  python3-requests python3-requests-toolbelt shellcheck
+  clang-format-19 clang-tidy-19 genisoimage libgmock-dev libgtest-dev libpcre2-dev python3
+  python3-proxmoxer python3-requests python3-requests-toolbelt shellcheck
 )
 
 lab_programs=(
