@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "base/text.hpp"
 
 namespace slipway::lab {
 namespace {
 
-const std::vector<std::string> gated_services = {"unifi",   "doppler", "s3",
-                                                 "openbao", "git",     "images"};
+constexpr const char* down_form = "service-down SERVICE [off]";
+constexpr const char* fails_form = "service-fails SERVICE STATUS [COUNT]";
 
 HttpResponse serve_image(const std::vector<std::string>& urls, const HttpRequest& request) {
   const std::string path = Url::parse(request.url).value_or(Url{}).path;
@@ -116,35 +118,51 @@ bool Surroundings::is_up(const std::string& service) const {
   return gate == gates_.end() || gate->second.is_up;
 }
 
+Surroundings::Gate& Surroundings::gate_of(const std::string& service) {
+  const auto gate = gates_.find(service);
+  if (gate != gates_.end()) return gate->second;
+  std::vector<std::string> known;
+  known.reserve(gates_.size());
+  for (const auto& [name, other] : gates_) known.push_back(name);
+  throw Error(ErrorKind::bad_input, "this lab has no service '" + printable(service) + "'",
+              known.empty() ? "the fleet names none" : "it has: " + join(known, ", "));
+}
+
 void Surroundings::fault(const std::vector<std::string>& words) {
   const auto lock = site_.lock();
-  if (words.empty() || !is_one_of(words[0], gated_services)) {
+  const std::string name = words.empty() ? "" : words[0];
+  const auto require = [&](bool holds, const std::string& form) {
+    if (holds) return;
+    throw Error(ErrorKind::bad_input, "wrong arguments for the fault '" + name + "'",
+                "write: " + form);
+  };
+  if (name == "service-down") {
+    require(words.size() == 2 || (words.size() == 3 && words[2] == "off"), down_form);
+    gate_of(words[1]).is_up = words.size() == 3;
+  } else if (name == "service-fails") {
+    require(words.size() == 3 || words.size() == 4, fails_form);
+    const std::int64_t status = parse_int(words[2]).value_or(0);
+    std::int64_t count = 1;
+    if (words.size() == 4) {
+      count = words[3] == "always" ? proxmox::always : parse_int(words[3]).value_or(-1);
+    }
+    require(status >= 400 && status <= 599 && count >= 0 && count <= proxmox::always, fails_form);
+    Gate& gate = gate_of(words[1]);
+    gate.failures = static_cast<int>(count);
+    gate.status = static_cast<int>(status);
+  } else {
     site_.fault(words);
-    return;
   }
-  if (!gates_.contains(words[0])) {
-    throw Error(ErrorKind::bad_input, "this lab has no " + words[0],
-                "the lab starts only the services that the fleet names");
+  if (name == "clear") {
+    for (auto& [service, gate] : gates_) gate = {};
   }
-  Gate& gate = gates_.at(words[0]);
-  if (words.size() == 2 && is_one_of(words[1], {"up", "down"})) {
-    gate = {.is_up = words[1] == "up"};
-    return;
-  }
-  const bool is_failure = (words.size() == 3 || words.size() == 4) && words[1] == "fail";
-  const std::int64_t status = is_failure ? parse_int(words[2]).value_or(0) : 0;
-  const std::int64_t count = words.size() == 4 ? parse_int(words[3]).value_or(-1) : 1;
-  if (status < 400 || status > 599 || count < 0 || count > 1'000'000) {
-    throw Error(ErrorKind::bad_input, "no such fault: " + printable(join(words, " ")),
-                "after " + words[0] + " write `down`, `up` or `fail STATUS [COUNT]`");
-  }
-  gate.failures = static_cast<int>(count);
-  gate.status = static_cast<int>(status);
 }
 
 std::string Surroundings::fault_usage() {
-  return "SERVICE down|up                 one of " + join(gated_services, ", ") +
-         "\nSERVICE fail STATUS [COUNT]     its next requests get that status, such as 429\n";
+  return fmt::format(
+      "  {:<38}it refuses connections\n  {:<38}it answers with that status, such as 429\n"
+      "SERVICE is s3, openbao, doppler, unifi, git or images.\n",
+      down_form, fails_form);
 }
 
 }  // namespace slipway::lab

@@ -30,7 +30,7 @@ class Surroundings {
   [[nodiscard]] std::map<std::string, Ipv4> names() const;
   [[nodiscard]] bool is_up(const std::string& service) const;
 
-  /// Runs `SERVICE down`, `SERVICE up` or `SERVICE fail STATUS [COUNT]`, and passes any other
+  /// Runs the faults of fault_usage(), and passes any other
   /// words to the site. Throws Error (bad_input) for words it cannot use.
   void fault(const std::vector<std::string>& words);
   static std::string fault_usage();
@@ -42,6 +42,7 @@ class Surroundings {
     int status = 0;
   };
 
+  Gate& gate_of(const std::string& service);
   void update_network();
 
   Site& site_;

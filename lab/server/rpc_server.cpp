@@ -60,7 +60,7 @@ std::shared_ptr<grpc::ServerCredentials> credentials(const Endpoint& endpoint) {
   return grpc::SslServerCredentials(options);
 }
 
-std::string text_of(grpc::string_ref text) { return {text.data(), text.size()}; }
+std::string text_of(const grpc::string_ref& text) { return {text.data(), text.size()}; }
 
 std::string bytes_of(const grpc::ByteBuffer& buffer) {
   grpc::Slice slice;

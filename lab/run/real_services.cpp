@@ -1,0 +1,59 @@
+#include "lab/run/real_services.hpp"
+
+#include "base/text.hpp"
+
+namespace slipway::lab {
+namespace {
+
+/// These describe one connection, and each side of a proxy has its own.
+void drop_connection_headers(Headers& headers) {
+  std::erase_if(headers, [](const auto& header) {
+    return is_one_of(to_lower(header.first), {"connection", "expect", "transfer-encoding"});
+  });
+}
+
+/// The Host header goes along, since S3 signatures cover it.
+HttpHandler forward_to(const Service& service, const std::string& prefix) {
+  return [&service, prefix](HttpRequest request) {
+    const Url url = Url::parse(request.url).value();
+    if (!url.path.starts_with(prefix)) return HttpResponse{404};
+    request.url = url.path.substr(prefix.size()) + (url.query.empty() ? "" : "?" + url.query);
+    drop_connection_headers(request.headers);
+    // An empty one keeps curl from adding its own.
+    if (find_header(request.headers, "Content-Type").empty()) {
+      request.headers.emplace_back("Content-Type", "");
+    }
+    HttpResponse response = service.send(request);
+    drop_connection_headers(response.headers);
+    return response;
+  };
+}
+
+}  // namespace
+
+RealServices::RealServices(const Scenario& scenario, Surroundings& surroundings) {
+  const ServiceOptions plain{.tls = false};
+  for (const S3Plan& plan : scenario.s3) {
+    stores_.emplace_back(MinioOptions{plain, plan.access_key, plan.secret_key, plan.region});
+    surroundings.add("s3", plan.url, forward_to(stores_.back(), ""));
+  }
+  if (const auto& plan = scenario.vault) {
+    vault_.emplace(VaultOptions{plain, plan->token, {{plan->mount, 2}}});
+    for (const auto& [path, data] : plan->secrets) vault_->put(plan->mount, path, data);
+    surroundings.add("openbao", plan->url, forward_to(*vault_, Url::parse(plan->url).value().path));
+  }
+}
+
+void RealServices::set_sealed(bool sealed) {
+  if (!vault_) {
+    throw Error(ErrorKind::bad_input, "this lab has no openbao",
+                "the lab starts only the services that the fleet names");
+  }
+  if (sealed) {
+    vault_->seal();
+  } else {
+    vault_->unseal();
+  }
+}
+
+}  // namespace slipway::lab
