@@ -9,10 +9,13 @@
 namespace slipway::lab {
 namespace {
 
-// The lab's own addresses come from a block that is set aside for benchmarks.
-constexpr Ipv4 first_server{0xC6130002};       // 198.19.0.2
-constexpr Ipv4 first_dhcp_subnet{0xC6136400};  // 198.19.100.0
 constexpr Ipv4 localhost{0x7F000001};
+
+/// The /16 that the lab takes its own addresses from: one set aside for benchmarks, unless the
+/// fleet runs on the machine's real network, where no address may lead anywhere.
+Ipv4 own_block(const Value& fleet) {
+  return *Ipv4::parse(beyond_loopback(fleet).empty() ? "127.254.0.0" : "198.19.0.0");
+}
 
 /// Of a URL of any scheme, or of git's `user@host:path`.
 std::string host_of(std::string text) {
@@ -69,7 +72,7 @@ void add_cluster_network(Scenario& scenario, const Value& network) {
 }
 
 /// A further NIC with no subnet expects a DHCP server.
-void add_nic_network(Scenario& scenario, const Value& nic) {
+void add_nic_network(Scenario& scenario, const Value& nic, Ipv4 block) {
   std::vector<Segment>& segments = scenario.site.networks;
   Segment segment{nic["bridge"].text(), vlan_of(nic)};
   if (const auto subnet = Cidr::parse(nic["subnet"].text())) {
@@ -79,7 +82,7 @@ void add_nic_network(Scenario& scenario, const Value& nic) {
       return other.bridge == segment.bridge && other.vlan == segment.vlan && other.dhcp;
     });
     if (is_served) return;
-    segment.subnet = {first_dhcp_subnet.plus(256 * std::ssize(segments)), 24};
+    segment.subnet = {block.plus(256 * (1 + std::ssize(segments))), 24};
     segment.dhcp = {segment.subnet.address.plus(10), segment.subnet.address.plus(250)};
   }
   segment.gateway = segment.subnet.range().first.plus(1);
@@ -105,7 +108,7 @@ void tell_unifi(UnifiPlan& plan, const std::vector<Segment>& segments) {
 }
 
 void place_servers(SiteSetup& site, const Value& fleet, const ScenarioOptions& options) {
-  Ipv4 next = first_server;
+  Ipv4 next = own_block(fleet).plus(2);
   const auto take_address = [&] { return std::exchange(next, next.plus(1)); };
   std::vector<proxmox::HostSetup>& hosts = site.proxmox.hosts;
   for (proxmox::HostSetup& host : hosts) host.address = take_address();
@@ -159,13 +162,14 @@ std::vector<Peer> peers_of(const Value& fleet) {
 
 void lay_out_networks(Scenario& scenario, const Value& fleet, const ScenarioOptions& options) {
   const auto& clusters = fleet["clusters"].entries();
+  const Ipv4 block = own_block(fleet);
   for (const Value::Entry& cluster : clusters) {
     add_cluster_network(scenario, cluster.value["network"]);
   }
   for (const Value::Entry& cluster : clusters) {
     for (const Value* machine : machines_of(cluster.value)) {
       for (const Value::Entry& nic : (*machine)["nics"].entries()) {
-        add_nic_network(scenario, nic.value);
+        add_nic_network(scenario, nic.value, block);
       }
     }
   }
@@ -185,8 +189,9 @@ std::vector<std::string> dialled_hosts(const Value& fleet) {
 std::vector<std::string> beyond_loopback(const Value& fleet) {
   std::vector<std::string> found;
   const auto check = [&](const std::string& place, const std::string& text) {
-    if (!is_loopback(text.substr(0, text.find_first_of("/-")))) {
-      found.push_back(place + " (" + text + ")");
+    const std::string entry = place + " (" + text + ")";
+    if (!is_loopback(text.substr(0, text.find_first_of("/-"))) && !is_one_of(entry, found)) {
+      found.push_back(entry);
     }
   };
   for (const Peer& peer : peers_of(fleet)) {
@@ -203,6 +208,12 @@ std::vector<std::string> beyond_loopback(const Value& fleet) {
       const auto subnet = Cidr::parse(network["subnet"].text());
       if (!subnet->contains(IpRange::parse(range.text())->first)) {
         check(place + "loadBalancers", range.text());
+      }
+    }
+    for (const Value* machine : machines_of(cluster.value)) {
+      for (const Value::Entry& nic : (*machine)["nics"].entries()) {
+        const Value& subnet = nic.value["subnet"];
+        if (subnet.is_scalar()) check("nics." + nic.key + ".subnet", subnet.text());
       }
     }
     needs_charts = needs_charts || !cluster.value["components"].empty();
