@@ -145,7 +145,7 @@ std::optional<int> parse_percent(std::string_view text) {
 }
 
 std::optional<std::string> parse_mac(std::string_view text) {
-  const std::string mac = to_upper(replace_all(text, "-", ":"));
+  std::string mac = to_upper(replace_all(text, "-", ":"));
   const std::vector<std::string> octets = split(mac, ':');
   if (octets.size() != 6 || !std::ranges::all_of(octets, [](Text t) { return is_hex(t, 2); })) {
     return std::nullopt;
