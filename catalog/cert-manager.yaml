@@ -7,11 +7,17 @@ crdGroups: [cert-manager.io, acme.cert-manager.io]
 
 keys:
   acme:
-    type: map
+    about: Issue through Let's Encrypt.
     keys:
-      email: {type: text, required: true}
-      cloudflareToken: {type: secret, required: true}
-      staging: {type: flag}
+      email: {type: email, required: true, about: The Let's Encrypt account's address.}
+      cloudflareToken: {type: secret, about: "A Cloudflare token, for DNS-01 challenges."}
+      staging: {type: flag, default: false, about: Use the staging service.}
+
+checks:
+  - $if settings.acme !given.acme.cloudflareToken:
+      key: acme
+      problem: acme answers DNS-01 challenges through Cloudflare, and has no token for that
+      hint: "add cloudflareToken: {env: CLOUDFLARE_API_TOKEN}"
 
 charts:
   - repo: oci://quay.io/jetstack/charts

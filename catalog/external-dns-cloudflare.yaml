@@ -5,8 +5,8 @@ podSecurity: baseline
 crdGroups: [externaldns.k8s.io]
 
 keys:
-  domains: {type: list, required: true}
-  token: {type: secret, required: true}
+  domains: {type: dnsName, list: true, about: The zones that it manages.}
+  token: {type: secret, required: true, about: A Cloudflare token.}
 
 charts:
   - repo: https://kubernetes-sigs.github.io/external-dns/

@@ -5,7 +5,7 @@ podSecurity: baseline
 crdGroups: [externaldns.k8s.io]
 
 keys:
-  domains: {type: list, required: true}
+  domains: {type: dnsName, list: true, about: The zones that it manages.}
 
 after: [external-dns-cloudflare]
 checks:

@@ -4,7 +4,7 @@ namespace: grafana
 podSecurity: baseline
 
 keys:
-  dashboards: {type: folder}
+  dashboards: {type: folder, about: A folder of Grafana dashboards.}
 
 needs:
   - $if values.persistence.enabled !values.persistence.storageClassName: default-storage-class

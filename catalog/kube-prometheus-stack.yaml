@@ -7,7 +7,7 @@ crdGroups: [monitoring.coreos.com]
 timeoutMinutes: 20
 
 keys:
-  dashboards: {type: folder}
+  dashboards: {type: folder, about: A folder of Grafana dashboards.}
 
 needs:
   - $if values.prometheus.prometheusSpec.storageSpec.volumeClaimTemplate:

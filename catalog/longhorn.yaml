@@ -8,7 +8,7 @@ storage: true
 timeoutMinutes: 20
 
 keys:
-  default: {type: flag}
+  default: {type: flag, about: "Be the default storage class, among several."}
 
 checks:
   - $unless disks.longhorn.nodes:

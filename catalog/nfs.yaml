@@ -6,9 +6,9 @@ provides: [storage-class]
 storage: true
 
 keys:
-  default: {type: flag}
-  server: {type: text, required: true}
-  path: {type: text, required: true}
+  default: {type: flag, about: "Be the default storage class, among several."}
+  server: {type: dnsName, required: true, about: The NFS server.}
+  path: {type: absolutePath, required: true, about: The export.}
 
 checks:
   - $if has.default-storage-class !isDefaultStorage values.storageClass.defaultClass:

@@ -6,8 +6,8 @@ provides: [storage-class]
 storage: true
 
 keys:
-  default: {type: flag}
-  storages: {type: list}
+  default: {type: flag, about: "Be the default storage class, among several."}
+  storages: {type: storage, list: true, about: Storages to offer as classes.}
 
 checks:
   - $if proxmox.tls.pinned:

@@ -6,8 +6,8 @@ podSecurity: baseline
 crdGroups: [resources.cattle.io]
 
 keys:
-  to: {type: location, required: true}
-  schedule: {type: text}
+  to: {type: location, required: true, about: Where backups go.}
+  schedule: {type: schedule, about: "When, as a cron schedule."}
 
 needs: [rancher]
 checks:

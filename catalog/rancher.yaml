@@ -10,7 +10,7 @@ keep: true
 timeoutMinutes: 30
 
 keys:
-  bootstrapPassword: {type: secret}
+  bootstrapPassword: {type: secret, about: The first password.}
 
 checks:
   - $unless expose.host:

@@ -8,7 +8,7 @@ storage: true
 timeoutMinutes: 30
 
 keys:
-  default: {type: flag}
+  default: {type: flag, about: "Be the default storage class, among several."}
 
 checks:
   - $if disks.ceph.count<3:

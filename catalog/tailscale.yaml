@@ -7,9 +7,9 @@ provides: [tailnet]
 crdGroups: [tailscale.com]
 
 keys:
-  clientId: {type: secret, required: true}
-  clientSecret: {type: secret, required: true}
-  tailnet: {type: text}
+  clientId: {type: secret, required: true, about: The OAuth client's id.}
+  clientSecret: {type: secret, required: true, about: The OAuth client's secret.}
+  tailnet: {type: dnsName, about: The tailnet's DNS name.}
 
 charts:
   - repo: https://pkgs.tailscale.com/helmcharts

@@ -1,6 +1,7 @@
 // What `expose` stands for: a pinned address, and a Service.
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -115,14 +116,18 @@ Value address_facts(const Cluster& cluster) {
 
 std::vector<ServiceTarget> service_targets(const ResolvedComponent& resolved, Problems& problems) {
   std::vector<ServiceTarget> targets;
-  std::set<std::string> balanced;
+  std::map<std::string, std::string> balanced;
   for (const Expose& expose : resolved.component->expose) {
     std::optional<ServiceTarget> target = resolved.entry != nullptr
                                               ? catalog_target(resolved, expose, problems)
                                               : own_target(resolved, expose, problems);
     if (!target) continue;
     const std::string& place = target->values_path.empty() ? target->name : target->values_path;
-    if (expose.kind == ExposeKind::load_balancer && !balanced.insert(place).second) {
+    // The loader has refused two with the same "service".
+    const auto [first, added] = expose.kind == ExposeKind::load_balancer
+                                    ? balanced.emplace(place, expose.service)
+                                    : std::pair(balanced.end(), true);
+    if (!added && first->second != expose.service) {
       problems.add(expose.marks.self,
                    fmt::format("{} gives one Service two load balancers", resolved.name()),
                    "keep one of them");

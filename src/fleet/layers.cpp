@@ -65,9 +65,14 @@ Value merge_layers(const Value& file, const Value& cluster) {
   Value upper = defaults;
   merge(upper, cluster, &shape);
 
+  // A cluster's engine is on without being named.
+  std::string engine = upper["engine"].text();
+  if (engine.empty()) engine = file["gitops"]["engine"].text();
+  if (engine.empty() && file["gitops"].is_map()) engine = "argocd";
+
   Value merged = Value::map();
   for (const Value::Entry& shared : file["components"].entries()) {
-    if (upper["components"].contains(shared.key)) {
+    if (upper["components"].contains(shared.key) || (shared.key == engine && engine != "none")) {
       merged.at("components").edit_entries().push_back(shared);
     }
   }

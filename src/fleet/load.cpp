@@ -9,6 +9,7 @@
 #include "fleet/address_plan.hpp"
 #include "fleet/check_shape.hpp"
 #include "fleet/checks.hpp"
+#include "fleet/component_resolve.hpp"
 #include "fleet/dotenv.hpp"
 #include "fleet/layers.hpp"
 #include "fleet/read.hpp"
@@ -117,6 +118,7 @@ Fleet build(std::string_view text, const std::string& path, const LoadOptions& o
   check_address_supply(fleet, problems);
   assign_load_balancers(fleet, problems);
   check_fleet(fleet, problems);
+  resolve_components(fleet, problems);
   problems.throw_if_any();
   return fleet;
 }

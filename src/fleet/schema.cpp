@@ -1,6 +1,10 @@
 #include "fleet/schema.hpp"
 
 #include <initializer_list>
+#include <map>
+
+#include "base/error.hpp"
+#include "catalog/catalog.hpp"
 
 namespace slipway::fleet {
 namespace {
@@ -279,48 +283,45 @@ ShapePtr component() {
   });
 }
 
-/// Catalogue names that have keys of their own.
+ShapePtr with_catalog_keys(const ShapePtr& base, const Value& keys);
+
+ShapePtr catalog_key_shape(const Value& key) {
+  if (key.contains("keys")) return with_catalog_keys(record({}), key["keys"]);
+  const std::map<std::string, ShapePtr> types = {{"absolutePath", text(f::absolute_path)},
+                                                 {"dnsName", text(f::dns_name)},
+                                                 {"email", text(f::email)},
+                                                 {"flag", boolean()},
+                                                 {"folder", text(f::path)},
+                                                 {"location", location(required)},
+                                                 {"schedule", text(f::schedule)},
+                                                 {"secret", secret()},
+                                                 {"storage", text(f::storage)},
+                                                 {"text", text(f::text)}};
+  const auto type = types.find(key["type"].text());
+  if (type == types.end()) throw Error("the catalogue has no key type " + key["type"].text());
+  return key["list"].is_true() ? list(type->second) : type->second;
+}
+
+ShapePtr with_catalog_keys(const ShapePtr& base, const Value& keys) {
+  Shape shape = *base;
+  shape.title.clear();
+  for (const Value::Entry& key : keys.entries()) {
+    shape.keys.push_back({key.key, catalog_key_shape(key.value), key.value["about"].text(),
+                          key.value["default"].text(), key.value["required"].is_true()});
+  }
+  return share(std::move(shape));
+}
+
+/// Catalogue names that have keys of their own are listed; any other name has the common ones.
 ShapePtr components() {
   const ShapePtr common = component();
-  const auto with = [&](Rows rows) { return extend(common, rows); };
-  const Row is_default{"default", boolean(), "Be the default storage class, among several."};
-  const Row domains{"domains", list(text(f::dns_name)), "The zones that it manages."};
-  const Row dashboards{"dashboards", text(f::path), "A folder of Grafana dashboards."};
-  const ShapePtr acme = record({
-      {"email", text(f::email), "The Let's Encrypt account's address.", required},
-      {"cloudflareToken", secret(), "A Cloudflare token, for DNS-01 challenges."},
-      {"staging", boolean(), "Use the staging service.", "false"},
-  });
-  return extend(
-      named(f::name, common),
-      {{"longhorn", with({is_default}), "Replicated block storage on data disks."},
-       {"rook-ceph", with({is_default}), "Ceph on data disks."},
-       {"nfs",
-        with({is_default,
-              {"server", text(f::dns_name), "The NFS server.", required},
-              {"path", text(f::absolute_path), "The export.", required}}),
-        "Volumes on an NFS server."},
-       {"proxmox-csi",
-        with({is_default, {"storages", list(text(f::storage)), "Storages to offer as classes."}}),
-        "Volumes on Proxmox storages."},
-       {"cert-manager", with({{"acme", acme, "Issue through Let's Encrypt."}}), "Certificates."},
-       {"external-dns-cloudflare",
-        with({domains, {"token", secret(), "A Cloudflare token.", required}}),
-        "DNS records at Cloudflare."},
-       {"external-dns-unifi", with({domains}), "DNS records in UniFi."},
-       {"grafana", with({dashboards}), "Grafana."},
-       {"kube-prometheus-stack", with({dashboards}), "Prometheus, Alertmanager and Grafana."},
-       {"tailscale",
-        with({{"clientId", secret(), "The OAuth client's id.", required},
-              {"clientSecret", secret(), "The OAuth client's secret.", required},
-              {"tailnet", text(f::dns_name), "The tailnet's DNS name."}}),
-        "The Tailscale operator."},
-       {"rancher", with({{"bootstrapPassword", secret(), "The first password."}}), "Rancher."},
-       {"rancher-backup",
-        with({{"to", location(required), "Where backups go."},
-              {"schedule", text(f::schedule), "When, as a cron schedule."}}),
-        "Backups of Rancher."}},
-      "components");
+  Shape shape = *named(f::name, common);
+  shape.title = "components";
+  for (const catalog::Entry& entry : catalog::entries()) {
+    if (entry.keys.empty()) continue;
+    shape.keys.push_back({entry.name, with_catalog_keys(common, entry.keys), entry.summary + "."});
+  }
+  return share(std::move(shape));
 }
 
 ShapePtr cluster() {
