@@ -20,7 +20,8 @@ charts:
         cm:
           # Without a health check for Applications, a root's waves wait for nothing. Healthy alone
           # is also true of a half-created one, and Synced alone never comes to one that drifts. A
-          # root contains itself, so it must not wait for its own health.
+          # root contains itself, so it must not wait for its own health. A waiting root sees no new
+          # commit, not even the fix, so after ten minutes the wait fails and the retry takes over.
           resource.customizations.health.argoproj.io_Application: |
             if (obj.metadata.labels or {})["slipway.dev/root"] ~= nil then
               return {status = "Healthy"}
@@ -35,10 +36,17 @@ charts:
             if health == "Degraded" then
               return {status = "Degraded", message = "the application is degraded"}
             end
+            local os = require("os")
+            local since = (status.health or {}).lastTransitionTime
+            if since ~= nil and since < os.date("!%Y-%m-%dT%H:%M:%SZ", os.time() - 600) then
+              return {status = "Degraded", message = "the application is still not ready"}
+            end
             return {status = "Progressing", message = "waiting for the application"}
-        # The ingress ends TLS.
-        $if expose.host:
-          params: {server.insecure: true}
+        params:
+          # Otherwise the defaults that a CRD fills in inside a list show as drift for ever.
+          controller.diff.server.side: true
+          # The ingress ends TLS.
+          $if expose.host: {server.insecure: true}
         $if isEngine:
           # The host keys may come by reference, so slipway writes that ConfigMap.
           $if git.knownHosts:

@@ -11,6 +11,9 @@ checks:
   - $unless doppler:
       problem: doppler-operator has no secret store to read
       hint: "add secrets: {doppler: {project: ..., config: ...}} at the top level"
+  - $if placement.tolerations !placement.selector:
+      problem: doppler-operator tolerates no taint, and every node has one
+      hint: use external-secrets, which reads Doppler too, or add a pool without taints
 
 charts:
   - repo: https://helm.doppler.com

@@ -56,13 +56,17 @@ std::optional<ServiceTarget> own_target(const ResolvedComponent& resolved, const
   const bool is_load_balancer = expose.kind == ExposeKind::load_balancer;
   if (component.manifests) {
     const auto service = std::ranges::find_if(resolved.manifests, [&](const Value& object) {
-      return object["kind"].text() == "Service" && object["metadata"]["name"].text() == target.name;
+      const std::string& stated = object["metadata"]["namespace"].text();
+      return object["kind"].text() == "Service" &&
+             object["metadata"]["name"].text() == target.name &&
+             (stated.empty() || stated == component.namespace_name);
     });
     if (service == resolved.manifests.end()) {
       problems.add(
           expose.marks["service"],
-          fmt::format("{} holds no Service \"{}\"", component.manifests->written, target.name),
-          "name one of its Services with \"service\"");
+          fmt::format("{} holds no Service \"{}\" in the namespace {}",
+                      component.manifests->written, target.name, component.namespace_name),
+          "name one of its Services with \"service\", or state the component's \"namespace\"");
       return std::nullopt;
     }
     target.port = static_cast<int>((*service)["spec"]["ports"][0]["port"].to_int().value_or(0));

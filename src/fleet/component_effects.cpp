@@ -120,17 +120,16 @@ Value machine_disk_facts(const Machine& machine) {
   return facts;
 }
 
-std::map<std::string, std::string> node_annotations(const Fleet& fleet, const Cluster& cluster,
-                                                    const Component& component, const Node& node) {
-  std::map<std::string, std::string> annotations;
+Value node_annotations(const Fleet& fleet, const Cluster& cluster, const Component& component) {
+  Value by_node = Value::map();
   const catalog::Entry* entry = entry_of(component);
-  if (entry == nullptr || entry->nodes.is_null()) return annotations;
+  if (entry == nullptr || entry->nodes.is_null()) return by_node;
   Value facts = component_facts(fleet, cluster, component);
-  const Value effects = effects_on(node.machine, *entry, facts);
-  for (const Value::Entry& item : effects["annotations"].entries()) {
-    annotations.emplace(item.key, item.value.text());
+  for (const Node& node : cluster.nodes) {
+    const Value effects = effects_on(node.machine, *entry, facts);
+    if (effects.contains("annotations")) by_node.set(node.name, effects["annotations"]);
   }
-  return annotations;
+  return by_node;
 }
 
 }  // namespace slipway::fleet

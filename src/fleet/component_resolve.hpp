@@ -2,7 +2,6 @@
 
 // Components against the catalogue.
 
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -68,9 +67,8 @@ const Component* find_provider(const Cluster& cluster, std::string_view capabili
 /// The class of the Ingresses that `expose` makes, or "" if the cluster has no controller.
 std::string ingress_class(const Cluster& cluster);
 
-/// What the component wants on the node. Talos's config sets them; elsewhere only the API can.
-std::map<std::string, std::string> node_annotations(const Fleet& fleet, const Cluster& cluster,
-                                                    const Component& component, const Node& node);
+/// What the component wants, by node. Talos's config sets them; elsewhere only the API can.
+Value node_annotations(const Fleet& fleet, const Cluster& cluster, const Component& component);
 /// For an object that neither Argo CD nor Helm may delete.
 Value keep_annotations();
 

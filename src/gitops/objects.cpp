@@ -29,7 +29,6 @@ Value external_secret(const SecretNeed& need) {
   for (const auto& [key, value] : need.labels) {
     target.at("template").at("metadata").at("labels").set(key, value);
   }
-  // Short, because a failed read is otherwise retried late and a rotation is picked up later still.
   return make_object("external-secrets.io/v1", "ExternalSecret", need.name, need.namespace_name)
       .set("spec", Value::map({{"refreshInterval", "5m"},
                                {"secretStoreRef",

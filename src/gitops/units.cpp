@@ -90,13 +90,10 @@ class UnitBuilder {
   [[nodiscard]] std::vector<Value> adjustments_of(const ResolvedComponent& resolved) const {
     std::vector<Value> adjustments = resolved.definition["adjustments"].items();
     if (cluster_.distribution == fleet::Distribution::talos) return adjustments;
-    for (const fleet::Node& node : cluster_.nodes) {
-      Value patch = make_object("v1", "Node", node.name);
-      const auto annotations = node_annotations(fleet_, cluster_, *resolved.component, node);
-      for (const auto& [key, value] : annotations) {
-        patch.at("metadata").at("annotations").set(key, value);
-      }
-      if (!annotations.empty()) adjustments.push_back(std::move(patch));
+    const Value by_node = node_annotations(fleet_, cluster_, *resolved.component);
+    for (const Value::Entry& node : by_node.entries()) {
+      adjustments.push_back(make_object("v1", "Node", node.key));
+      adjustments.back().at("metadata").set("annotations", node.value);
     }
     return adjustments;
   }

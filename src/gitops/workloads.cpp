@@ -179,19 +179,18 @@ void pin_address(Unit& unit, const ServiceTarget& target) {
   const fleet::Expose& expose = *target.expose;
   const std::string address = expose.address.value().str();
   const Value annotations = Value::map({{pinned_address_key, address}});
-  std::string namespace_name = unit.namespace_name;
   if (unit.chart) {
     Value service = Value::map({{"annotations", annotations}});
     if (!target.load_balancer_only) service.set("type", "LoadBalancer");
     catalog::merge_into(unit.chart->values, nested(target.values_path, service));
   }
   for (Value& object : unit.objects) {
-    if (object["kind"].text() != "Service" || object["metadata"]["name"].text() != target.name) {
+    if (object["kind"].text() != "Service" || object["metadata"]["name"].text() != target.name ||
+        object["metadata"]["namespace"].text() != unit.namespace_name) {
       continue;
     }
     catalog::merge_into(object, nested("metadata.annotations", annotations));
     catalog::merge_into(object, nested("spec.type", "LoadBalancer"));
-    namespace_name = object["metadata"]["namespace"].text();
   }
 
   unit.exposures.push_back({.kind = expose.kind,
@@ -206,7 +205,7 @@ void pin_address(Unit& unit, const ServiceTarget& target) {
     return probe.test == Probe::Test::has_address && probe.name == target.name;
   });
   unit.ready.push_back(
-      {Probe::Test::has_address, "v1", "Service", namespace_name, target.name, "", address});
+      {Probe::Test::has_address, "v1", "Service", unit.namespace_name, target.name, "", address});
 }
 
 }  // namespace
