@@ -1,0 +1,427 @@
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include <gmock/gmock.h>
+
+#include "base/files.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/yaml.hpp"
+#include "tests/gitops/fleets.hpp"
+#include "tests/support/paths.hpp"
+
+namespace slipway::gitops {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+#define OWN "chart: {repo: 'https://charts.example.net', name: x, version: 1.0.0}"
+#define NFS "server: nas.example.net, path: /x"
+#define HUB "{clusters: {top: {network: {subnet: 10.0.2.0/24}, controlPlane: {count: 1}}}}"
+#define K3S "distribution: k3s, template: 9000"
+
+std::vector<Diagnostic> problems_of(const std::string& text) {
+  try {
+    load_sample(text);
+  } catch (const InputError& error) {
+    return error.diagnostics();
+  }
+  return {};
+}
+
+TEST(BadInput, IsRefusedOnceWithItsPlace) {
+  struct Case {
+    const char* problem;
+    /// The start of the line that the error points to.
+    const char* line;
+    const char* components;
+    const char* cluster = "{}";
+    const char* top = "{}";
+  };
+  const std::vector<Case> cases = {
+      {"did you mean \"metallb\"?", "metalb:", "{metalb: {}}"},
+      {"needs \"chart\", \"manifests\" or \"git\"", "zzz:", "{zzz: {}}"},
+      {"dependency cycle: b -> a -> b",
+       "needs:", "{a: {" OWN ", needs: [b]}, b: {" OWN ", needs: [a]}}"},
+      {"dependency cycle: a -> a", "needs:", "{a: {" OWN ", needs: [a]}}"},
+      {"cycle: metallb -> traefik -> metallb",
+       "needs:", "{metallb: {needs: [traefik]}, traefik: {}}"},
+      {"needs \"aloy\", which is not on", "needs:", "{alloy: {}, grafana: {needs: [aloy]}}"},
+      {"argocd is installed before any other", "needs:", "{argocd: {needs: [alloy]}, alloy: {}}"},
+      {"needs an ingress controller",
+       "expose:|ingress:", "{grafana: {expose: {ingress: g.example.net}}}"},
+      {"needs a load balancer,", "traefik:", "{traefik: {}}"},
+      {"with an address pool",
+       "expose:|loadBalancer:", "{grafana: {expose: {loadBalancer: auto}}}"},
+      {"needs the Tailscale operator", "expose:|tailscale:", "{grafana: {expose: {tailscale: g}}}"},
+      {"needs a default storage class", "prometheus:", "{prometheus: {}}"},
+      {"no secret store", "doppler-operator:", "{doppler-operator: {}}"},
+      {"needs the top-level \"unifi\"", "external-dns-unifi:", "{external-dns-unifi: {}}"},
+      {"needs the API group monitoring.coreos.com", "manifests:", "{site: {manifests: site}}"},
+      {"needs the API group monitoring.coreos.com",
+       "values:", "{alloy: {values: {serviceMonitor: {enabled: true}}}}"},
+      {"two CNIs: cilium and calico", "calico:",
+       "{cilium: {}, calico: {chart: {repo: 'https://c.example.net', name: tigera-operator, "
+       "version: 3.0.0}}}"},
+      {"two CNIs", "cilium:", "{cilium: {}}",
+       "{talos: {patches: [{cluster: {network: {cni: {name: flannel}}}}]}}"},
+      {"two CNIs", "cilium:", "{cilium: {}}", "{" K3S ", k3s: {config: {flannel-backend: vxlan}}}"},
+      {"two default storage classes: nfs and proxmox-csi",
+       "default:", "{nfs: {" NFS ", default: true}, proxmox-csi: {default: true}}"},
+      {"two default storage classes", "values:",
+       "{nfs: {" NFS
+       ", values: {storageClass: {defaultClass: true}}}, proxmox-csi: {default: true}}"},
+      {"and no default", "proxmox-csi:", "{nfs: {" NFS "}, proxmox-csi: {}, prometheus: {}}"},
+      {"there is no cluster \"tpo\"", "hub:", "{}", "{hub: tpo}", HUB},
+      {"has no engine", "hub:", "{}", "{hub: lab, engine: none}"},
+      {"would stop working without its hub", "via:", "{metallb: {via: hub}, traefik: {}}",
+       "{hub: top}", HUB},
+      {"would stop working without its hub", "via:", "{cilium: {via: hub}, alloy: {}}",
+       "{hub: top}", HUB},
+      {"manages itself", "via:", "{argocd: {via: hub}}", "{hub: top}", HUB},
+      {"longhorn has no disk", "longhorn:", "{longhorn: {}}"},
+      {"keep 4 replicas",
+       "values:", "{longhorn: {values: {persistence: {defaultClassReplicaCount: 4}}}}",
+       "{workers: {general: {disks: {d: {size: 9Gi, use: longhorn}}}}}"},
+      {"3 nodes with a ceph disk, and has 2", "rook-ceph:", "{rook-ceph: {}}",
+       "{workers: {general: {count: 2, disks: {d: {size: 9Gi, use: ceph}}}}}"},
+      {"rancher needs a host name", "rancher:", "{rancher: {}}"},
+      {"has no token", "acme:", "{cert-manager: {acme: {email: a@example.net}}}"},
+      {"has no service \"web\"",
+       "service:", "{metallb: {}, grafana: {expose: {service: web, loadBalancer: auto}}}"},
+      {"must run in the namespace argocd", "namespace:", "{argocd: {namespace: cd}}"},
+      {"takes no \"runOn\"", "runOn:", "{cilium: {runOn: general}}"},
+      {"would hide the workloads", "values:", "{alloy: {values: {fullnameOverride: a}}}"},
+      {"name of cluster lab's engine", "argocd:", "{argocd: {" OWN "}}"},
+      {"\"lab-metallb-config\" is taken",
+       "metallb-config:", "{metallb: {}, metallb-config: {" OWN "}}"},
+      {"\"lab-extra\" is taken", "extra:", "{extra: {" OWN "}}"},
+      {"neither an engine nor a hub", "git:", "{a: {git: {repo: 'https://g.example.net/a.git'}}}",
+       "{engine: none}"},
+      {"both make the Secret x/s", "secrets:",
+       "{a: {" OWN ", namespace: x, secrets: {s: {k: {env: A}}}}, b: {" OWN
+       ", namespace: x, secrets: {s: {k: {env: A}}}}}"},
+      {"Flux always checks", "tls:", "{}", "{engine: flux}", "{gitops: {tls: {insecure: true}}}"},
+  };
+  for (const Case& c : cases) {
+    const std::string text = fleet_text(c.components, c.cluster, c.top);
+    const std::vector<Diagnostic> problems = problems_of(text);
+    std::string all;
+    for (const Diagnostic& problem : problems) all += render(problem);
+    EXPECT_THAT(all, HasSubstr(c.problem));
+    EXPECT_EQ(problems.size(), 1) << all;
+    if (problems.empty()) continue;
+    const std::string line(trim(source_line(text, problems[0].mark.line)));
+    EXPECT_TRUE(std::ranges::any_of(split(c.line, '|'), [&](const std::string& start) {
+      return line.starts_with(start);
+    })) << all;
+  }
+}
+
+TEST(BadInput, InAUsersManifestsNamesThatFileAndShowsNoneOfIt) {
+  const std::vector<std::pair<const char*, const char*>> cases = {
+      {"{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: hunter2}}",
+       "no Secret's content"},
+      {"{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization}", "not a kustomization"},
+      {"[hunter2]", "not a Kubernetes object"},
+      {"{apiVersion: v1, kind: Service, metadata: {name: s, annotations: []}}", "is not a map"},
+      {"{kind: List, items: [&a {apiVersion: v1, kind: Pod, metadata: {name: p}}, *a]}",
+       "a second Pod"},
+      {"{a: [hunter2", "error"},
+  };
+  const TempDir folder;
+  for (const auto& [text, problem] : cases) {
+    write_file(folder / "deep/x.yaml", std::string("\n") + text);
+    const auto problems = problems_of(fleet_text("{a: {manifests: '" + folder.path() + "'}}"));
+    ASSERT_EQ(problems.size(), 1) << text;
+    EXPECT_THAT(render(problems[0]), HasSubstr("deep/x.yaml:"));
+    EXPECT_THAT(render(problems[0]), HasSubstr(problem));
+    EXPECT_THAT(render(problems[0]), Not(HasSubstr("hunter2")));
+  }
+}
+
+TEST(Resolve, AcceptsProvidersOutsideTheCatalogue) {
+  const Platform k3s =
+      platform_of(sample("{prometheus: {expose: {ingress: p.example.net}}}", "{" K3S "}"));
+  EXPECT_EQ(unit_of(k3s, "prometheus-expose").objects.at(0)["spec"]["ingressClassName"].text(),
+            "traefik");
+  EXPECT_THAT(problems_of(fleet_text("{prometheus: {needs: [disks]}, disks: {" OWN "}}")),
+              IsEmpty());
+}
+
+TEST(Resolve, GivesAUsersOwnComponentNoCatalogueBehaviour) {
+  const fleet::Fleet fleet = sample("{cilium: {" OWN "}}");
+  EXPECT_THAT(fleet.clusters[0].nodes[0].talos.patches, IsEmpty());
+  const Unit unit = unit_of(platform_of(fleet), "cilium");
+  EXPECT_FALSE(unit.bootstrap);
+  EXPECT_EQ(unit.chart->values, Value::map());
+  EXPECT_TRUE(unit.ready_needs_all_workloads);
+}
+
+TEST(Resolve, TakesVersionsFromTheFileThenTheLock) {
+  fleet::Lock lock;
+  lock.clusters["lab"].charts = {{"argocd", "9.0.0"}, {"alloy", "1.0.0"}};
+  const std::string text = fleet_text("{alloy: {version: 1.2.0}, cilium: {}}", "{}",
+                                      "{components: {argocd: {values: {dex: {enabled: true}}}}}");
+  const fleet::Fleet fleet = load_sample(text, {.lock = lock});
+  const std::map<std::string, std::string> expected = {
+      {"alloy", "1.2.0"}, {"argocd", "9.0.0"}, {"cilium", "1.19.6"}};
+  EXPECT_EQ(updated_lock(fleet).clusters.at("lab").charts, expected);
+  const Chart engine = unit_of(platform_of(fleet), "argocd").chart.value();
+  EXPECT_EQ(engine.version, "9.0.0");
+  EXPECT_EQ(engine.values["dex"]["enabled"], Value(true));
+}
+
+TEST(Resolve, PutsWhatNodesNeedBeforeTheUsersSettings) {
+  const std::string components = "{cilium: {}, longhorn: {}, metallb: {runOn: general}}";
+  const std::string workers = "workers: {general: {disks: {d: {size: 9Gi, use: longhorn}}}}";
+  const fleet::Fleet talos =
+      sample(components, "{" + workers + ", talos: {patches: [{machine: {sysctls: {a: b}}}]}}");
+  const fleet::Node& worker = talos.clusters[0].nodes.at(1);
+  EXPECT_THAT(worker.talos.extensions, Contains("siderolabs/iscsi-tools"));
+  EXPECT_EQ(worker.labels.at("node.longhorn.io/create-default-disk"), "config");
+  EXPECT_EQ(worker.labels.at("slipway.dev/pool"), "general");
+  EXPECT_THAT(talos.clusters[0].nodes[0].labels, IsEmpty());
+  ASSERT_EQ(worker.talos.patches.size(), 3);
+  EXPECT_EQ(worker.talos.patches[0].documents[0]["cluster"]["proxy"]["disabled"], Value(true));
+  const Value annotations = worker.talos.patches[1].documents[0]["machine"]["nodeAnnotations"];
+  EXPECT_EQ(parse_json(annotations["node.longhorn.io/default-disks-config"].text()),
+            parse_yaml("[{name: d, path: /var/mnt/d, allowScheduling: true}]"));
+  EXPECT_TRUE(worker.talos.patches[2].documents[0]["machine"].contains("sysctls"));
+  EXPECT_EQ(talos.clusters[0].workers[0].talos.patches.size(), 3);
+
+  const fleet::Fleet k3s =
+      sample(components, "{" K3S ", " + workers + ", k3s: {config: {disable: traefik}}}");
+  const fleet::CloudInitSettings& settings = k3s.clusters[0].cloud_init;
+  EXPECT_THAT(settings.k3s_config["disable"].to_strings(),
+              ElementsAre("traefik", "servicelb", "local-storage"));
+  EXPECT_EQ(settings.k3s_config["flannel-backend"].text(), "none");
+  EXPECT_THAT(settings.user_data["packages"].to_strings(), Contains("open-iscsi"));
+  const Unit longhorn = unit_of(platform_of(k3s), "longhorn");
+  ASSERT_EQ(longhorn.adjustments.size(), 3);
+  EXPECT_EQ(longhorn.adjustments[0]["metadata"]["annotations"], annotations);
+}
+
+TEST(Platform, RookTakesOnlyItsOwnDisks) {
+  const fleet::Fleet fleet = sample(
+      "{rook-ceph: {values: {toolbox: {enabled: true}, logLevel: DEBUG}}}",
+      "{workers: {general: {disks: {osd: {size: 9Gi, use: ceph}, raw: {size: 9Gi, use: raw}}}}}");
+  const Platform platform = platform_of(fleet);
+  const Value values = unit_of(platform, "rook-ceph-cluster").chart->values;
+  const Value& storage = values["cephClusterSpec"]["storage"];
+  EXPECT_EQ(storage["useAllDevices"], Value(false));
+  std::set<std::string> devices;
+  for (const Value& node : storage["nodes"].items()) {
+    const auto& disks = fleet.clusters[0].find_node(node["name"].text())->machine.disks;
+    ASSERT_EQ(node["devices"].size(), 1);
+    EXPECT_EQ(node["devices"][0]["name"].text(),
+              "/dev/disk/by-id/wwn-" + disks[0].options.at("wwn"));
+    EXPECT_THAT(disks[0].options.at("wwn"), testing::MatchesRegex("0x5[0-9a-f]{15}"));
+    EXPECT_FALSE(disks[1].options.contains("wwn"));
+    devices.insert(node["devices"][0]["name"].text());
+  }
+  EXPECT_EQ(devices.size(), 3);
+  EXPECT_TRUE(values.contains("toolbox") && !values.contains("logLevel"));
+  EXPECT_EQ(unit_of(platform, "rook-ceph").chart->values, parse_yaml("logLevel: DEBUG"));
+}
+
+TEST(Platform, PinsAddressesInAPoolOfTheirOwn) {
+  const Platform platform =
+      platform_of(sample("{metallb: {}, alloy: {expose: {loadBalancer: 10.0.1.205}}, grafana: "
+                         "{expose: {loadBalancer: auto},"
+                         " values: {service: {port: 3000}}}}",
+                         "{network: {loadBalancers: 10.0.1.200-10.0.1.210}}"));
+  const std::vector<Value> pools = unit_of(platform, "metallb-config").objects;
+  EXPECT_EQ(pools.at(0)["spec"],
+            parse_yaml("addresses: [10.0.1.200-10.0.1.204, 10.0.1.206-10.0.1.209]"));
+  EXPECT_EQ(pools.at(1)["spec"],
+            parse_yaml("{addresses: [10.0.1.205/32, 10.0.1.210/32], autoAssign: false}"));
+  const Unit grafana = unit_of(platform, "grafana");
+  EXPECT_EQ(grafana.chart->values["service"],
+            parse_yaml("{port: 3000, type: LoadBalancer, annotations: {metallb.io/loadBalancerIPs: "
+                       "10.0.1.210}}"));
+  EXPECT_EQ(grafana.exposures.at(0).port, 3000);
+  EXPECT_EQ(grafana.ready.back().expected, "10.0.1.210");
+  EXPECT_THAT(grafana.depends_on, ElementsAre("metallb-config"));
+
+  const Exposure exposure =
+      unit_of(platform_of(example("hub-and-spokes"), "prod"), "prometheus").exposures.at(0);
+  EXPECT_EQ(exposure.dns + " " + exposure.srv,
+            "prometheus-prod.lan.example.net _prometheus._tcp.lan.example.net");
+  EXPECT_EQ(exposure.port, 9090);
+}
+
+TEST(Trap, NoTaintStrandsWhatComesFirst) {
+  const Value tolerant = parse_yaml(
+      "[{key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}]");
+  const Value flux = unit_of(platform_of(example("k3s-rancher"), "k8s"), "flux").chart->values;
+  for (const char* part : {"cli", "sourceController", "kustomizeController", "helmController"}) {
+    EXPECT_EQ(flux[part]["tolerations"], tolerant) << part;
+    EXPECT_EQ(flux[part]["nodeSelector"]["node-role.kubernetes.io/control-plane"], Value("true"));
+  }
+  const Platform tainted =
+      platform_of(sample("{}", "{workers: {general: {taints: ['gpu=yes:NoSchedule']}}}"));
+  EXPECT_EQ(unit_of(tainted, "argocd").chart->values["global"]["tolerations"], tolerant);
+
+  // The cloud controller starts before the engine and the store, with a Secret from slipway.
+  const Platform platform = platform_of(everything(), "flux");
+  const std::vector<Unit>& units = platform.units;
+  EXPECT_EQ(units[0].name + " " + units[1].name + " " + units[2].name, "cilium proxmox-ccm flux");
+  EXPECT_EQ(std::ranges::count_if(units, &Unit::bootstrap), 3);
+  EXPECT_EQ(units[1].secrets.at(0).route, SecretRoute::api);
+  EXPECT_THAT(to_json(units[1].chart->values["tolerations"]), HasSubstr("uninitialized"));
+  EXPECT_THAT(to_json(units[1].adjustments.at(0)), HasSubstr("uninitialized"));
+}
+
+TEST(Platform, ASecretTravelsThroughAStoreOnlyIfAllOfItLivesThere) {
+  struct Case {
+    const char* stores;
+    const char* keys;
+    SecretRoute route;
+  };
+  const std::vector<Case> cases = {
+      {"", "k: {openbao: 'a/b#c'}", SecretRoute::api},
+      {"external-secrets: {},", "k: {openbao: 'a/b#c'}", SecretRoute::external_secret},
+      {"external-secrets: {},", "k: {doppler: A}", SecretRoute::external_secret},
+      {"external-secrets: {},", "k: {doppler: A}, l: {env: B}", SecretRoute::api},
+      {"external-secrets: {}, doppler-operator: {},", "k: {doppler: A}",
+       SecretRoute::doppler_secret},
+      {"doppler-operator: {},", "k: {doppler: A}, l: {doppler: A}", SecretRoute::api},
+      {"doppler-operator: {},", "k: {openbao: 'a/b#c'}", SecretRoute::api},
+  };
+  for (const Case& c : cases) {
+    const std::string secrets = std::string("{secrets: {s: {") + c.keys + "}}}";
+    const Platform platform = platform_of(sample(
+        std::string("{") + c.stores + " alloy: " + secrets + ", cilium: " + secrets + "}", "{}",
+        "{secrets: {doppler: {project: p}, openbao: {address: 'https://bao.example.net', mount: "
+        "kv}}}"));
+    const Unit first = unit_of(platform, c.route == SecretRoute::api ? "alloy" : "alloy-secrets");
+    EXPECT_EQ(first.secrets.at(0).route, c.route) << c.stores << c.keys;
+    EXPECT_EQ(unit_of(platform, "cilium").secrets.at(0).route, SecretRoute::api);
+  }
+}
+
+TEST(Trap, DopplerComesAfterItsTokenAndBeforeItsConsumers) {
+  const Platform platform = platform_of(example("ha-platform"), "main");
+  const SecretNeed token = unit_of(platform, "doppler-operator").secrets.at(0);
+  EXPECT_EQ(token.route, SecretRoute::api);
+  EXPECT_EQ(token.keys.at(0).name + " " + token.keys[0].ingredients.at(0).ref.name,
+            "serviceToken DOPPLER_SERVICE_TOKEN");
+  const Unit secrets = unit_of(platform, "cert-manager-secrets");
+  EXPECT_THAT(secrets.depends_on, ElementsAre("doppler-operator"));
+  EXPECT_EQ(secrets.namespaces.at(0).name, "cert-manager");
+  EXPECT_EQ(secrets.objects.at(0)["spec"]["tokenSecret"]["name"].text(), token.name);
+  EXPECT_THAT(unit_of(platform, "cert-manager").depends_on, Contains("cert-manager-secrets"));
+}
+
+Value composed(const SecretKey& key) {
+  return parse_json(compose(key, [](const Ingredient& ingredient) {
+                      const bool is_ca = ingredient.kind == Ingredient::Kind::spoke_ca;
+                      return Secret(is_ca ? "CA" : "\"" + ingredient.name + "\"\n");
+                    }).reveal());
+}
+
+TEST(Platform, DescribesOpenBaoProxmoxAndHubCredentials) {
+  const fleet::Fleet fleet = everything();
+  const Platform hub = platform_of(fleet, "argo");
+  EXPECT_EQ(hub.openbao.value().auth_mount, "slipway-all-argo");
+  EXPECT_THAT(hub.openbao->read_paths, ElementsAre("dns/cloudflare", "slipway/all/argo/*"));
+  EXPECT_EQ(unit_of(hub, "external-secrets-config").objects.at(0)["roleRef"]["name"].text(),
+            "system:auth-delegator");
+  const SecretNeed csi = unit_of(hub, "proxmox-csi-secrets").secrets.at(0);
+  EXPECT_EQ(csi.store_path, "slipway/all/argo/secrets/csi-proxmox/proxmox-csi");
+  EXPECT_EQ(composed(csi.keys.at(0))["clusters"][0]["token_secret"].text(), "\"proxmox-csi\"\n");
+  EXPECT_EQ(hub.proxmox_roles.size(), 2);
+  EXPECT_EQ(hub.buckets.at(0).bucket, "rancher");
+  EXPECT_THAT(hub.warnings, ElementsAre(HasSubstr("retired")));
+
+  const Handover argo = platform_of(fleet, "argo-spoke").handovers.at(0);
+  const SecretNeed& entry = argo.registration.value().hub_secret;
+  EXPECT_EQ(argo.host, "argo");
+  EXPECT_EQ(entry.store_path, "slipway/all/argo/spokes/argo-spoke");
+  EXPECT_EQ(composed(entry.keys.at(2))["tlsClientConfig"],
+            parse_yaml("{insecure: false, caData: CA}"));
+  const Handover flux = platform_of(fleet, "flux-spoke").handovers.at(0);
+  EXPECT_EQ(composed(flux.registration.value().hub_secret.keys.at(0))["clusters"][0]["cluster"],
+            parse_yaml("{server: 'https://10.77.13.2:6443', certificate-authority-data: CA}"));
+  EXPECT_EQ(
+      platform_of(example("cluster-api"), "edge").handovers.at(0).registration->hub_secret.route,
+      SecretRoute::api);
+}
+
+TEST(Platform, GitCredentialsGoToNoOtherServer) {
+  const std::string components =
+      "{near: {git: {repo: 'https://git.example.net/a.git'}}, far: {git: {repo: "
+      "'https://git.example.org/a.git'}}}";
+  const std::string top = "{gitops: {password: {env: P}}}";
+  const Platform platform = platform_of(sample(components, "{}", top));
+  std::vector<std::string> urls;
+  for (const SecretNeed& secret : platform.handovers.at(0).secrets) {
+    if (secret.keys.at(1).name == "url") urls.push_back(secret.keys[1].ingredients.at(0).name);
+  }
+  EXPECT_THAT(urls,
+              ElementsAre("https://git.example.net/me/home.git", "https://git.example.net/a.git"));
+  const Tree tree = render(sample(components, "{engine: flux}", top));
+  EXPECT_TRUE(object_in(tree, "GitRepository", "lab-near")["spec"].contains("secretRef"));
+  EXPECT_FALSE(object_in(tree, "GitRepository", "lab-far")["spec"].contains("secretRef"));
+}
+
+TEST(Platform, WithoutAnEngineSlipwayDeliversAll) {
+  const fleet::Fleet fleet = sample("{argocd: {}, cluster-autoscaler: {}}", "{engine: none}");
+  const Platform platform = platform_of(fleet);
+  ASSERT_EQ(platform.units.size(), 1);
+  EXPECT_EQ(platform.units[0].deliverer, Deliverer::slipway);
+  EXPECT_FALSE(platform.units[0].bootstrap);
+  EXPECT_THAT(platform.handovers, IsEmpty());
+  EXPECT_THAT(platform.unsupported, ElementsAre("cluster-autoscaler"));
+  EXPECT_THAT(render(fleet), IsEmpty());
+}
+
+/// Random subsets of everything, with random needs and deliverers.
+TEST(Platform, IsInOrderAndIndependentOfItsHubForAnyFleetThatLoads) {
+  Value file = parse_yaml(read_file(test::source_path("tests/gitops/fleets/everything.yaml")));
+  const Value all = file["x-everything"];
+  file.at("clusters").erase("argo-spoke");
+  file.at("clusters").erase("flux-spoke");
+  file.at("clusters").at("flux").erase("components");
+  file.erase("components");
+  file.at("clusters").at("argo").set("hub", "flux");
+  std::mt19937 random(4);
+  int loaded = 0;
+  for (int round = 0; round < 20; ++round) {
+    Value components = Value::map();
+    for (const Value::Entry& entry : all.entries()) {
+      if (random() % 20 == 0) continue;
+      Value component = entry.value;
+      if (random() % 20 == 0) component.set("via", "hub");
+      if (random() % 15 == 0) component.at("needs").push(all.entries()[random() % all.size()].key);
+      components.set(entry.key, component);
+    }
+    file.at("clusters").at("argo").set("components", components);
+    fleet::Fleet fleet;
+    try {
+      fleet = load_sample(to_yaml(file));
+    } catch (const InputError&) {
+      continue;
+    }
+    ++loaded;
+    const Platform platform = platform_of(fleet, "argo");
+    std::map<std::string, Deliverer> earlier;
+    for (const Unit& unit : platform.units) {
+      for (const std::string& name : unit.depends_on) {
+        ASSERT_TRUE(earlier.contains(name)) << round << ": " << unit.name << " needs " << name;
+        EXPECT_TRUE(unit.deliverer == Deliverer::hub || earlier[name] != Deliverer::hub) << round;
+      }
+      EXPECT_TRUE(earlier.emplace(unit.name, unit.deliverer).second);
+    }
+  }
+  EXPECT_GE(loaded, 3);
+}
+
+}  // namespace
+}  // namespace slipway::gitops
