@@ -15,6 +15,8 @@ struct Execution {
   std::function<bool()> is_stopping = [] { return false; };
   /// Called between steps and, with threads, several times a second.
   std::function<void()> heartbeat = [] {};
+
+  [[nodiscard]] Execution on_this_thread() const { return {clock, 0, is_stopping, heartbeat}; }
 };
 
 /// Runs the scheduler's steps until it is finished or the run is stopping. `run` is called on any

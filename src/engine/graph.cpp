@@ -6,16 +6,12 @@ void Graph::order(const Resource& earlier, const Resource& later) {
   acting_order_[index_of(later)].push_back(index_of(earlier));
 }
 
-void Graph::reads(const Resource& source, const Resource& reader) {
-  reading_order_[index_of(reader)].push_back(index_of(source));
-}
-
 std::size_t Graph::index_of(const Resource& resource) const { return indexes_.at(&resource); }
 
 Resource& Graph::adopt(std::unique_ptr<Resource> resource) {
   indexes_[resource.get()] = resources_.size();
   acting_order_.emplace_back();
-  reading_order_.emplace_back();
+
   return *resources_.emplace_back(std::move(resource));
 }
 

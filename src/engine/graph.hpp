@@ -26,15 +26,14 @@ class Graph {
 
   /// `later` acts only once `earlier` is done.
   void order(const Resource& earlier, const Resource& later);
-  /// In a plan, `reader` is surveyed after `source`, whose observation it uses.
-  void reads(const Resource& source, const Resource& reader);
+
   void limit(const std::string& name, int count) { limits_[name] = count; }
 
   [[nodiscard]] std::size_t size() const { return resources_.size(); }
   [[nodiscard]] Resource& operator[](std::size_t index) const { return *resources_[index]; }
   [[nodiscard]] std::size_t index_of(const Resource& resource) const;
   [[nodiscard]] const Dependencies& acting_order() const { return acting_order_; }
-  [[nodiscard]] const Dependencies& reading_order() const { return reading_order_; }
+
   [[nodiscard]] const Limits& limits() const { return limits_; }
 
  private:
@@ -43,7 +42,7 @@ class Graph {
   std::vector<std::unique_ptr<Resource>> resources_;
   std::map<const Resource*, std::size_t> indexes_;
   Dependencies acting_order_;
-  Dependencies reading_order_;
+
   Limits limits_;
 };
 

@@ -9,7 +9,7 @@ std::vector<Observation> survey_all(const Graph& graph, const Execution& executi
   constexpr int retries = 2;
   std::vector<Observation> observations(graph.size());
   std::vector<int> attempts(graph.size());
-  Scheduler scheduler(graph.reading_order(), {}, retries);
+  Scheduler scheduler(Dependencies(graph.size()), {}, retries);
   execute(
       scheduler, execution,
       [&](std::size_t step) -> Outcome {

@@ -45,7 +45,7 @@ class Resource {
 
   /// Reads the live thing and keeps what it saw. Writes nothing.
   virtual Observation observe() = 0;
-  /// The observation for a plan. One that only combines what the resources it reads have just seen
+  /// The observation for a plan. One that needs only what the run has already seen
   /// overrides this to ask nothing twice.
   virtual Observation survey() { return observe(); }
   /// Pure. In a plan it runs after every resource has been surveyed.

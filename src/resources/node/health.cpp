@@ -29,7 +29,8 @@ std::optional<std::string> nodes_problem(Cluster& cluster, const vm::VmRecord& n
   for (const auto& [name, entry, mark] : nodes.entries()) {
     if (name == node.node || !entry["joined"].is_true()) continue;
     if (seen.contains(name) && seen.at(name).is_ready) continue;
-    if (entry["vm"]["pool"].text() == node.pool && spare-- > 0) continue;
+    const bool is_being_worked_on = entry.contains("roll") || entry.contains("retiring");
+    if (is_being_worked_on && entry["vm"]["pool"].text() == node.pool && spare-- > 0) continue;
     return fmt::format("node {} is not Ready", name);
   }
   return storage_problem(cluster.kube());

@@ -43,6 +43,7 @@ engine::Observation Join::survey() {
 }
 
 engine::Diff Join::diff() const {
+  if (machine_.vm().is_condemned()) return {};
   if (!machine_.cluster().state().has_joined(machine_.name())) {
     const fleet::Cluster& cluster = machine_.spec().cluster;
     return {.changes = {{address(), Action::create,

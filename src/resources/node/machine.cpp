@@ -39,7 +39,7 @@ engine::Observation Machine::observe() {
 void Machine::look_inside() {
   mode_ = Mode::off;
   config_changes_.clear();
-  if (!vm_.is_running()) return;
+  if (!vm_.is_running() || vm_.is_condemned()) return;
   mode_ = Mode::silent;
   if (!address().empty() && probe()) return;
   if (spec_.cluster.network.addressing == fleet::Addressing::dhcp && find_leased_address()) probe();

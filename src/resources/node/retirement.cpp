@@ -17,13 +17,15 @@ Retirement::Retirement(Cluster& cluster, vm::Vm& vm, Terms terms)
       cluster_(cluster),
       vm_(vm),
       terms_(std::move(terms)),
-      drain_(cluster, vm.record().node) {}
+      drain_(cluster, vm.record().node) {
+  if (terms_.successor) vm.condemn();
+}
 
 engine::Diff Retirement::diff() const {
   engine::Change change{address(), engine::Action::remove, terms_.reason, {}, terms_.fields};
   if (terms_.successor)
     change.action = vm_.is_gone() ? engine::Action::create : engine::Action::replace;
-  if (!vm_.is_gone()) {
+  if (!vm_.is_gone() && !terms_.is_stand_in) {
     const bool has_data = vm_.record().phase == vm::Phase::built &&
                           std::ranges::any_of(vm_.record().disks, [](const auto& disk) {
                             return disk.first != vm::primary && disk.second.is_requested;

@@ -19,6 +19,8 @@ class Retirement final : public engine::Resource {
     /// For a replacement: the record of the VM that is made next.
     std::optional<vm::VmRecord> successor = {};
     bool is_asked_by_name = false;
+    /// It exists only during this run, so its going disrupts nothing that was there before.
+    bool is_stand_in = false;
   };
 
   Retirement(Cluster& cluster, vm::Vm& vm, Terms terms);

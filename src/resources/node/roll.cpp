@@ -200,6 +200,7 @@ Outcome Roll::finish() {
     if (now - *working_since_ < settling_time_) return await_return("checking that it stays up");
   }
   drain_.uncordon();
+  machine_.vm().settle(machine_.spec());
   record("roll", nullptr);
   return engine::Done{"changed, and working"};
 }

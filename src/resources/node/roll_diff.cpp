@@ -33,6 +33,7 @@ Roll::Work Roll::work() const {
 }
 
 engine::Diff Roll::diff() const {
+  if (machine_.vm().is_condemned()) return {};
   const Work todo = work();
   const auto& [cluster, kind, name] = address();
   engine::Diff diff;

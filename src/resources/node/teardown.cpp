@@ -34,4 +34,17 @@ engine::Outcome Teardown::act(const engine::ReportTransfer& /*report*/) {
 
 std::vector<std::string> Teardown::claims() const { return {vm::host_limit(vm_.record().host)}; }
 
+StateRemoval::StateRemoval(const std::string& cluster, ClusterState& state)
+    : Resource({cluster, "secrets", cluster}), state_(state) {}
+
+engine::Diff StateRemoval::diff() const {
+  return {.changes = {{address(), engine::Action::remove, "its CAs, tokens and state",
+                       engine::Disruption::data_loss}}};
+}
+
+engine::Outcome StateRemoval::act(const engine::ReportTransfer& /*report*/) {
+  state_.commit([](Value& data) { data = Value(); });
+  return engine::Done{"forgotten"};
+}
+
 }  // namespace slipway::node

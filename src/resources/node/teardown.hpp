@@ -21,4 +21,17 @@ class Teardown final : public engine::Resource {
   vm::Vm& vm_;
 };
 
+/// The cluster's keys and records go, once nothing is left that they describe.
+class StateRemoval final : public engine::Resource {
+ public:
+  StateRemoval(const std::string& cluster, ClusterState& state);
+
+  engine::Observation observe() override { return {}; }
+  [[nodiscard]] engine::Diff diff() const override;
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  ClusterState& state_;
+};
+
 }  // namespace slipway::node

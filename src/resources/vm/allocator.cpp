@@ -85,7 +85,8 @@ VmRecord Allocator::assign(const Spec& spec, const std::string& host, const VmRe
   if (node.mac) first.mac = *node.mac;
   if (spec.cluster.network.addressing == fleet::Addressing::dhcp) {
     first.address.reset();
-  } else if (node.address) {
+  } else if (node.address ||
+             (first.address && !spec.cluster.network.subnet.contains(*first.address))) {
     first.address = node.address;
   }
   complete(spec, record, {});

@@ -37,7 +37,7 @@ engine::Observation MediaCleanup::observe() {
 }
 
 engine::Diff MediaCleanup::diff() const {
-  if (!has_media() || vm_.state() != Vm::State::ours) return {};
+  if (!has_media() || vm_.is_condemned() || vm_.state() != Vm::State::ours) return {};
   return {
       .changes = {{address(), engine::Action::remove, "its ISO is needed only until it joins"}}};
 }

@@ -41,9 +41,25 @@ void Vm::commit(const std::function<void(VmRecord&)>& change) {
   journal_.commit(record_);
 }
 
+void Vm::settle(const Spec& spec) {
+  const proxmox::Settings wanted = wanted_settings(spec, record_);
+  const auto is_unwanted = [&](const auto& device) {
+    return !wanted.contains(device.second.key());
+  };
+  note([&](VmRecord& record) {
+    std::erase_if(record.disks, is_unwanted);
+    std::erase_if(record.nics, is_unwanted);
+    record.options.clear();
+    claim_options(record, wanted);
+    for (const fleet::DataDisk& disk : spec.disks())
+      record.disks.at(disk.name).storage = disk.storage;
+  });
+}
+
 void Vm::begin_anew(VmRecord record) {
   record_ = std::move(record);
   task_ = {};
+  is_condemned_ = false;
   state_ = State::absent;
   observation_ = engine::Observation::of(false);
   config_ = {};

@@ -30,6 +30,8 @@ class Vm {
   Vm(Inventory& inventory, Journal& journal, Owner owner, VmRecord record);
 
   engine::Observation observe();
+  /// For a plan or a status: a failure to look leaves the VM unknown, and does not throw.
+  void survey();
   [[nodiscard]] const engine::Observation& last_observation() const { return observation_; }
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool is_gone() const { return state_ == State::absent || state_ == State::foreign; }
@@ -45,6 +47,11 @@ class Vm {
 
   void note(const std::function<void(VmRecord&)>& change);
   void commit(const std::function<void(VmRecord&)>& change = [](VmRecord& /*unchanged*/) {});
+  /// With nothing left to change, what the file no longer names stops being slipway's.
+  void settle(const Spec& spec);
+  /// Until begin_anew(), only its removal has anything to say of this VM.
+  void condemn() { is_condemned_ = true; }
+  [[nodiscard]] bool is_condemned() const { return is_condemned_; }
   /// Starts over with a record for a VM that is yet to be made.
   void begin_anew(VmRecord record);
 
@@ -88,6 +95,7 @@ class Vm {
   proxmox::VmConfig config_;
   proxmox::VmStatus status_;
   std::string holder_;
+  bool is_condemned_ = false;
   /// The power state last asked of Proxmox's HA stack, until it is seen.
   std::optional<bool> asked_power_;
 };

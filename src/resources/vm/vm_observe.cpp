@@ -34,6 +34,19 @@ Observation Vm::observe() {
   return observation_;
 }
 
+void Vm::survey() {
+  constexpr int attempts = 3;
+  for (int attempt = 1; attempt <= attempts; ++attempt) {
+    try {
+      observe();
+      return;
+    } catch (const Error& error) {
+      observation_ = Observation::unknown(error.what(), error.hint());
+      if (error.kind() != ErrorKind::transient) return;
+    }
+  }
+}
+
 Observation Vm::look() {
   const auto listing = inventory_.listing();
   const proxmox::Guest* guest = listing->find_guest(record_.vmid);

@@ -21,13 +21,8 @@ VmResource::VmResource(Vm& vm, const Spec& spec, Needs needs)
       spec_(spec),
       needs_(std::move(needs)) {}
 
-engine::Observation VmResource::observe() {
-  needs_.is_being_replaced = false;
-  return vm_.observe();
-}
-
 engine::Diff VmResource::diff() const {
-  if (needs_.is_being_replaced) return {};
+  if (vm_.is_condemned()) return {};
   if (vm_.state() != Vm::State::ours) return diff_of_missing();
   HardwareDiff hardware = diff_hardware(spec_, vm_.record(), vm_.config());
   engine::Diff diff = std::move(hardware.findings);
@@ -93,7 +88,7 @@ Outcome VmResource::act(const engine::ReportTransfer& /*report*/) {
     vm_.commit([](VmRecord& record) { record.phase = Phase::built; });
   }
   if (hardware.after_restart.fields.empty() && hardware.with_data_loss.fields.empty())
-    settle_record();
+    vm_.settle(spec_);
   return engine::Done{vm_.label() + " is running" + vm_.take_warnings()};
 }
 
@@ -123,22 +118,8 @@ void VmResource::tag_once() {
   has_tagged_ = true;
 }
 
-/// With nothing left to change, what the file no longer names is no longer slipway's.
-void VmResource::settle_record() {
-  vm_.note([&](VmRecord& record) {
-    const proxmox::Settings wanted = wanted_settings(spec_, record);
-    std::erase_if(record.disks,
-                  [&](const auto& disk) { return !wanted.contains(disk.second.key()); });
-    std::erase_if(record.nics, [&](const auto& nic) { return !wanted.contains(nic.second.key()); });
-    record.options.clear();
-    claim_options(record, wanted);
-    for (const fleet::DataDisk& disk : spec_.disks())
-      record.disks.at(disk.name).storage = disk.storage;
-  });
-}
-
 std::vector<std::string> VmResource::claims() const {
-  if (!needs_.is_being_replaced && vm_.state() == Vm::State::ours) {
+  if (!vm_.is_condemned() && vm_.state() == Vm::State::ours) {
     const HardwareDiff hardware = diff_hardware(spec_, vm_.record(), vm_.config());
     if (hardware.growth.empty() && hardware.new_disks.empty()) return {};
   }

@@ -22,13 +22,11 @@ class VmResource final : public engine::Resource {
     std::function<int()> another_vmid;
     /// The limits that allocating its disks counts against.
     std::vector<std::string> limits;
-    /// Another resource deletes the present VM first, and the plan shows that one's change.
-    bool is_being_replaced = false;
   };
 
   VmResource(Vm& vm, const Spec& spec, Needs needs);
 
-  engine::Observation observe() override;
+  engine::Observation observe() override { return vm_.observe(); }
   engine::Observation survey() override { return vm_.last_observation(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
@@ -38,7 +36,6 @@ class VmResource final : public engine::Resource {
   [[nodiscard]] engine::Diff diff_of_missing() const;
   engine::Outcome make();
   void tag_once();
-  void settle_record();
 
   Vm& vm_;
   Spec spec_;

@@ -1,0 +1,23 @@
+#include "cli/command.hpp"
+
+namespace slipway::cli {
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands = {
+      validate_command(),     //
+      render_command(),       //
+      doctor_command(),       //
+      plan_command(),         //
+      apply_command(),        //
+      destroy_command(),      //
+      status_command(),       //
+      kubeconfig_command(),   //
+      talosconfig_command(),  //
+      replace_command(),      //
+      reboot_command(),       //
+  };
+  commands.push_back(version_command());
+  return commands;
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,53 @@
+#include "cli/context.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace slipway::cli {
+
+compose::Workspace& Context::workspace() {
+  if (!workspace_) workspace_ = std::make_unique<compose::Workspace>(runtime_, file());
+  return *workspace_;
+}
+
+std::vector<std::string> Context::clusters() { return select(known_names(false)); }
+
+std::vector<std::string> Context::clusters_with_state() { return select(known_names(true)); }
+
+node::Cluster& Context::existing_cluster(const std::string& name) {
+  require_known("cluster", name, known_names(true));
+  workspace().open_state();
+  node::Cluster& cluster = workspace().cluster(name);
+  cluster.secrets();
+  return cluster;
+}
+
+std::vector<std::string> Context::select(std::vector<std::string> names) const {
+  const std::vector<std::string> asked = arguments_.values("--cluster");
+  for (const std::string& name : asked) require_known("cluster", name, names);
+  if (!asked.empty())
+    std::erase_if(names, [&](const std::string& name) { return !is_one_of(name, asked); });
+  return names;
+}
+
+std::vector<std::string> Context::known_names(bool with_state) {
+  std::vector<std::string> names;
+  for (const fleet::Cluster& cluster : workspace().fleet().clusters) names.push_back(cluster.name);
+  if (!with_state) return names;
+  for (const std::string& name : workspace().repository().clusters()) {
+    if (!is_one_of(name, names)) names.push_back(name);
+  }
+  return names;
+}
+
+void require_known(const std::string& noun, const std::string& name,
+                   const std::vector<std::string>& known) {
+  if (is_one_of(name, known)) return;
+  const auto guess = closest_match(name, known);
+  throw Error(ErrorKind::bad_input, fmt::format("there is no {} \"{}\"", noun, printable(name)),
+              guess ? fmt::format("did you mean \"{}\"?", *guess)
+                    : printable(fmt::format("the {}s are: {}", noun, join(known, ", "))));
+}
+
+}  // namespace slipway::cli

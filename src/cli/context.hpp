@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "compose/workspace.hpp"
+
+namespace slipway::cli {
+
+/// What a command runs with.
+class Context {
+ public:
+  Context(Arguments arguments, Console& console, compose::Runtime runtime)
+      : arguments_(std::move(arguments)), console_(console), runtime_(std::move(runtime)) {}
+
+  [[nodiscard]] const Arguments& arguments() const { return arguments_; }
+  [[nodiscard]] Console& console() const { return console_; }
+  [[nodiscard]] const compose::Runtime& runtime() const { return runtime_; }
+  [[nodiscard]] bool wants_json() const { return arguments_.has("--json"); }
+  [[nodiscard]] std::string file() const {
+    return arguments_.has("--file") ? arguments_.value("--file") : "fleet.yaml";
+  }
+  /// Where text for people goes: the results, unless those are JSON.
+  [[nodiscard]] const Stream& prose() const { return wants_json() ? console_.err : console_.out; }
+
+  /// Loads the fleet file the first time.
+  compose::Workspace& workspace();
+  /// Those that -c names, else all, in the file's order. Throws for a name that the file lacks.
+  std::vector<std::string> clusters();
+  /// The same, but also those that only the state has.
+  std::vector<std::string> clusters_with_state();
+  /// Opens the state for reading. Throws unless that cluster has been created.
+  node::Cluster& existing_cluster(const std::string& name);
+
+ private:
+  [[nodiscard]] std::vector<std::string> select(std::vector<std::string> names) const;
+  std::vector<std::string> known_names(bool with_state);
+
+  Arguments arguments_;
+  Console& console_;
+  compose::Runtime runtime_;
+  std::unique_ptr<compose::Workspace> workspace_;
+};
+
+/// Throws Error (bad_input), with a suggestion, unless the name is one of them.
+void require_known(const std::string& noun, const std::string& name,
+                   const std::vector<std::string>& known);
+
+}  // namespace slipway::cli

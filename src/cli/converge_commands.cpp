@@ -1,0 +1,140 @@
+// doctor, plan and apply: one convergence, stopped at three points.
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "cli/execution.hpp"
+#include "cli/text_views.hpp"
+#include "compose/checks.hpp"
+#include "compose/convergence.hpp"
+#include "compose/lock_file.hpp"
+
+namespace slipway::cli {
+namespace {
+
+/// Opens the state of the chosen clusters, with their leases if an operation is named.
+std::vector<std::string> prepare(Context& context, const std::string& operation = {}) {
+  compose::Workspace& workspace = context.workspace();
+  std::vector<std::string> clusters = context.clusters();
+  compose::refuse_unbuilt_features(workspace.fleet(), clusters);
+  // Before a key file or a lease is made.
+  workspace.proxmox();
+  workspace.open_state(operation.empty() ? std::vector<std::string>() : clusters, operation);
+  return clusters;
+}
+
+Value to_value(const compose::Check& check) {
+  Value errors = Value::list();
+  for (const Error& error : check.findings.refusals) {
+    errors.push(Value::map({{"message", error.what()}, {"hint", error.hint()}}));
+  }
+  return Value::map({{"name", check.subject},
+                     {"ok", errors.empty()},
+                     {"warnings", Value::strings(check.findings.warnings)},
+                     {"errors", errors}});
+}
+
+ExitStatus doctor(Context& context) {
+  const compose::Convergence convergence(context.workspace(), prepare(context),
+                                         {.is_thorough = true});
+  const Stream& out = context.console().out;
+  const bool is_sound = convergence.summary().refusals.empty();
+  Value checks = Value::list();
+  for (const compose::Check& check : convergence.checks()) {
+    checks.push(to_value(check));
+    if (context.wants_json()) continue;
+    const bool has_failed = !check.findings.refusals.empty();
+    out(fmt::format("{} {}\n",
+                    has_failed ? out.paint(Colour::red, "FAIL") : out.paint(Colour::green, "ok  "),
+                    check.subject));
+    print_warnings(out, check.findings.warnings);
+    for (const Error& refusal : check.findings.refusals) print_error(out, refusal);
+  }
+  if (context.wants_json()) {
+    out(to_pretty_json(Value::map({{"ok", is_sound}, {"checks", checks}})));
+  } else {
+    out(is_sound ? "No problems found.\n"
+                 : "Fix the above and run this again; some checks wait on others.\n");
+  }
+  return is_sound ? ExitStatus::done : ExitStatus::failed;
+}
+
+Value to_value(const engine::Diff& plan) {
+  Value changes = Value::list();
+  for (const engine::Change& change : plan.changes) {
+    const engine::Address& address = change.address;
+    changes.push(
+        Value::map({{"cluster", address.cluster.empty() ? Value() : Value(address.cluster)},
+                    {"kind", address.kind},
+                    {"name", address.name},
+                    {"action", name_of(change.action)},
+                    {"reason", change.reason},
+                    {"disruption", name_of(change.disruption)},
+                    {"fields", Value::strings(change.fields)}}));
+  }
+  return Value::map({{"changes", changes}, {"warnings", Value::strings(plan.warnings)}});
+}
+
+ExitStatus plan(Context& context) {
+  compose::Convergence convergence(context.workspace(), prepare(context), {});
+  convergence.plan();
+  const engine::Diff& summary = convergence.summary();
+  if (!summary.refusals.empty()) {
+    report_findings(context, summary);
+    return ExitStatus::failed;
+  }
+  const Stream& out = context.console().out;
+  if (context.wants_json()) {
+    out(to_pretty_json(to_value(summary)));
+  } else {
+    print_warnings(out, summary.warnings);
+    print_changes(out, summary.changes);
+  }
+  const bool is_pending = context.arguments().has("--exit-code") && !summary.changes.empty();
+  return is_pending ? ExitStatus::changes_pending : ExitStatus::done;
+}
+
+ExitStatus apply(Context& context) {
+  compose::Workspace& workspace = context.workspace();
+  const std::vector<std::string> clusters = prepare(context, "apply");
+  compose::Convergence convergence(workspace, clusters, {});
+  convergence.plan();
+  const ExitStatus status =
+      confirm_and_carry_out(context, convergence, [&] { compose::write_lock(workspace.fleet()); });
+  if (status != ExitStatus::done) return status;
+  for (const std::string& name : clusters) {
+    context.prose()(
+        fmt::format("Cluster {0} is ready, with {1}. To use it: slipway kubeconfig {0} --merge\n",
+                    name, counted(workspace.fleet().find_cluster(name)->nodes.size(), "node")));
+  }
+  return status;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {"doctor",
+          "Check privileges, storages, bridges, capacity and addresses",
+          "slipway doctor",
+          {},
+          doctor};
+}
+
+Command plan_command() {
+  return {"plan",
+          "Show what would change, why, and what it disrupts",
+          "slipway plan --exit-code",
+          {{"--exit-code", "Exit with 2 if anything would change"}},
+          plan};
+}
+
+Command apply_command() {
+  std::vector<Parameter> parameters = consent_parameters();
+  parameters.push_back({"--push", "Commit and push the GitOps tree, if the fleet has one"});
+  parameters.push_back({"--no-wait", "Do not wait for components to be ready"});
+  return {"apply", "Make the clusters what the fleet file says", "slipway apply --yes", parameters,
+          apply};
+}
+
+}  // namespace slipway::cli

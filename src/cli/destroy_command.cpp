@@ -1,0 +1,37 @@
+#include "base/text.hpp"
+#include "cli/execution.hpp"
+#include "compose/destruction.hpp"
+
+namespace slipway::cli {
+namespace {
+
+ExitStatus destroy(Context& context) {
+  if (context.arguments().has("--all") == context.arguments().has("--cluster")) {
+    throw Error(ErrorKind::bad_input, "destroy needs to be told what to destroy, in one way",
+                "give -c CLUSTER or --all");
+  }
+  compose::Workspace& workspace = context.workspace();
+  std::vector<std::string> clusters = context.clusters_with_state();
+  const std::vector<std::string> stored = workspace.repository().clusters();
+  std::erase_if(clusters, [&](const std::string& name) { return !is_one_of(name, stored); });
+  if (clusters.empty()) {
+    context.prose()("Nothing to destroy: the state has no such cluster.\n");
+    return ExitStatus::done;
+  }
+  workspace.open_state(clusters, "destroy");
+  compose::Destruction destruction(workspace, clusters);
+  const ExitStatus status = confirm_and_carry_out(context, destruction);
+  if (status == ExitStatus::done) context.prose()("Destroyed " + join(clusters, ", ") + ".\n");
+  return status;
+}
+
+}  // namespace
+
+Command destroy_command() {
+  std::vector<Parameter> parameters = consent_parameters();
+  parameters.push_back({"--all", "Every cluster in the state"});
+  return {"destroy", "Remove all that slipway made for a cluster",
+          "slipway destroy -c home --yes --allow-data-loss home", parameters, destroy};
+}
+
+}  // namespace slipway::cli

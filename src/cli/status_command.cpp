@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "cli/context.hpp"
+#include "cli/text_views.hpp"
+#include "compose/status.hpp"
+
+namespace slipway::cli {
+namespace {
+
+using compose::ClusterStatus;
+
+Value or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
+
+template <typename Item, typename Convert>
+Value list_of(const std::vector<Item>& items, Convert convert) {
+  Value list = Value::list();
+  for (const Item& item : items) list.push(convert(item));
+  return list;
+}
+
+Value to_value(const ClusterStatus& status) {
+  const auto node = [](const compose::NodeStatus& it) {
+    return Value::map({{"name", it.name},
+                       {"role", to_string(it.role)},
+                       {"pool", it.pool},
+                       {"host", Value::maybe(it.host)},
+                       {"vmid", Value::maybe(it.vmid)},
+                       {"address", Value::maybe(it.address)},
+                       {"ready", Value::maybe(it.is_ready)},
+                       {"kubelet", Value::maybe(it.kubelet)},
+                       {"detail", or_null(it.detail)}});
+  };
+  const auto component = [](const compose::ComponentStatus& it) {
+    return Value::map(
+        {{"name", it.name}, {"ready", Value::maybe(it.is_ready)}, {"detail", or_null(it.detail)}});
+  };
+  const auto member = [](const node::Member& it) {
+    return Value::map(
+        {{"name", it.name}, {"healthy", it.is_healthy()}, {"detail", or_null(it.problem)}});
+  };
+  const auto certificate = [](const compose::CertificateStatus& it) {
+    return Value::map({{"name", it.name}, {"expires", format_time(it.expires)}});
+  };
+  return Value::map({{"name", status.name},
+                     {"healthy", status.is_healthy},
+                     {"nodes", list_of(status.nodes, node)},
+                     {"components", list_of(status.components, component)},
+                     {"etcd", list_of(status.etcd, member)},
+                     {"certificates", list_of(status.certificates, certificate)},
+                     {"problems", Value::strings(status.problems)}});
+}
+
+std::string readiness(const std::optional<bool>& is_ready) {
+  if (!is_ready) return "unknown";
+  return *is_ready ? "yes" : "no";
+}
+
+void print(const Stream& out, const ClusterStatus& status) {
+  out(fmt::format("{}: {}\n", out.paint(Colour::bold, "cluster " + status.name),
+                  status.is_healthy ? out.paint(Colour::green, "healthy")
+                                    : out.paint(Colour::red, "not healthy")));
+  std::vector<std::vector<std::string>> rows = {
+      {"NODE", "ROLE", "HOST", "VMID", "ADDRESS", "KUBELET", "READY"}};
+  for (const compose::NodeStatus& node : status.nodes) {
+    rows.push_back({node.name, to_string(node.role), node.host.value_or("-"),
+                    node.vmid ? std::to_string(*node.vmid) : "-", node.address.value_or("-"),
+                    printable(node.kubelet.value_or("-")), readiness(node.is_ready), node.detail});
+  }
+  print_table(out, rows, "  ");
+  rows = {{"COMPONENT", "READY"}};
+  for (const compose::ComponentStatus& component : status.components) {
+    rows.push_back({component.name, readiness(component.is_ready), component.detail});
+  }
+  if (!status.components.empty()) print_table(out, rows, "  ");
+  if (!status.etcd.empty()) {
+    out(fmt::format("  etcd: {} of {} healthy\n",
+                    std::ranges::count_if(status.etcd, &node::Member::is_healthy),
+                    counted(status.etcd.size(), "member")));
+  }
+  if (!status.certificates.empty()) {
+    const auto first =
+        std::ranges::min(status.certificates, {}, &compose::CertificateStatus::expires);
+    out(fmt::format("  certificates: the first to expire is the {}, on {}\n", first.name,
+                    format_time(first.expires).substr(0, 10)));
+  }
+  for (const std::string& problem : status.problems) {
+    out(fmt::format("  {} {}\n", out.paint(Colour::red, "problem:"), problem));
+  }
+}
+
+ExitStatus status(Context& context) {
+  const std::vector<std::string> clusters = context.clusters_with_state();
+  context.workspace().open_state();
+  const std::vector<ClusterStatus> all = compose::read_status(context.workspace(), clusters);
+  if (context.wants_json()) {
+    context.console().out(to_pretty_json(Value::map({{"clusters", list_of(all, to_value)}})));
+  } else {
+    for (const ClusterStatus& cluster : all) print(context.console().out, cluster);
+  }
+  return ExitStatus::done;
+}
+
+}  // namespace
+
+Command status_command() {
+  return {"status",
+          "Show nodes, etcd, components and certificates",
+          "slipway status -c home",
+          {},
+          status};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,31 @@
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "cli/context.hpp"
+#include "fleet/versions.hpp"
+
+namespace slipway::cli {
+namespace {
+
+ExitStatus version(Context& context) {
+  const std::string talos = fleet::default_talos().str();
+  const std::string kubernetes = fleet::default_kubernetes().str();
+  const Value all = Value::map({{"version", SLIPWAY_VERSION},
+                                {"talos", talos},
+                                {"kubernetes", kubernetes},
+                                {"stateFormat", state::format_version},
+                                {"lockFormat", fleet::lock_format}});
+  context.console().out(context.wants_json()
+                            ? to_pretty_json(all)
+                            : fmt::format("slipway {} (defaults: Talos {}, Kubernetes {})\n",
+                                          SLIPWAY_VERSION, talos, kubernetes));
+  return ExitStatus::done;
+}
+
+}  // namespace
+
+Command version_command() {
+  return {"version", "Print the version", "slipway version", {}, version};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,1 @@
+slipway_library(compose PUBLIC resources_node resources_site secrets)

@@ -1,0 +1,37 @@
+#pragma once
+
+// What can be found out before the first write.
+
+#include <list>
+#include <string>
+#include <vector>
+
+#include "compose/roster.hpp"
+
+namespace slipway::compose {
+
+/// Throws InputError naming each feature that these clusters use and that `apply` cannot yet do.
+void refuse_unbuilt_features(const fleet::Fleet& fleet, const std::vector<std::string>& clusters);
+
+/// The hosts that the file names exist and can take writes.
+engine::Diff check_hosts(Workspace& workspace);
+/// No VM carries one of these clusters' markers without being in its state.
+engine::Diff check_for_strays(Workspace& workspace, const std::list<Roster>& rosters);
+/// What a cluster cannot change once it has nodes is as it was.
+engine::Diff check_fixed_settings(const Roster& roster);
+void record_fixed_settings(const Roster& roster);
+
+/// Whether a VM is to be made or its hardware changed.
+bool changes_hardware(const Roster& roster, const Berth& berth);
+/// Each VM's host has its storages, bridges, VLANs and devices. Unless `all`, only for VMs that
+/// change.
+engine::Diff check_fit(Workspace& workspace, const std::list<Roster>& rosters, bool all);
+/// Nothing answers at an address that is about to be given out.
+engine::Diff check_addresses(Workspace& workspace, const std::list<Roster>& rosters);
+/// The Image Factory has each version and extension.
+engine::Diff check_factory(Workspace& workspace, const std::vector<vm::Spec>& specs);
+/// If talosctl is on the PATH, what it thinks of the configs that patches shape. Only warnings,
+/// since it may be older than the nodes.
+engine::Diff check_with_talosctl(Workspace& workspace, const std::list<Roster>& rosters);
+
+}  // namespace slipway::compose

@@ -1,0 +1,180 @@
+#include <algorithm>
+#include <mutex>
+
+#include <fmt/core.h>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "clients/talos/call.hpp"
+#include "compose/checks.hpp"
+#include "resources/node/machine.hpp"
+
+namespace slipway::compose {
+namespace {
+
+/// Certificates, tokens, etcd's peers and every pod's address are built on these.
+Value fixed_settings(const fleet::Cluster& cluster) {
+  const fleet::Network& network = cluster.network;
+  return Value::map({{"distribution", to_string(cluster.distribution)},
+                     {"network.subnet", network.subnet.str()},
+                     {"network.addressing", to_string(network.addressing)},
+                     {"network.vip", network.vip.str()},
+                     {"network.endpoint", network.endpoint},
+                     {"network.pods", network.pods.str()},
+                     {"network.services", network.services.str()}});
+}
+
+/// Plain HTTP to any kind of server ends in an answer or a broken exchange; either shows a
+/// listener.
+bool accepts_connections(HttpTransport& http, Ipv4 address, int port) {
+  try {
+    http.send({.url = fmt::format("http://{}:{}/", address.str(), port), .timeout = 1s});
+    return true;
+  } catch (const TransportError& error) {
+    return error.cause() != TransportError::Cause::unreachable;
+  }
+}
+
+/// By address, whom it is for.
+std::map<Ipv4, std::string> addresses_to_give_out(const std::list<Roster>& rosters) {
+  std::map<Ipv4, std::string> addresses;
+  for (const Roster& roster : rosters) {
+    if (roster.cluster.state().get({"init"}).is_null()) {
+      addresses[roster.spec.network.vip] = "the VIP of " + roster.spec.name;
+    }
+    for (const Berth& berth : roster.berths) {
+      if (!berth.vm || !berth.needs_new_vm()) continue;
+      const auto address = berth.final_record().address();
+      if (address && (berth.vm->is_gone() || address != berth.vm->record().address())) {
+        addresses[*address] = berth.node->name;
+      }
+    }
+  }
+  // This machine's own servers answer at every loopback address.
+  std::erase_if(addresses, [](const auto& entry) { return entry.first.is_loopback(); });
+  return addresses;
+}
+
+}  // namespace
+
+engine::Diff check_fixed_settings(const Roster& roster) {
+  const bool has_vms = std::ranges::any_of(
+      roster.berths, [](const Berth& berth) { return berth.vm && !berth.vm->is_gone(); });
+  if (!has_vms && !roster.cluster.state().is_initialised()) return {};
+  const Value before = roster.cluster.state().get({"fixed"});
+  const Value now = fixed_settings(roster.spec);
+  engine::Diff findings;
+  for (const auto& [key, value, mark] : before.entries()) {
+    // The endpoint is the VIP unless stated, and one mistake deserves one error.
+    if (now[key] == value || (key == "network.endpoint" && value == before["network.vip"] &&
+                              now[key] == now["network.vip"])) {
+      continue;
+    }
+    findings.refusals.emplace_back(
+        fmt::format("cluster {} cannot change its {} from {} to {}", roster.spec.name, key,
+                    value.text(), now[key].text()),
+        "change it back, or make a new cluster and move the workloads");
+  }
+  return findings;
+}
+
+void record_fixed_settings(const Roster& roster) {
+  roster.cluster.state().edit([&](Value& data) { data.set("fixed", fixed_settings(roster.spec)); });
+}
+
+engine::Diff check_addresses(Workspace& workspace, const std::list<Roster>& rosters) {
+  for (const char* proxy : {"http_proxy", "all_proxy", "ALL_PROXY"}) {
+    if (!workspace.runtime().environment.contains(proxy)) continue;
+    if (addresses_to_give_out(rosters).empty()) return {};
+    return {
+        .warnings = {fmt::format("addresses are not checked, as {} would answer for them", proxy)}};
+  }
+  const std::map<Ipv4, std::string> addresses = addresses_to_give_out(rosters);
+  std::mutex mutex;
+  std::map<Ipv4, int> answering;
+  std::vector<std::function<void()>> probes;
+  for (const auto& entry : addresses) {
+    for (const int port : {22, 80, 443, 6443, talos::api_port}) {
+      probes.emplace_back([&, address = entry.first, port] {
+        if (!accepts_connections(workspace.outside().http, address, port)) return;
+        const std::lock_guard lock(mutex);
+        answering.emplace(address, port);
+      });
+    }
+  }
+  engine::run_all(probes, workspace.execution());
+  engine::Diff findings;
+  for (const auto& [address, port] : answering) {
+    findings.refusals.emplace_back(
+        fmt::format("{} is meant for {}, but something already answers there on port {}",
+                    address.str(), addresses.at(address), port),
+        "set network.vip and network.nodes to addresses that nothing else uses");
+  }
+  return findings;
+}
+
+engine::Diff check_factory(Workspace& workspace, const std::vector<vm::Spec>& specs) {
+  std::map<std::string, std::set<std::string>> wanted;
+  for (const vm::Spec& spec : specs) {
+    const auto extensions = nodeconfig::schematic_for(spec.node.talos).extensions;
+    wanted[spec.cluster.talos.version.str()].insert(extensions.begin(), extensions.end());
+  }
+  engine::Diff findings;
+  for (const auto& [version, extensions] : wanted) {
+    std::optional<std::vector<std::string>> offered;
+    try {
+      offered = workspace.factory().extensions(version);
+    } catch (const Error& error) {
+      // The image may be stored already, and a mirror need not serve this list.
+      findings.warnings.push_back(fmt::format("extensions are not checked: {}", error.what()));
+      continue;
+    }
+    if (!offered) {
+      findings.refusals.emplace_back("the Image Factory has no Talos " + version,
+                                     "check talos.version");
+      continue;
+    }
+    for (const std::string& extension : extensions) {
+      if (is_one_of(extension, *offered)) continue;
+      const auto guess = closest_match(extension, *offered);
+      findings.refusals.emplace_back(
+          fmt::format("Talos {} has no extension \"{}\"", version, extension),
+          guess ? fmt::format("did you mean \"{}\"?", printable(*guess))
+                : "check talos.extensions");
+    }
+  }
+  return findings;
+}
+
+engine::Diff check_with_talosctl(Workspace& workspace, const std::list<Roster>& rosters) {
+  Environment environment = workspace.runtime().environment;
+  const auto talosctl = find_program("talosctl", environment["PATH"]);
+  if (!talosctl) return {};
+  engine::Diff findings;
+  std::optional<nodeconfig::TalosSecrets> throwaway;
+  for (const Roster& roster : rosters) {
+    std::set<std::string> pools;
+    for (const Berth& berth : roster.berths) {
+      if (!berth.vm || !berth.needs_new_vm() || berth.node->talos.patches.empty() ||
+          !pools.insert(berth.node->pool).second) {
+        continue;
+      }
+      if (!throwaway)
+        throwaway = nodeconfig::generate_secrets(workspace.outside().clock.now(), 2048);
+      const auto config =
+          nodeconfig::machine_config(roster.fleet, roster.spec, *berth.node,
+                                     node::facts_of(berth.final_record(), roster.spec), *throwaway);
+      const CommandResult result =
+          run({.arguments = {*talosctl, "validate", "-m", "metal", "-c", "/dev/stdin"},
+               .input = config.text().reveal(),
+               .timeout = 1min});
+      if (result.status == 0) continue;
+      findings.warnings.push_back(fmt::format("talosctl refuses the config of {}: {}",
+                                              berth.node->name,
+                                              talos::scrub(result.err, config.text())));
+    }
+  }
+  return findings;
+}
+
+}  // namespace slipway::compose

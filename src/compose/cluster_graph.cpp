@@ -1,0 +1,179 @@
+#include "compose/cluster_graph.hpp"
+
+#include "compose/checks.hpp"
+#include "engine/milestone.hpp"
+#include "nodeconfig/seed/seed.hpp"
+#include "nodeconfig/talos/credentials.hpp"
+#include "resources/node/first_config.hpp"
+#include "resources/node/initialisation.hpp"
+#include "resources/node/join.hpp"
+#include "resources/node/kubernetes_upgrade.hpp"
+#include "resources/vm/media.hpp"
+#include "resources/vm/vm_resource.hpp"
+
+namespace slipway::compose {
+namespace {
+
+using engine::Resource;
+
+/// A host has three API workers, and a storage's lock times out under more allocations than this.
+constexpr int tasks_per_host = 4;
+constexpr int tasks_per_storage = 2;
+
+class Builder {
+ public:
+  Builder(const GraphParts& parts, Roster& roster)
+      : parts_(parts),
+        graph_(parts.graph),
+        roster_(roster),
+        cluster_(roster.cluster),
+        result_{roster} {}
+
+  ClusterGraph build() {
+    const fleet::Cluster& spec = roster_.spec;
+    result_.vms_may_start = &milestone("VMs may start");
+    result_.has_secrets =
+        &graph_.add<node::Secrets>(cluster_, parts_.workspace.runtime().service_account_bits);
+    result_.nodes_may_be_ready = &milestone("nodes may be Ready");
+    result_.nodes_are_done = &milestone("nodes are done");
+    nodes_are_changed_ = &milestone("nodes are changed");
+    for (const Berth& berth : roster_.berths) {
+      const bool is_stand_in = berth.node != nullptr && berth.node == roster_.stand_in.get();
+      if (!berth.vm || !(is_stand_in || parts_.requests.covers(berth.vm->record().node))) continue;
+      add_node(result_.nodes.emplace_back(NodeSteps{berth}));
+      if (is_stand_in) add_stand_in_retirement(result_.nodes.back());
+    }
+    result_.api_is_ready = &graph_.add<node::ApiReady>(cluster_, nodeconfig::kubernetes_url(spec));
+    add_bootstrap();
+    graph_.order(*result_.api_is_ready, *result_.nodes_may_be_ready);
+    graph_.order(*nodes_are_changed_, *result_.nodes_are_done);
+    if (!parts_.requests.any()) add_kubernetes_upgrade();
+    return std::move(result_);
+  }
+
+ private:
+  const Resource& milestone(const std::string& name) {
+    return graph_.add<engine::Milestone>(cluster_.name(), name);
+  }
+
+  void add_node(NodeSteps& steps) {
+    const Berth& berth = steps.berth;
+    const Resource* previous = result_.vms_may_start;
+    const auto then = [&](const Resource& next) {
+      graph_.order(*previous, next);
+      return previous = &next;
+    };
+    if (berth.retirement) {
+      steps.retirement = then(graph_.add<node::Retirement>(cluster_, *berth.vm, *berth.retirement));
+    }
+    if (berth.node != nullptr) {
+      const vm::Spec spec = roster_.spec_of(berth);
+      node::Machine& machine =
+          *(steps.machine = std::make_unique<node::Machine>(cluster_, *berth.vm, spec));
+      if (berth.needs_new_vm() && roster_.spec.talos.delivery == fleet::Delivery::iso) {
+        graph_.order(*result_.has_secrets, *then(add_seed(machine)));
+      }
+      then(add_vm(steps, spec));
+      graph_.order(*result_.has_secrets, *then(graph_.add<node::FirstConfig>(machine)));
+      steps.roll = &graph_.add<node::Roll>(machine, parts_.workspace.factory(),
+                                           parts_.requests.reboot.contains(spec.node.name));
+      then(*steps.roll);
+      steps.join = then(graph_.add<node::Join>(machine));
+      graph_.order(*result_.nodes_may_be_ready, *steps.join);
+      then(graph_.add<vm::MediaCleanup>(cluster_.name(), *berth.vm));
+    }
+    last_ = previous;
+    graph_.order(*previous, *nodes_are_changed_);
+  }
+
+  const Resource& add_seed(node::Machine& machine) {
+    return graph_.add<vm::SeedUpload>(machine.vm(), machine.spec(), [&machine] {
+      const vm::Spec& spec = machine.spec();
+      const vm::VmRecord& record = machine.vm().record();
+      return nodeconfig::seed_iso(
+          nodeconfig::make_seed(spec.cluster, spec.node, node::facts_of(record, spec.cluster),
+                                record.uuid, machine.wanted_config().text()));
+    });
+  }
+
+  const Resource& add_vm(const NodeSteps& steps, const vm::Spec& spec) {
+    const Berth& berth = steps.berth;
+    const vm::VmRecord& record = berth.final_record();
+    const bool is_visible = berth.vm->state() != vm::Vm::State::unknown;
+    const vm::ImageResource* image =
+        berth.needs_new_vm() && is_visible ? &parts_.images.require(spec, record) : nullptr;
+    vm::VmResource::Needs needs;
+    needs.image = [image] {
+      if (image == nullptr)
+        throw Error("its VM turned out to be missing", "run `slipway apply` again");
+      return image->volume();
+    };
+    needs.another_vmid = [&allocator = parts_.allocator] { return allocator.take_vmid(); };
+    if (is_visible && changes_hardware(roster_, berth))
+      needs.limits = add_limits(spec, record.host);
+    const Resource& resource = graph_.add<vm::VmResource>(*berth.vm, spec, needs);
+    // A node is not given up until its successor's image is there.
+    if (image != nullptr)
+      graph_.order(*image, steps.retirement != nullptr ? *steps.retirement : resource);
+    return resource;
+  }
+
+  std::vector<std::string> add_limits(const vm::Spec& spec, const std::string& host) {
+    std::set<std::string> names;
+    for (const fleet::DataDisk& disk : spec.disks()) {
+      const auto* storage = parts_.workspace.inventory().facts(host).find_storage(disk.storage);
+      if (storage != nullptr) names.insert(vm::storage_limit(host, *storage));
+    }
+    for (const std::string& name : names) graph_.limit(name, tasks_per_storage);
+    graph_.limit(*names.insert(vm::host_limit(host)).first, tasks_per_host);
+    return {names.begin(), names.end()};
+  }
+
+  void add_stand_in_retirement(const NodeSteps& steps) {
+    const node::Retirement::Terms terms{.reason = "it only holds etcd during the replacement",
+                                        .is_stand_in = true};
+    result_.stand_in_retirement = &graph_.add<node::Retirement>(cluster_, *steps.berth.vm, terms);
+    graph_.order(*last_, *result_.stand_in_retirement);
+    graph_.order(*result_.nodes.front().join, *result_.stand_in_retirement);
+    graph_.order(*result_.stand_in_retirement, *nodes_are_changed_);
+  }
+
+  void add_bootstrap() {
+    if (cluster_.state().is_initialised()) return;
+    const std::string bound = cluster_.state().get({"init", "node"}).text();
+    const std::string first = bound.empty() ? roster_.spec.nodes.front().name : bound;
+    const Resource& etcd = graph_.add<node::EtcdBootstrap>(cluster_, first);
+    graph_.order(etcd, *result_.api_is_ready);
+    for (const NodeSteps& steps : result_.nodes) {
+      if (steps.machine && steps.machine->name() == first) graph_.order(*steps.roll, etcd);
+    }
+  }
+
+  void add_kubernetes_upgrade() {
+    std::vector<node::Machine*> machines;
+    for (const NodeSteps& steps : result_.nodes) {
+      if (steps.machine && steps.berth.node != roster_.stand_in.get())
+        machines.push_back(steps.machine.get());
+    }
+    const Resource& upgrade = graph_.add<node::KubernetesUpgrade>(cluster_, roster_.spec, machines);
+    graph_.order(*nodes_are_changed_, upgrade);
+    graph_.order(upgrade, *result_.nodes_are_done);
+  }
+
+  const GraphParts& parts_;
+  engine::Graph& graph_;
+  Roster& roster_;
+  node::Cluster& cluster_;
+  ClusterGraph result_;
+  const Resource* nodes_are_changed_ = nullptr;
+  /// The last resource of the node just added.
+  const Resource* last_ = nullptr;
+};
+
+}  // namespace
+
+ClusterGraph add_cluster(const GraphParts& parts, Roster& roster) {
+  return Builder(parts, roster).build();
+}
+
+}  // namespace slipway::compose

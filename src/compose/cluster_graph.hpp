@@ -1,0 +1,56 @@
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "compose/images.hpp"
+#include "compose/roster.hpp"
+#include "engine/plan.hpp"
+#include "resources/node/roll.hpp"
+
+namespace slipway::compose {
+
+/// One node's resources, which act in this order. A node that only goes has just the first.
+struct NodeSteps {
+  const Berth& berth;
+  std::unique_ptr<node::Machine> machine = {};
+  const engine::Resource* retirement = nullptr;
+  const node::Roll* roll = nullptr;
+  const engine::Resource* join = nullptr;
+};
+
+/// One cluster's part of the graph. The milestones are where other parts hook in.
+struct ClusterGraph {
+  Roster& roster;
+  std::list<NodeSteps> nodes = {};
+
+  /// Nothing is made in Proxmox before this.
+  const engine::Resource* vms_may_start = nullptr;
+  const engine::Resource* has_secrets = nullptr;
+  const engine::Resource* api_is_ready = nullptr;
+  /// Follows api_is_ready. No node is expected to be Ready before this, so a CNI goes in between.
+  const engine::Resource* nodes_may_be_ready = nullptr;
+  /// Every node is Ready, changed and upgraded, and those that go have gone.
+  const engine::Resource* nodes_are_done = nullptr;
+  /// The stand-in control plane's going, if there is one.
+  const engine::Resource* stand_in_retirement = nullptr;
+};
+
+struct GraphParts {
+  Workspace& workspace;
+  engine::Graph& graph;
+  Images& images;
+  vm::Allocator& allocator;
+  const Requests& requests;
+};
+
+ClusterGraph add_cluster(const GraphParts& parts, Roster& roster);
+
+/// Chains the planned disruptions, one node at a time: half-done and broken nodes first; then, once
+/// new nodes have joined, removals, control planes and workers.
+void order_disruptions(engine::Graph& graph, const engine::Plan& plan, const ClusterGraph& cluster);
+/// Refuses a plan that would cost etcd its quorum, or that needs a quorum which is gone for good.
+engine::Diff check_quorum(const engine::Graph& graph, const engine::Plan& plan,
+                          const ClusterGraph& cluster);
+
+}  // namespace slipway::compose

@@ -1,0 +1,154 @@
+#include "compose/convergence.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "compose/checks.hpp"
+#include "resources/site/site.hpp"
+#include "resources/vm/privileges.hpp"
+
+namespace slipway::compose {
+
+Convergence::Convergence(Workspace& workspace, const std::vector<std::string>& clusters,
+                         ConvergenceOptions options)
+    : Operation(workspace),
+      options_(std::move(options)),
+      allocator_(workspace.inventory(), workspace.fleet()),
+      images_(workspace, graph_) {
+  engine::run_all({[&] { workspace.inventory().listing(); }}, workspace.execution());
+  for (const std::string& name : workspace.cluster_names()) {
+    for (const vm::VmRecord& record : workspace.cluster(name).state().records())
+      allocator_.reserve(record);
+  }
+  rosters_ = survey_rosters(workspace, clusters);
+  run_checks();
+}
+
+void Convergence::run_checks() {
+  const bool is_thorough = options_.is_thorough;
+  const auto check_settings = [&] {
+    engine::Diff findings = check_for_strays(workspace_, rosters_);
+    for (const Roster& roster : rosters_) findings.append(check_fixed_settings(roster));
+    return findings;
+  };
+  check("Proxmox and its hosts", [&] { return check_hosts(workspace_); });
+  check("state", check_settings);
+  // Proxmox hides what a token may not see, so without privileges every later check would mislead.
+  const bool makes_vms = std::ranges::any_of(rosters_, [](const Roster& roster) {
+    return std::ranges::any_of(roster.berths,
+                               [](const Berth& berth) { return !berth.vm || berth.vm->is_gone(); });
+  });
+  const auto check_token = [&] {
+    return vm::check_privileges(workspace_.inventory(), specs(false));
+  };
+  if (is_thorough || makes_vms) check("privileges", check_token);
+  if (!summary_.refusals.empty()) return;
+
+  const engine::Diff placement =
+      assign_berths(rosters_, options_.requests, workspace_.inventory(), allocator_);
+  if (!check("storages and capacity", [&] { return placement; })) return;
+  if (!is_thorough && !makes_vms && !specs(true).empty() && !check("privileges", check_token))
+    return;
+  check("bridges and VLANs", [&] { return check_fit(workspace_, rosters_, is_thorough); });
+  check("addresses", [&] { return check_addresses(workspace_, rosters_); });
+  check("Talos images and configs", [&] {
+    engine::Diff findings = check_factory(workspace_, specs(!is_thorough));
+    findings.append(check_with_talosctl(workspace_, rosters_));
+    return findings;
+  });
+}
+
+bool Convergence::check(const std::string& subject, const std::function<engine::Diff()>& look) {
+  engine::Diff findings;
+  engine::run_all({[&] { findings = look(); }}, workspace_.execution().on_this_thread());
+  summary_.append(findings);
+  checks_.push_back({subject, findings});
+  return findings.refusals.empty();
+}
+
+std::vector<vm::Spec> Convergence::specs(bool only_changing) const {
+  std::vector<vm::Spec> specs;
+  for (const Roster& roster : rosters_) {
+    for (const Berth& berth : roster.berths) {
+      if (berth.node != nullptr && (!only_changing || changes_hardware(roster, berth))) {
+        specs.push_back(roster.spec_of(berth));
+      }
+    }
+  }
+  return specs;
+}
+
+void Convergence::plan() {
+  if (!summary_.refusals.empty()) return;
+  const GraphParts parts{workspace_, graph_, images_, allocator_, options_.requests};
+  for (Roster& roster : rosters_) {
+    record_intent(roster);
+    const ClusterGraph& cluster = clusters_.emplace_back(add_cluster(parts, roster));
+    if (options_.requests.any()) continue;
+    add_site(cluster);
+    std::vector<vm::Spec> nodes;
+    for (const fleet::Node& node : roster.spec.nodes)
+      nodes.push_back({roster.fleet, roster.spec, node});
+    images_.release_others(roster.spec.name, nodes, *cluster.nodes_are_done);
+  }
+  images_.add_releases();
+
+  plan_ = engine::make_plan(graph_, workspace_.execution());
+  summary_.append(plan_.total);
+  for (const ClusterGraph& cluster : clusters_) {
+    order_disruptions(graph_, plan_, cluster);
+    summary_.append(check_quorum(graph_, plan_, cluster));
+  }
+  warn_of_the_unseen();
+}
+
+void Convergence::add_site(const ClusterGraph& cluster) {
+  const fleet::Cluster& spec = cluster.roster.spec;
+  const site::Stages stages = site::add_resources(
+      graph_, site_contexts_.emplace_back(workspace_.site_context(spec.name)), spec);
+  for (const engine::Resource* resource : stages.before_vms)
+    graph_.order(*resource, *cluster.vms_may_start);
+  for (const engine::Resource* resource : stages.after_keys)
+    graph_.order(*cluster.has_secrets, *resource);
+  for (const engine::Resource* resource : stages.after_ready)
+    graph_.order(*cluster.api_is_ready, *resource);
+}
+
+void Convergence::warn_of_the_unseen() {
+  for (const std::string& name : workspace_.cluster_names()) {
+    if (workspace_.fleet().find_cluster(name) != nullptr) continue;
+    summary_.warnings.push_back(
+        fmt::format("cluster {0} is in the state but not in the file, and is left alone; `slipway "
+                    "destroy -c {0}` "
+                    "deletes it",
+                    name));
+  }
+  for (const Roster& roster : rosters_) {
+    try {
+      if (roster.cluster.state().is_initialised()) roster.cluster.surveyed_nodes();
+    } catch (const Error& error) {
+      summary_.warnings.push_back(
+          fmt::format("the Nodes of {} are unknown: {}", roster.spec.name, error.what()));
+    }
+  }
+}
+
+/// In the draft, until the plan is approved.
+void Convergence::record_intent(const Roster& roster) {
+  if (options_.requests.any()) return;
+  record_fixed_settings(roster);
+  const fleet::Cluster& spec = roster.spec;
+  const Value runs = fleet::to_value(fleet::updated_lock(roster.fleet).clusters.at(spec.name));
+  roster.cluster.state().edit([&](Value& data) {
+    data.set("runs", runs).set("protected", spec.is_protected);
+    if (!data["init"]["done"].is_true()) data.set("kubernetes", spec.kubernetes.str());
+  });
+}
+
+engine::Report Convergence::carry_out(const engine::EventSink& sink) {
+  for (const Roster& roster : rosters_) roster.cluster.state().begin();
+  return engine::apply(graph_, plan_, workspace_.execution(), sink);
+}
+
+}  // namespace slipway::compose

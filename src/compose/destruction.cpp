@@ -1,0 +1,83 @@
+#include "compose/destruction.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "compose/roster.hpp"
+#include "engine/milestone.hpp"
+#include "resources/node/teardown.hpp"
+#include "resources/site/site.hpp"
+#include "resources/vm/vm_resource.hpp"
+
+namespace slipway::compose {
+namespace {
+
+/// Deleting a VM frees its disks, which takes the storage's lock.
+constexpr int deletions_per_host = 2;
+
+}  // namespace
+
+Destruction::Destruction(Workspace& workspace, const std::vector<std::string>& clusters)
+    : Operation(workspace), images_(workspace, graph_) {
+  for (const std::string& name : clusters) {
+    if (workspace.has_state(name)) clusters_.push_back(name);
+  }
+  for (const std::string& name : clusters_) check_may_go(name);
+  if (clusters_.empty() || !summary_.refusals.empty()) return;
+  engine::run_all({[&] { workspace.inventory().listing(); }}, workspace.execution());
+
+  std::vector<const engine::Resource*> last_steps;
+  last_steps.reserve(clusters_.size());
+  for (const std::string& name : clusters_) last_steps.push_back(&add_cluster(name));
+  for (const engine::Resource* release : images_.add_releases()) {
+    for (const engine::Resource* last : last_steps) graph_.order(*release, *last);
+  }
+  plan_ = engine::make_plan(graph_, workspace.execution());
+  summary_.append(plan_.total);
+}
+
+void Destruction::check_may_go(const std::string& name) {
+  const fleet::Cluster* spec = workspace_.fleet().find_cluster(name);
+  if (spec != nullptr ? spec->is_protected
+                      : workspace_.cluster(name).state().get({"protected"}).is_true()) {
+    summary_.refusals.emplace_back(
+        fmt::format("cluster {} is protected", name),
+        "to destroy it, have it in the fleet file with `protected: false`");
+  }
+  for (const fleet::Cluster& other : workspace_.fleet().clusters) {
+    if ((other.hub != name && other.managed_by != name) || is_one_of(other.name, clusters_) ||
+        !workspace_.has_state(other.name)) {
+      continue;
+    }
+    summary_.refusals.emplace_back(fmt::format("cluster {} depends on {}", other.name, name),
+                                   fmt::format("destroy {} too, or detach it first", other.name));
+  }
+}
+
+const engine::Resource& Destruction::add_cluster(const std::string& name) {
+  node::Cluster& cluster = workspace_.cluster(name);
+  const auto& vms_are_gone = graph_.add<engine::Milestone>(name, "VMs are gone");
+  for (const vm::VmRecord& record : cluster.state().records()) {
+    vm::Vm& vm = vms_.emplace_back(workspace_.inventory(), cluster.state(),
+                                   owner_of(workspace_.fleet(), cluster), record);
+    graph_.order(graph_.add<node::Teardown>(name, cluster.state(), vm), vms_are_gone);
+    graph_.limit(vm::host_limit(record.host), deletions_per_host);
+  }
+  images_.release_others(name, {}, vms_are_gone);
+  const site::Resources removals =
+      site::add_removals(graph_, site_contexts_.emplace_back(workspace_.site_context(name)));
+  const auto& forgetting = graph_.add<node::StateRemoval>(name, cluster.state());
+  graph_.order(vms_are_gone, forgetting);
+  for (const engine::Resource* removal : removals) {
+    graph_.order(vms_are_gone, *removal);
+    graph_.order(*removal, forgetting);
+  }
+  return forgetting;
+}
+
+engine::Report Destruction::carry_out(const engine::EventSink& sink) {
+  for (const std::string& name : clusters_) workspace_.cluster(name).state().begin();
+  return engine::apply(graph_, plan_, workspace_.execution(), sink);
+}
+
+}  // namespace slipway::compose

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "compose/images.hpp"
+#include "compose/operation.hpp"
+#include "resources/vm/vm.hpp"
+
+namespace slipway::compose {
+
+/// Removes all that state records for some clusters, and then that state. The workspace must hold
+/// their leases.
+class Destruction final : public Operation {
+ public:
+  Destruction(Workspace& workspace, const std::vector<std::string>& clusters);
+  engine::Report carry_out(const engine::EventSink& sink) override;
+
+ private:
+  void check_may_go(const std::string& name);
+  /// Returns the last step, which is the state's own removal.
+  const engine::Resource& add_cluster(const std::string& name);
+
+  std::vector<std::string> clusters_;
+  Images images_;
+  std::list<vm::Vm> vms_;
+  std::list<site::Context> site_contexts_;
+};
+
+}  // namespace slipway::compose

@@ -1,0 +1,206 @@
+#include "compose/roster.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+
+namespace slipway::compose {
+namespace {
+
+using State = vm::Vm::State;
+
+Roster read_roster(Workspace& workspace, const fleet::Cluster& spec) {
+  node::Cluster& cluster = workspace.cluster(spec.name);
+  cluster.state().edit([](Value& data) {
+    if (data["id"].is_null()) data.set("id", random_text(16));
+  });
+  Roster roster{workspace.fleet(), spec, cluster, owner_of(workspace.fleet(), cluster)};
+  std::map<std::string, std::unique_ptr<vm::Vm>> recorded;
+  for (const vm::VmRecord& record : cluster.state().records()) {
+    recorded[record.node] =
+        std::make_unique<vm::Vm>(workspace.inventory(), cluster.state(), roster.owner, record);
+  }
+  for (const fleet::Node& node : spec.nodes) {
+    auto found = recorded.extract(node.name);
+    roster.berths.push_back({&node, found ? std::move(found.mapped()) : nullptr});
+  }
+  for (auto& [name, vm] : recorded) roster.berths.push_back({nullptr, std::move(vm)});
+  return roster;
+}
+
+std::optional<node::Retirement::Terms> why_it_goes(const Roster& roster, const Berth& berth,
+                                                   const Requests& requests) {
+  const vm::Vm& vm = *berth.vm;
+  const vm::VmRecord& record = vm.record();
+  if (berth.node == nullptr) return {{vm.label() + " is no longer in the fleet file"}};
+  if (vm.state() == State::unknown) return std::nullopt;
+  const bool is_retiring = roster.cluster.state().of_node(record.node, "retiring").is_true();
+  if (is_retiring) return {{"an earlier run began to remove " + vm.label()}};
+  if (vm.is_gone()) {
+    if (record.phase != vm::Phase::built && !record.seed) return std::nullopt;
+    return {{vm.state() == State::absent
+                 ? fmt::format("{} no longer exists", vm.label())
+                 : fmt::format("its VM is gone, and VMID {} now belongs to {}, which is left alone",
+                               record.vmid, vm.holder())}};
+  }
+  const bool is_asked = requests.replace.contains(record.node);
+  const auto fields = vm::reasons_to_replace(roster.spec_of(berth), record, vm.config());
+  if (fields.empty() && !is_asked) return std::nullopt;
+  return {{is_asked ? "a new VM was asked for" : join(fields, ", "), fields, {}, is_asked}};
+}
+
+/// etcd cannot hand over to a successor that has its predecessor's name and address, so a third
+/// node holds it in between.
+void add_stand_in_if_needed(Roster& roster) {
+  const node::ClusterState& state = roster.cluster.state();
+  const auto control_planes =
+      std::ranges::count(roster.spec.nodes, fleet::Role::control_plane, &fleet::Node::role);
+  if (control_planes != 1 || !state.is_initialised()) return;
+  fleet::Node node = fleet::make_node(roster.spec.name, roster.spec.control_plane, 0);
+  node.machine.disks.clear();
+  node.machine.pci.clear();
+  const auto existing = std::ranges::find_if(roster.berths, [&](const Berth& berth) {
+    return berth.vm && berth.vm->record().node == node.name;
+  });
+  const Berth& sole = roster.berths.front();
+  const bool exists = existing != roster.berths.end();
+  const bool is_needed = exists ? sole.retirement || !state.has_joined(sole.node->name)
+                                : sole.retirement && !sole.vm->is_gone();
+  if (!is_needed) return;
+  roster.stand_in = std::make_unique<fleet::Node>(std::move(node));
+  Berth& berth = exists ? *existing : roster.berths.emplace_back();
+  berth.node = roster.stand_in.get();
+  berth.retirement.reset();
+  if (exists) berth.retirement = why_it_goes(roster, berth, {});
+}
+
+class Assignment {
+ public:
+  Assignment(vm::Inventory& inventory, vm::Allocator& allocator, const fleet::Fleet& fleet)
+      : inventory_(inventory), allocator_(allocator), placement_(inventory, fleet) {}
+
+  void take_stock(Roster& roster, const Requests& requests) {
+    for (Berth& berth : roster.berths) {
+      if (berth.vm) berth.retirement = why_it_goes(roster, berth, requests);
+    }
+    add_stand_in_if_needed(roster);
+    for (Berth& berth : roster.berths) {
+      if (berth.node == nullptr) continue;
+      const bool stays = berth.vm && !berth.retirement && !berth.vm->is_gone();
+      if (stays) {
+        guarded([&] { keep(roster, berth); });
+      } else if (requests.covers(berth.node->name) || berth.node == roster.stand_in.get()) {
+        if (berth.vm && !berth.vm->is_gone()) placement_.vacate(berth.vm->record());
+        to_place_.emplace_back(&roster, &berth);
+      }
+    }
+  }
+
+  engine::Diff place_all() {
+    // The nodes with the least choice choose first; numbering still follows the file.
+    auto by_need = to_place_;
+    std::ranges::stable_sort(by_need, {}, [](const auto& entry) {
+      const fleet::Node& node = *entry.second->node;
+      return std::tuple(node.hosts.size() != 1, node.machine.pci.empty(),
+                        node.role != fleet::Role::control_plane, -node.machine.memory);
+    });
+    std::map<const Berth*, std::string> hosts;
+    for (const auto& entry : by_need) {
+      const Berth& berth = *entry.second;
+      const std::string preferred = berth.vm ? berth.vm->record().host : "";
+      guarded(
+          [&] { hosts.emplace(&berth, placement_.place(entry.first->spec_of(berth), preferred)); });
+    }
+    for (const auto& entry : to_place_) {
+      if (!hosts.contains(entry.second)) continue;
+      guarded([&] { assign(*entry.first, *entry.second, hosts[entry.second]); });
+    }
+    findings_.append(placement_.findings());
+    return findings_;
+  }
+
+ private:
+  void guarded(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::transient) throw;
+      findings_.append({.refusals = {error}});
+    }
+  }
+
+  void keep(Roster& roster, Berth& berth) {
+    const vm::Spec spec = roster.spec_of(berth);
+    vm::Vm& vm = *berth.vm;
+    vm.note([&](vm::VmRecord& record) { allocator_.complete(spec, record, vm.config()); });
+    placement_.keep(spec, vm.record(),
+                    vm.state() == State::ours ? vm.config() : proxmox::VmConfig());
+    if (!spec.node.hosts.empty() && !is_one_of(vm.record().host, spec.node.hosts)) {
+      findings_.warnings.push_back(
+          fmt::format("{} was moved to {}, outside its `hosts`, and stays there", spec.node.name,
+                      vm.record().host));
+    }
+  }
+
+  void assign(Roster& roster, Berth& berth, const std::string& host) {
+    const vm::VmRecord* previous = berth.vm ? &berth.vm->record() : nullptr;
+    const bool is_foreign = berth.vm && berth.vm->state() == State::foreign;
+    vm::VmRecord record = allocator_.assign(roster.spec_of(berth), host, previous, !is_foreign);
+    if (berth.retirement) {
+      berth.retirement->successor = std::move(record);
+      return;
+    }
+    if (is_foreign && previous->vmid != record.vmid) {
+      findings_.warnings.push_back(
+          fmt::format("VMID {} of {} now belongs to {}, which is left alone", previous->vmid,
+                      record.node, berth.vm->holder()));
+    } else if (previous != nullptr && previous->vmid == record.vmid) {
+      // A create that an earlier run sent may yet arrive, and must still be known as ours.
+      record.phase = previous->phase;
+      record.nonce = previous->nonce;
+      record.uuid = previous->uuid;
+    }
+    berth.vm = std::make_unique<vm::Vm>(inventory_, roster.cluster.state(), roster.owner, record);
+    berth.vm->begin_anew(record);
+    if (berth.node->vmid) berth.vm->survey();
+    roster.cluster.set_control_plane(record.node, record.role == fleet::Role::control_plane);
+  }
+
+  vm::Inventory& inventory_;
+  vm::Allocator& allocator_;
+  vm::Placement placement_;
+  std::vector<std::pair<Roster*, Berth*>> to_place_;
+  engine::Diff findings_;
+};
+
+}  // namespace
+
+vm::Owner owner_of(const fleet::Fleet& fleet, node::Cluster& cluster) {
+  return {fleet.name, cluster.name(), cluster.state().get({"id"}).text()};
+}
+
+std::list<Roster> survey_rosters(Workspace& workspace, const std::vector<std::string>& clusters) {
+  std::list<Roster> rosters;
+  std::vector<std::function<void()>> looks;
+  for (const std::string& name : clusters) {
+    rosters.push_back(read_roster(workspace, *workspace.fleet().find_cluster(name)));
+    for (const Berth& berth : rosters.back().berths) {
+      if (berth.vm) looks.emplace_back([vm = berth.vm.get()] { vm->survey(); });
+    }
+  }
+  engine::run_all(looks, workspace.execution());
+  return rosters;
+}
+
+engine::Diff assign_berths(std::list<Roster>& rosters, const Requests& requests,
+                           vm::Inventory& inventory, vm::Allocator& allocator) {
+  if (rosters.empty()) return {};
+  Assignment assignment(inventory, allocator, rosters.front().fleet);
+  for (Roster& roster : rosters) assignment.take_stock(roster, requests);
+  return assignment.place_all();
+}
+
+}  // namespace slipway::compose

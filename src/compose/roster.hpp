@@ -1,0 +1,68 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "compose/workspace.hpp"
+#include "resources/node/retirement.hpp"
+#include "resources/vm/allocator.hpp"
+#include "resources/vm/placement.hpp"
+
+namespace slipway::compose {
+
+/// Nodes that the operator named. A run with any of these touches no other node.
+struct Requests {
+  std::set<std::string> replace;
+  std::set<std::string> reboot;
+
+  [[nodiscard]] bool any() const { return !replace.empty() || !reboot.empty(); }
+  [[nodiscard]] bool covers(const std::string& node) const {
+    return !any() || replace.contains(node) || reboot.contains(node);
+  }
+};
+
+/// One node, from the file or from state.
+struct Berth {
+  /// Null for a node that the file no longer has.
+  const fleet::Node* node = nullptr;
+  std::unique_ptr<vm::Vm> vm;
+  /// Set when the present VM has to go.
+  std::optional<node::Retirement::Terms> retirement;
+
+  /// The record of the VM that the node will have in the end.
+  [[nodiscard]] const vm::VmRecord& final_record() const {
+    return retirement && retirement->successor ? *retirement->successor : vm->record();
+  }
+  [[nodiscard]] bool needs_new_vm() const {
+    return node != nullptr && final_record().phase != vm::Phase::built;
+  }
+};
+
+/// A cluster's nodes: which stay, which go, and where each new one will be.
+struct Roster {
+  const fleet::Fleet& fleet;
+  const fleet::Cluster& spec;
+  node::Cluster& cluster;
+  vm::Owner owner;
+  /// In the file's order, then those that go.
+  std::list<Berth> berths;
+  /// A control plane that holds etcd while the only other one is replaced.
+  std::unique_ptr<fleet::Node> stand_in;
+
+  [[nodiscard]] vm::Spec spec_of(const Berth& berth) const { return {fleet, spec, *berth.node}; }
+};
+
+vm::Owner owner_of(const fleet::Fleet& fleet, node::Cluster& cluster);
+
+/// Looks at every VM that state records for these clusters.
+std::list<Roster> survey_rosters(Workspace& workspace, const std::vector<std::string>& clusters);
+
+/// Decides what goes, and assigns each new VM its host, VMID and addresses in the draft state. If
+/// it returns a refusal, some berths may have no VM.
+engine::Diff assign_berths(std::list<Roster>& rosters, const Requests& requests,
+                           vm::Inventory& inventory, vm::Allocator& allocator);
+
+}  // namespace slipway::compose

@@ -1,0 +1,109 @@
+#include "compose/status.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include "compose/roster.hpp"
+
+namespace slipway::compose {
+namespace {
+
+using State = vm::Vm::State;
+
+NodeStatus status_of(const vm::Vm& vm, const std::map<std::string, kube::Node>* nodes) {
+  const vm::VmRecord& record = vm.record();
+  NodeStatus status{record.node, record.role, record.pool, record.host, record.vmid};
+  if (record.address()) status.address = record.address()->str();
+  if (nodes != nullptr) {
+    const auto found = nodes->find(record.node);
+    const bool is_registered = found != nodes->end() && found->second.machine_uuid == record.uuid;
+    status.is_ready = is_registered && found->second.is_ready;
+    status.detail = is_registered ? found->second.why_not_ready : "it has not joined";
+    if (is_registered) status.kubelet = found->second.kubelet_version;
+    if (status.detail.empty() && found->second.is_cordoned) status.detail = "cordoned";
+  }
+  // A Node stays Ready for a while after its VM has stopped.
+  if (vm.state() == State::unknown) {
+    status.detail = vm.last_observation().why;
+    if (status.is_ready == true) status.is_ready.reset();
+  } else if (!vm.is_running()) {
+    status.is_ready = false;
+    status.detail = vm.is_gone() ? "its VM does not exist" : "its VM is not running";
+  }
+  return status;
+}
+
+/// Returns the Nodes, or null if they cannot be seen.
+const std::map<std::string, kube::Node>* look_inside(node::Cluster& cluster,
+                                                     ClusterStatus& status) {
+  if (!cluster.state().is_initialised()) {
+    status.problems.emplace_back("it has not been created; run `slipway apply`");
+    return nullptr;
+  }
+  const nodeconfig::TalosSecrets& secrets = cluster.secrets();
+  for (const auto& [name, ca] :
+       {std::pair("Talos CA", &secrets.os_ca), std::pair("Kubernetes CA", &secrets.kubernetes_ca),
+        std::pair("aggregator CA", &secrets.aggregator_ca),
+        std::pair("etcd CA", &secrets.etcd_ca)}) {
+    status.certificates.push_back({name, pki::inspect(ca->certificate).validity.not_after});
+  }
+  try {
+    const node::EtcdView view = node::EtcdView::observe(cluster);
+    status.etcd = view.members;
+    if (const auto problem = view.problem_besides(nullptr)) status.problems.push_back(*problem);
+  } catch (const Error& error) {
+    status.problems.emplace_back(error.what());
+  }
+  try {
+    return &cluster.surveyed_nodes();
+  } catch (const Error& error) {
+    status.problems.emplace_back(error.what());
+    return nullptr;
+  }
+}
+
+ClusterStatus read_cluster(Workspace& workspace, const std::string& name) {
+  node::Cluster& cluster = workspace.cluster(name);
+  ClusterStatus status{name};
+  std::list<vm::Vm> vms;
+  const std::map<std::string, kube::Node>* nodes = nullptr;
+  std::vector<std::function<void()>> looks = {[&] { nodes = look_inside(cluster, status); }};
+  for (const vm::VmRecord& record : cluster.state().records()) {
+    vm::Vm& vm = vms.emplace_back(workspace.inventory(), cluster.state(),
+                                  owner_of(workspace.fleet(), cluster), record);
+    looks.emplace_back([&vm] { vm.survey(); });
+  }
+  engine::run_all(looks, workspace.execution());
+
+  for (const vm::Vm& vm : vms) status.nodes.push_back(status_of(vm, nodes));
+  if (const fleet::Cluster* spec = workspace.fleet().find_cluster(name)) {
+    for (const fleet::Node& node : spec->nodes) {
+      if (!cluster.state().of_node(node.name, "vm").is_null()) continue;
+      status.nodes.push_back({.name = node.name,
+                              .role = node.role,
+                              .pool = node.pool,
+                              .is_ready = false,
+                              .detail = "it has not been created"});
+    }
+  }
+  std::ranges::sort(status.nodes, {}, [](const NodeStatus& node) {
+    return std::tuple(node.role, node.pool, node.name.size(), node.name);
+  });
+  status.is_healthy =
+      status.problems.empty() && std::ranges::all_of(status.nodes, [](const NodeStatus& node) {
+        return node.is_ready == true;
+      });
+  return status;
+}
+
+}  // namespace
+
+std::vector<ClusterStatus> read_status(Workspace& workspace,
+                                       const std::vector<std::string>& clusters) {
+  std::vector<ClusterStatus> all;
+  all.reserve(clusters.size());
+  for (const std::string& name : clusters) all.push_back(read_cluster(workspace, name));
+  return all;
+}
+
+}  // namespace slipway::compose

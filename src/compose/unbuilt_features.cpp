@@ -1,0 +1,31 @@
+#include <fmt/core.h>
+
+#include "compose/checks.hpp"
+
+namespace slipway::compose {
+
+void refuse_unbuilt_features(const fleet::Fleet& fleet, const std::vector<std::string>& clusters) {
+  std::vector<Diagnostic> refusals;
+  const auto refuse = [&](bool is_used, Mark mark, const std::string& feature) {
+    if (!is_used) return;
+    refusals.push_back(fleet.diagnostic(mark, fmt::format("this slipway cannot apply {}", feature),
+                                        "remove it, or use -c to leave its cluster out"));
+  };
+  refuse(fleet.state.location.has_value(), fleet.marks["state"], "state in S3");
+  refuse(fleet.gitops.has_value(), fleet.marks["gitops"], "`gitops`");
+  for (const std::string& name : clusters) {
+    const fleet::Cluster& cluster = *fleet.find_cluster(name);
+    refuse(cluster.distribution != fleet::Distribution::talos, cluster.marks["distribution"],
+           "the distribution " + to_string(cluster.distribution));
+    refuse(!cluster.managed_by.empty(), cluster.marks["managedBy"], "`managedBy`");
+    for (const fleet::Pool& pool : cluster.workers) {
+      refuse(pool.autoscale.has_value(), pool.marks["autoscale"], "`autoscale`");
+    }
+    refuse(!cluster.hub.empty(), cluster.marks["hub"], "`hub`");
+    refuse(!cluster.pre_pull.empty(), cluster.marks["prePull"], "`prePull`");
+    refuse(!cluster.components.empty(), cluster.marks["components"], "`components`");
+  }
+  if (!refusals.empty()) throw InputError(refusals);
+}
+
+}  // namespace slipway::compose
