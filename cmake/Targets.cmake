@@ -1,4 +1,6 @@
-# One folder is one target, made from every .cpp and .proto file in it.
+# One folder is one target, made from every .cpp and .proto file in it. Except under the dev preset
+# it is also one translation unit, which compiles and lints in a third of the time, so a name that
+# is private to a file must be unique in its folder.
 
 function(slipway_add_folders top)
   file(GLOB_RECURSE lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${top}/CMakeLists.txt)
@@ -14,6 +16,9 @@ function(slipway_folder_sources result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
+# The linter needs the generated headers and nothing else built.
+add_custom_target(protos)
+
 # Generated headers are private to the target, and are included as "<name>.pb.h".
 function(slipway_folder_protos target)
   file(GLOB protos CONFIGURE_DEPENDS *.proto)
@@ -25,6 +30,8 @@ function(slipway_folder_protos target)
       COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR}
               --cpp_out=lite:${CMAKE_CURRENT_BINARY_DIR} ${proto}
       DEPENDS ${protos})
+    add_custom_target(${name}_proto DEPENDS ${stem}.h)
+    add_dependencies(protos ${name}_proto)
     target_sources(${target} PRIVATE ${stem}.cc ${stem}.h)
     set_source_files_properties(${stem}.cc PROPERTIES COMPILE_OPTIONS -w)
   endforeach()
