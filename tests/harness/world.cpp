@@ -37,8 +37,8 @@ std::string example_fleet(const std::string& name) {
 }
 
 World::World(const std::string& fleet, const WorldOptions& options)
-    : environment{{"HOME", folder_ / "home"}, {"USER", "operator"}},
-      scenario_options_(options.scenario) {
+    : scenario_options_(options.scenario) {
+  environment = {{"HOME", folder_ / "home"}, {"USER", "operator"}};
   write_file(path("fleet.yaml"), fleet);
   for (const auto& [name, content] : options.files) write_file(path(name), content);
   scenario_ = lab::make_scenario(validated_fleet(), scenario_options_);
