@@ -5,52 +5,126 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "state/local_store.hpp"
+#include "state/s3_store.hpp"
 
 namespace slipway::compose {
 namespace {
 
-std::unique_ptr<state::Cipher> open_cipher(Workspace& workspace, bool is_first_write) {
-  const fleet::StateSettings& settings = workspace.fleet().state;
-  if (!settings.key.defaulted || settings.location || workspace.secrets().find(settings.key)) {
-    return std::make_unique<state::Cipher>(workspace.secrets().resolve(settings.key),
-                                           fleet::describe(settings.key));
-  }
+std::string under_config_folder(const Workspace& workspace, const std::string& path) {
+  Environment environment = workspace.runtime().environment;
+  std::string folder = environment["XDG_CONFIG_HOME"];
+  if (folder.empty() && !environment["HOME"].empty()) folder = environment["HOME"] + "/.config";
+  return folder.empty() ? "" : fmt::format("{}/slipway/{}", folder, path);
+}
+
+StateKey key_from_file(Workspace& workspace, bool is_first_write) {
+  const std::string& folder = workspace.fleet().state.dir.resolved;
   const std::string path = key_file_path(workspace);
-  if (!path_exists(path) && !is_first_write) {
+  if (path.empty()) {
+    throw Error("there is nowhere to keep the state's key, as HOME is not set",
+                "set SLIPWAY_STATE_KEY");
+  }
+  if (auto key = read_key_file(path)) return *key;
+  if (!is_first_write) {
+    throw Error(fmt::format("the state in {} needs its key, but SLIPWAY_STATE_KEY is not set and "
+                            "{} does not exist",
+                            folder, path),
+                "put the saved key in either place");
+  }
+  const Secret key = state::generate_key();
+  write_file(path, key.reveal() + "\n", FileAccess::owner_only);
+  workspace.runtime().notify(fmt::format(
+      "Made the key that encrypts this fleet's state: {}\n"
+      "Save a copy of it, and of {}. Without both, slipway cannot manage these clusters.",
+      path, folder));
+  return {key, path};
+}
+
+StateKey key_of_fleet(Workspace& workspace, bool is_first_write) {
+  if (uses_key_file(workspace)) return key_from_file(workspace, is_first_write);
+  const fleet::SecretRef& key = workspace.fleet().state.key;
+  if (key.defaulted && !workspace.secrets().find(key)) {
     throw Error(
-        fmt::format("the state in {} needs its key, but SLIPWAY_STATE_KEY is not set and {} "
-                    "does not exist",
-                    settings.dir.resolved, path),
-        "put the saved key in either place");
+        "state in a bucket needs a key that everyone shares, and SLIPWAY_STATE_KEY is not "
+        "set",
+        is_first_write ? "make one with `openssl rand -base64 32` and keep it safe; "
+                         "`state.key` can name another place for it"
+                       : "set it to the key that this state was written with");
   }
-  if (!path_exists(path)) {
-    write_file(path, state::generate_key().reveal() + "\n", FileAccess::owner_only);
-    workspace.runtime().notify(fmt::format(
-        "Made the key that encrypts this fleet's state: {}\n"
-        "Save a copy of it, and of {}. Without both, slipway cannot manage these clusters.",
-        path, settings.dir.resolved));
-  }
-  return std::make_unique<state::Cipher>(Secret(std::string(trim(read_file(path)))), path);
+  return {workspace.secrets().resolve(key), fleet::describe(key)};
 }
 
 }  // namespace
 
 std::unique_ptr<state::Repository> open_repository(Workspace& workspace) {
   const fleet::Fleet& fleet = workspace.fleet();
-  return std::make_unique<state::Repository>(
-      fleet.name, std::make_unique<state::LocalStore>(fleet.state.dir.resolved),
-      [&workspace](bool is_first_write) { return open_cipher(workspace, is_first_write); });
+  auto repository = std::make_unique<state::Repository>(
+      fleet.name, open_store(workspace, fleet.state.location, fleet.state.dir.resolved),
+      [&workspace](bool is_first_write) {
+        const StateKey key = key_of_fleet(workspace, is_first_write);
+        return std::make_unique<state::Cipher>(key.key, key.origin);
+      });
+  repository->keep_rescue_copies_in(rescue_folder(workspace));
+  return repository;
+}
+
+std::unique_ptr<state::Store> open_store(Workspace& workspace,
+                                         const std::optional<fleet::Location>& location,
+                                         const std::string& folder) {
+  if (!location) return std::make_unique<state::LocalStore>(folder);
+  return std::make_unique<state::S3Store>(workspace.secrets().bucket(*location), location->prefix,
+                                          workspace.outside().clock);
+}
+
+bool uses_key_file(Workspace& workspace) {
+  const fleet::StateSettings& settings = workspace.fleet().state;
+  return settings.key.defaulted && !settings.location && !workspace.secrets().find(settings.key);
 }
 
 std::string key_file_path(const Workspace& workspace) {
-  Environment environment = workspace.runtime().environment;
-  std::string folder = environment["XDG_CONFIG_HOME"];
-  if (folder.empty() && !environment["HOME"].empty()) folder = environment["HOME"] + "/.config";
-  if (folder.empty()) {
-    throw Error("there is nowhere to keep the state's key, as HOME is not set",
-                "set SLIPWAY_STATE_KEY");
+  return under_config_folder(workspace, fmt::format("keys/{}.key", workspace.fleet().name));
+}
+
+std::string rescue_folder(const Workspace& workspace) {
+  const fleet::Fleet& fleet = workspace.fleet();
+  // A folder that would not take the state would not take a copy either.
+  return fleet.state.location ? join_path(fleet.state.dir.resolved, "rescue")
+                              : under_config_folder(workspace, "rescue/" + fleet.name);
+}
+
+std::optional<StateKey> read_key_file(const std::string& path) {
+  const auto text = path.empty() ? std::nullopt : read_file_if_present(path);
+  if (!text) return std::nullopt;
+  if (trim(*text).empty()) throw Error(path + " is empty", "put the saved key back in it");
+  return StateKey{Secret(std::string(trim(*text))), path};
+}
+
+std::vector<std::string> rescue_copies(const Workspace& workspace) {
+  const std::string folder = rescue_folder(workspace);
+  std::vector<std::string> copies;
+  if (folder.empty()) return copies;
+  for (const std::string& name : list_directory(folder)) {
+    const std::string copy = join_path(folder, name);
+    if (!state::LocalStore(copy).list().empty()) copies.push_back(copy);
   }
-  return fmt::format("{}/slipway/keys/{}.key", folder, workspace.fleet().name);
+  return copies;
+}
+
+std::vector<std::string> state_warnings(const Workspace& workspace) {
+  std::vector<std::string> warnings;
+  for (const std::string& copy : rescue_copies(workspace)) {
+    warnings.push_back(fmt::format(
+        "{0} holds state that a run could not save. If no run has changed that cluster since, "
+        "store it with `slipway state migrate --from {0} --replace`; else delete it",
+        copy));
+  }
+  const fleet::StateSettings& settings = workspace.fleet().state;
+  if (settings.location && !state::LocalStore(settings.dir.resolved).list().empty()) {
+    warnings.push_back(fmt::format(
+        "{} holds local state, which is not used; `slipway state migrate` moves it to the bucket",
+        settings.dir.resolved));
+  }
+  return warnings;
 }
 
 }  // namespace slipway::compose

@@ -1,7 +1,11 @@
 #pragma once
 
+// Where a fleet's state is, and which key opens it.
+
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "compose/workspace.hpp"
 
@@ -10,7 +14,27 @@ namespace slipway::compose {
 /// The state where the fleet file puts it, with the fleet's key.
 std::unique_ptr<state::Repository> open_repository(Workspace& workspace);
 
-/// Where the key of local state is kept when the fleet has none of its own.
+/// In the bucket if there is one, else in the folder.
+std::unique_ptr<state::Store> open_store(Workspace& workspace,
+                                         const std::optional<fleet::Location>& location,
+                                         const std::string& folder);
+
+struct StateKey {
+  Secret key;
+  /// For messages.
+  std::string origin;
+};
+
+/// Whether the fleet has no key of its own, so that slipway keeps one in a file.
+bool uses_key_file(Workspace& workspace);
+/// Both are empty when there is no config folder.
 std::string key_file_path(const Workspace& workspace);
+std::string rescue_folder(const Workspace& workspace);
+std::optional<StateKey> read_key_file(const std::string& path);
+
+/// The folders that hold what a run could not save, each ready for `state migrate --from`.
+std::vector<std::string> rescue_copies(const Workspace& workspace);
+/// One for each rescue copy, and one if state was left behind by a move to a bucket.
+std::vector<std::string> state_warnings(const Workspace& workspace);
 
 }  // namespace slipway::compose

@@ -111,7 +111,8 @@ std::string Cipher::open(const std::string& name, std::string_view sealed,
   const Secret derived = derive(header["derivation"]);
   if (key_check(derived) != header["keyCheck"].text()) {
     throw Error(fmt::format("the key from {} does not open {}", origin_, location),
-                "set SLIPWAY_STATE_KEY to the key that it was written with");
+                "use the key that it was written with; if `slipway state rekey` was cut short, "
+                "run it again");
   }
   const std::string body = base64_decode(lines[2]).value_or("");
   if (body.size() < nonce_bytes + tag_bytes) throw_damaged(location, "it is cut short");

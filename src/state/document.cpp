@@ -18,7 +18,7 @@ Document::Document(Repository& repository, const Clock& clock, std::string name)
 
 Document::Document(Repository& repository, const Clock& clock, std::string name,
                    const Holder& holder)
-    : repository_(repository), clock_(clock), name_(std::move(name)) {
+    : repository_(repository), clock_(clock), name_(std::move(name)), is_leased_(true) {
   Store& store = repository.store();
   if (store.has_process_locks()) process_lock_ = store.try_lock(name_);
   Snapshot snapshot = repository.read(name_);

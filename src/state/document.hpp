@@ -23,6 +23,8 @@ class Document {
   /// Releases, if that was not done, and ignores a failure.
   ~Document();
 
+  /// Whether it was opened for writing.
+  [[nodiscard]] bool is_leased() const { return is_leased_; }
   /// A copy of the part at this path of keys; null if missing.
   [[nodiscard]] Value get(std::initializer_list<std::string_view> path = {}) const;
   /// Changes the copy in memory, for the next save to store.
@@ -47,6 +49,7 @@ class Document {
   Repository& repository_;
   const Clock& clock_;
   std::string name_;
+  bool is_leased_ = false;
 
   mutable std::mutex data_mutex_;
   Value data_;

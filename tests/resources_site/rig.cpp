@@ -23,6 +23,18 @@ Lines describe(const engine::Diff& diff) {
   return lines;
 }
 
+engine::Diff check_systems(const Context& context) {
+  engine::Diff findings;
+  for (const System& system : systems_used(context.fleet, {context.cluster})) {
+    try {
+      system.check_access(context);
+    } catch (const Error& error) {
+      findings.refusals.push_back(error);
+    }
+  }
+  return findings;
+}
+
 }  // namespace
 
 class Rig::Store final : public state::Store {
@@ -119,7 +131,7 @@ Lines Rig::execute(Goal goal, Lines clusters, bool only_plans) {
                           state,
                           [this, name] { return kubernetes_of(name).ca; },
                           [this, name] { return &kube_of(name); }};
-    if (goal == Goal::check) return describe(check_access(context, *fleet.find_cluster(name)));
+    if (goal == Goal::check) return describe(check_systems(context));
     if (goal == Goal::apply) {
       add_resources(graph, context, *fleet.find_cluster(name));
     } else {

@@ -62,6 +62,12 @@ std::string Bucket::location(const std::string& key) const {
   return fmt::format("{}/{}/{}", settings_.endpoint, name_, key);
 }
 
+bool Bucket::exists() {
+  // Credentials may be limited to a prefix, so a refusal counts as a bucket that is there.
+  return code_of(send_signed(request_for("GET", "", {{"list-type", "2"}, {"max-keys", "1"}}))) !=
+         "NoSuchBucket";
+}
+
 std::optional<Object> Bucket::get(const std::string& key) {
   HttpRequest request = request_for("GET", key);
   request.timeout = HttpRequest().timeout;

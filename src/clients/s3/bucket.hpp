@@ -46,6 +46,7 @@ class Bucket {
   /// For messages.
   [[nodiscard]] std::string location(const std::string& key = {}) const;
 
+  bool exists();
   /// nullopt only when the store itself says that there is no such object or bucket.
   std::optional<Object> get(const std::string& key);
   /// The objects whose keys are `prefix` and then no slash, sorted.

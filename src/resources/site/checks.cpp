@@ -1,13 +1,21 @@
 #include "resources/site/checks.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"
 #include "clients/unifi/client.hpp"
 #include "fleet/component_secrets.hpp"
+#include "resources/site/dns_record.hpp"
 #include "resources/site/openbao_login.hpp"
 #include "resources/site/proxmox_token.hpp"
+#include "resources/site/published_kubeconfig.hpp"
+#include "resources/site/resource_pool.hpp"
 #include "resources/site/site.hpp"
+#include "resources/site/stored_secret.hpp"
+#include "resources/site/unifi_network.hpp"
+#include "resources/site/unifi_route.hpp"
 
 namespace slipway::site {
 namespace {
@@ -44,7 +52,12 @@ void check_unifi(const Context& context) {
       .list(unifi::Collection::networks);
 }
 
-void check_tokens(const Context& context, const fleet::Cluster& cluster) {
+void check_publishing(const Context& context) {
+  context.secrets.bucket(*context.fleet.publish)->list(context.fleet.publish->prefix);
+}
+
+void check_tokens(const Context& context) {
+  const fleet::Cluster& cluster = *context.fleet.find_cluster(context.cluster);
   for (const auto& [role, privileges] : proxmox_roles(context.fleet, cluster)) {
     if (token_for(context, role)) continue;
     if (const auto obstacle = obstacle_to_minting(context.proxmox)) throw Error(*obstacle);
@@ -53,22 +66,28 @@ void check_tokens(const Context& context, const fleet::Cluster& cluster) {
 
 }  // namespace
 
-engine::Diff check_access(const Context& context, const fleet::Cluster& cluster) {
-  const fleet::Fleet& fleet = context.fleet;
-  engine::Diff found;
-  const auto check = [&](bool applies, const std::function<void()>& attempt) {
-    try {
-      if (applies) attempt();
-    } catch (const Error& error) {
-      found.refusals.push_back(error);
-    }
-  };
-  check(fleet.secrets.openbao.has_value(), [&] { check_openbao(context); });
-  check(fleet.unifi.has_value(), [&] { check_unifi(context); });
-  check(fleet.publish.has_value(),
-        [&] { context.secrets.bucket(*fleet.publish)->list(fleet.publish->prefix); });
-  check(true, [&] { check_tokens(context, cluster); });
-  return found;
+std::vector<System> systems_used(const fleet::Fleet& fleet,
+                                 const std::vector<std::string>& clusters) {
+  std::vector<System> systems;
+  if (clusters.empty()) return systems;
+  if (fleet.secrets.openbao) {
+    systems.push_back({"OpenBao", {OpenBaoLogin::kind, StoredSecret::kind}, check_openbao});
+  }
+  if (fleet.unifi) {
+    systems.push_back(
+        {"UniFi", {UnifiNetwork::kind, UnifiRoute::kind, DnsRecord::kind}, check_unifi});
+  }
+  if (fleet.publish) {
+    systems.push_back({"published kubeconfigs", {PublishedKubeconfig::kind}, check_publishing});
+  }
+  const bool needs_tokens = std::ranges::any_of(clusters, [&](const std::string& name) {
+    return !proxmox_roles(fleet, *fleet.find_cluster(name)).empty();
+  });
+  if (needs_tokens || !fleet.proxmox.pool.empty()) {
+    systems.push_back(
+        {"Proxmox tokens and pool", {ProxmoxToken::kind, ResourcePool::kind}, check_tokens});
+  }
+  return systems;
 }
 
 }  // namespace slipway::site

@@ -1,12 +1,25 @@
 #pragma once
 
-#include "engine/change.hpp"
+#include <functional>
+#include <string>
+#include <vector>
+
 #include "resources/site/context.hpp"
 
 namespace slipway::site {
 
-/// Whether each system that the cluster's site resources use answers, and lets these credentials
-/// do what they will need to. A refusal for each that does not. Changes nothing.
-engine::Diff check_access(const Context& context, const fleet::Cluster& cluster);
+/// One of the systems that site resources are kept in.
+struct System {
+  std::string name;
+  /// Of the resources that are kept in it.
+  std::vector<std::string> kinds;
+  /// Throws unless it answers, and lets these credentials do what the cluster needs. Changes
+  /// nothing.
+  std::function<void(const Context&)> check_access;
+};
+
+/// Those that any of these clusters uses.
+std::vector<System> systems_used(const fleet::Fleet& fleet,
+                                 const std::vector<std::string>& clusters);
 
 }  // namespace slipway::site

@@ -1,0 +1,54 @@
+# For GitHub or Gitea Actions: copy it to .github/workflows/ or .gitea/workflows/.
+# The runner must reach Proxmox and the nodes, and have slipway, git and helm. State must be in S3.
+name: fleet
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: self-hosted
+    steps:
+      - uses: actions/checkout@v4
+      - run: slipway validate
+      - run: slipway render --check
+
+  # Whoever can open this pull request can read the secrets, so forks get no plan.
+  plan:
+    if: >-
+      github.event_name == 'pull_request' &&
+      github.event.pull_request.head.repo.full_name == github.repository
+    needs: check
+    runs-on: self-hosted
+    env:
+      PROXMOX_VE_API_TOKEN: ${{ secrets.PROXMOX_VE_API_TOKEN }}
+      SLIPWAY_STATE_KEY: ${{ secrets.SLIPWAY_STATE_KEY }}
+      AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
+      AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: slipway plan
+
+  # --yes never deletes data: a change that would exits with 2, and waits for a person.
+  apply:
+    if: github.event_name == 'push'
+    needs: check
+    runs-on: self-hosted
+    timeout-minutes: 180
+    concurrency:
+      group: apply
+      cancel-in-progress: false
+    env:
+      PROXMOX_VE_API_TOKEN: ${{ secrets.PROXMOX_VE_API_TOKEN }}
+      SLIPWAY_STATE_KEY: ${{ secrets.SLIPWAY_STATE_KEY }}
+      AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
+      AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: slipway apply --yes
+      - run: slipway verify

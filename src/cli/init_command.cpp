@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <cerrno>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "base/files.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "cli/starter.hpp"
+#include "cli/text_views.hpp"
+#include "fleet/dotenv.hpp"
+#include "fleet/schema.hpp"
+
+namespace slipway::cli {
+namespace {
+
+constexpr const char* token_variable = "PROXMOX_VE_API_TOKEN";
+
+/// False if anything has that name, even a link that leads nowhere.
+bool write_new_file(const std::string& path, const std::string& content,
+                    FileAccess access = FileAccess::shared) {
+  make_directories(parent_path(path));
+  const Descriptor claim(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                access == FileAccess::owner_only ? 0600 : 0666));
+  if (!claim && errno == EEXIST) return false;
+  if (!claim) throw_system_error("create", path);
+  write_file(path, content, access);
+  return true;
+}
+
+[[noreturn]] void refuse_existing(const std::string& path) {
+  throw Error(fmt::format("{} exists, and init never overwrites a file", printable(path)),
+              "edit it, or give another name with -f");
+}
+
+bool ignores_dotenv(const std::string& gitignore) {
+  const std::vector<std::string> lines = split(read_file_if_present(gitignore).value_or(""), '\n');
+  return std::ranges::any_of(lines, [](const std::string& line) {
+    return is_one_of(trim(line), {".env", "/.env", ".env*", "*.env", "**/.env"});
+  });
+}
+
+/// In single quotes where it can be, so that a shell can read the file too.
+std::string token_line(const Secret& token) {
+  const std::string& text = token.reveal();
+  return fmt::format("{}={}\n", token_variable,
+                     contains(text, "'") ? to_json(text) : "'" + text + "'");
+}
+
+struct Written {
+  std::vector<std::string> files;
+  std::vector<std::string> warnings;
+};
+
+Written write_files(const std::string& file, const Starter& starter) {
+  const std::string folder = parent_path(file);
+  const auto beside = [&](const char* name) {
+    return folder == "." ? name : join_path(folder, name);
+  };
+  Written written;
+  const auto add = [&](const std::string& path, const std::string& content, FileAccess access) {
+    const bool is_new = write_new_file(path, content, access);
+    if (is_new) written.files.push_back(path);
+    return is_new;
+  };
+  if (!add(file, fleet_text(starter), FileAccess::shared)) refuse_existing(file);
+  add(beside(schema_file), to_pretty_json(fleet::json_schema()), FileAccess::shared);
+  add(beside(".gitignore"),
+      ".env\n.slipway/\nkubeconfig\n*.kubeconfig\ntalosconfig\nsecrets.yaml\n", FileAccess::shared);
+
+  const std::string dotenv = beside(".env");
+  if (!ignores_dotenv(beside(".gitignore"))) {
+    written.warnings.push_back(fmt::format(
+        "{} is left as it is and does not list .env, so the token was not saved. Add .env and "
+        ".slipway/ to it, then put {} in {}",
+        beside(".gitignore"), token_variable, dotenv));
+  } else if (!add(dotenv, token_line(starter.token), FileAccess::owner_only) &&
+             fleet::with_dotenv(folder, {})[token_variable] != starter.token.reveal()) {
+    written.warnings.push_back(
+        fmt::format("{} is left as it is; put this token in it, as {}", dotenv, token_variable));
+  }
+  return written;
+}
+
+ExitStatus initialise(Context& context) {
+  const std::string file = context.file();
+  if (struct stat anything{}; ::lstat(file.c_str(), &anything) == 0) refuse_existing(file);
+  const Interview interview(context);
+  Starter starter;
+  const compose::Discovery site = ask_for_proxmox(context, interview, starter);
+  std::vector<std::string> hosts;
+  hosts.reserve(site.hosts.size());
+  for (const proxmox::Host& host : site.hosts) hosts.push_back(host.name);
+  const Console& console = context.console();
+  console.err(
+      fmt::format("Found {}: {}\n", counted(hosts.size(), "host"), printable(join(hosts, ", "))));
+  ask_for_cluster(interview, site, starter);
+
+  const Written written = write_files(file, starter);
+  print_warnings(console.err, written.warnings);
+  if (context.wants_json()) {
+    console.out(to_pretty_json(Value::map({{"files", Value::strings(written.files)},
+                                           {"warnings", Value::strings(written.warnings)}})));
+    return ExitStatus::done;
+  }
+  const std::string flag = context.arguments().has("--file") ? " -f " + file : "";
+  console.out(
+      fmt::format("{2}Wrote {0}. Next:\n"
+                  "  slipway doctor{1}   checks the token, the hosts and the addresses\n"
+                  "  slipway apply{1}    shows its plan, and asks before it makes anything\n",
+                  join(written.files, ", "), flag, interview.can_ask() ? "\n" : ""));
+  return ExitStatus::done;
+}
+
+}  // namespace
+
+Command init_command() {
+  return {
+      "init",
+      "Look at Proxmox, ask a few questions, and write a first fleet.yaml",
+      "slipway init --endpoint 192.168.1.10 --vip 192.168.1.40 --nodes 192.168.1.41-192.168.1.59",
+      {{"-y,--yes", "Ask nothing: take the flags, then the defaults"},
+       {"--endpoint", "Proxmox's address (default: PROXMOX_VE_ENDPOINT)", "URL"},
+       {"--fingerprint", "Trust the certificate with this SHA-256 fingerprint", "HEX"},
+       {"--token-file", "Holds user@realm!name=secret (default: PROXMOX_VE_API_TOKEN)", "FILE"},
+       {"--name", "The fleet's name (default: homelab); -c names its cluster (default: home)",
+        "NAME"},
+       {"--storage", "For VM disks (default: the roomiest local one)", "NAME"},
+       {"--image-storage", "For the Talos image (default: one that can import)", "NAME"},
+       {"--bridge", "For the nodes (default: the one with the hosts' gateway)", "NAME"},
+       {"--control-planes", "How many (default: 3 with three hosts, else 1)", "N"},
+       {"--workers", "How many (default: what fits, up to 3)", "N"},
+       {"--vlan", "The nodes' VLAN tag (default: none)", "TAG"},
+       {"--subnet", "The nodes' subnet (default: the bridge's)", "CIDR"},
+       {"--gateway", "Its gateway (default: the hosts', else its first address)", "ADDRESS"},
+       {"--nameserver", "A DNS server; repeatable (default: the gateway)", "ADDRESS", true},
+       {"--vip", "A free address for the Kubernetes API", "ADDRESS"},
+       {"--nodes", "Free addresses for nodes, as first-last", "RANGE"},
+       {"--load-balancers", "Free addresses for load balancers, which metallb needs", "RANGE"},
+       {"--gitops-repo", "The git repository for GitOps (default: none)", "URL"},
+       {"--engine", "argocd or flux (default: argocd)", "ENGINE"},
+       {"--component", "A component from the catalogue; repeatable", "NAME", true}},
+      initialise};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+// The first fleet file: what `init` asks, and what it makes of the answers.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/interview.hpp"
+#include "compose/discovery.hpp"
+
+namespace slipway::cli {
+
+inline constexpr const char* schema_file = "fleet.schema.json";
+
+/// Text that was not given is "".
+struct Starter {
+  std::string endpoint;
+  /// Set for a certificate that the system does not trust.
+  std::string fingerprint;
+  Secret token;
+
+  std::string name;
+  std::string cluster;
+  std::string storage;
+  std::string image_storage;
+  std::string bridge;
+
+  std::string vlan;
+  Cidr subnet;
+  Ipv4 gateway;
+  std::vector<std::string> nameservers;
+  Ipv4 vip;
+  IpRange nodes;
+  std::optional<IpRange> load_balancers;
+
+  int control_planes = 1;
+  int workers = 0;
+  int worker_cores = 2;
+  Bytes worker_memory = 4 * gib;
+
+  std::string repo;
+  std::string engine;
+  std::vector<std::string> components;
+};
+
+/// Fills in the endpoint, the fingerprint and the token, which is sent only to a trusted server.
+compose::Discovery ask_for_proxmox(Context& context, const Interview& interview, Starter& starter);
+/// Fills in the rest, so that fleet_text() is valid.
+void ask_for_cluster(const Interview& interview, const compose::Discovery& site, Starter& starter);
+
+/// With comments.
+std::string fleet_text(const Starter& starter);
+/// As Proxmox's own pages show it, from 64 hex digits.
+std::string spell_fingerprint(const std::string& hex);
+
+}  // namespace slipway::cli

@@ -1,0 +1,153 @@
+#include "compose/state_moves.hpp"
+
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "compose/state_access.hpp"
+#include "fleet/formats.hpp"
+
+namespace slipway::compose {
+namespace {
+
+constexpr std::string_view bucket_scheme = "s3://";
+
+fleet::Location parse_location(const fleet::Fleet& fleet, const StateSource& source) {
+  std::vector<std::string> parts = split(source.place.substr(bucket_scheme.size()), '/');
+  std::erase(parts, "");
+  if (parts.empty() || !fleet::formats::bucket.accepts(parts.front())) {
+    throw Error(ErrorKind::bad_input, fmt::format("{} names no bucket", printable(source.place)),
+                "write s3://BUCKET or s3://BUCKET/PREFIX");
+  }
+  std::vector<std::string> names;
+  names.reserve(fleet.s3.size());
+  for (const auto& [name, endpoint] : fleet.s3) names.push_back(name);
+  fleet::Location location{source.s3.empty() && names.size() == 1 ? names.front() : source.s3,
+                           parts.front(), ""};
+  if (!fleet.s3.contains(location.s3)) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("it is not clear which server has {}", printable(source.place)),
+                names.empty()
+                    ? "keep its entry under `s3` in the fleet file until the state has moved"
+                    : "add --from-s3 with one of: " + join(names, ", "));
+  }
+  for (std::size_t index = 1; index < parts.size(); ++index) location.prefix += parts[index] + "/";
+  return location;
+}
+
+std::unique_ptr<state::Store> open_source(Workspace& workspace, const StateSource& source) {
+  const fleet::Fleet& fleet = workspace.fleet();
+  if (source.place.starts_with(bucket_scheme)) {
+    return open_store(workspace, parse_location(fleet, source), {});
+  }
+  // Spelt as the fleet spells it, a folder that is also the target is seen to be.
+  const std::string& own = fleet.state.dir.resolved;
+  std::error_code either_is_missing;
+  const bool is_own =
+      source.place.empty() || std::filesystem::equivalent(source.place, own, either_is_missing);
+  return open_store(workspace, std::nullopt, is_own ? own : source.place);
+}
+
+std::optional<StateKey> stated_old_key(const Workspace& workspace) {
+  Environment environment = workspace.environment();
+  const std::string key(trim(environment[old_key_variable]));
+  if (key.empty()) return std::nullopt;
+  return StateKey{Secret(key), old_key_variable};
+}
+
+state::Repository with_key(const Workspace& workspace, std::unique_ptr<state::Store> store,
+                           const StateKey& key) {
+  return {workspace.fleet().name, std::move(store), [key](bool /*is_first_write*/) {
+            return std::make_unique<state::Cipher>(key.key, key.origin);
+          }};
+}
+
+/// The first key at hand that opens the source.
+StateKey key_of_source(Workspace& workspace, const StateSource& source) {
+  if (const auto stated = stated_old_key(workspace)) return *stated;
+  std::vector<StateKey> keys;
+  const fleet::SecretRef& own = workspace.fleet().state.key;
+  if (const auto key = workspace.secrets().find(own)) keys.push_back({*key, fleet::describe(own)});
+  if (const auto key = read_key_file(key_file_path(workspace))) keys.push_back(*key);
+  std::string failure = "there is no key for the state that is to move";
+  for (const StateKey& key : keys) {
+    try {
+      with_key(workspace, open_source(workspace, source), key).check_key();
+      return key;
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::transient) throw;
+      if (&key == &keys.front()) failure = error.what();
+    }
+  }
+  throw Error(failure,
+              fmt::format("if it was written with another key, put that in {}", old_key_variable));
+}
+
+state::Repository own_state_with(Workspace& workspace, const StateKey& key) {
+  const fleet::StateSettings& settings = workspace.fleet().state;
+  return with_key(workspace, open_store(workspace, settings.location, settings.dir.resolved), key);
+}
+
+/// The new key is stored before any document needs it. The old one is kept, since backups, and
+/// another fleet of the same name, may need it.
+Rekeyed replace_key_file(Workspace& workspace, const StateKey& old_key) {
+  const std::string& path = old_key.origin;
+  const std::string next = path + ".next";
+  if (!path_exists(next)) {
+    own_state_with(workspace, old_key).check_key();
+    write_file(next, state::generate_key().reveal() + "\n", FileAccess::owner_only);
+  }
+  const StateKey new_key = read_key_file(next).value();
+  state::Repository before = own_state_with(workspace, old_key);
+  state::Repository after = own_state_with(workspace, new_key);
+  const Clock& clock = workspace.outside().clock;
+  Rekeyed result{state::rekey(before, after, clock).size(), path};
+  const std::string stem =
+      fmt::format("{}.until-{}", path, replace_all(format_time(clock.now()), ":", ""));
+  for (result.old_key_file = stem; path_exists(result.old_key_file);) result.old_key_file += "+";
+  write_file(result.old_key_file, old_key.key.reveal() + "\n", FileAccess::owner_only);
+  write_file(path, new_key.key.reveal() + "\n", FileAccess::owner_only);
+  remove_path(next);
+  return result;
+}
+
+}  // namespace
+
+std::vector<std::string> migrate_state(Workspace& workspace, const StateSource& source,
+                                       state::Overwrite overwrite) {
+  std::unique_ptr<state::Store> store = open_source(workspace, source);
+  if (store->list().empty()) {
+    throw Error(fmt::format("there is no state at {}", printable(store->location("*"))),
+                "name its folder or s3://BUCKET/PREFIX with --from; `slipway state list` shows "
+                "whether it has moved already");
+  }
+  state::Repository from = with_key(workspace, std::move(store), key_of_source(workspace, source));
+  std::vector<std::string> names =
+      state::migrate(from, workspace.repository(), workspace.outside().clock,
+                     workspace.holder("state migrate"), overwrite);
+  std::erase(names, state::shared_document);
+  return names;
+}
+
+Rekeyed rekey_state(Workspace& workspace) {
+  state::Repository& repository = workspace.repository();
+  if (repository.store().list().empty()) {
+    throw Error(fmt::format("there is no state at {}", repository.store().location("*")));
+  }
+  // Without the key to move to, nothing else is worth saying.
+  repository.cipher();
+  const auto stated = stated_old_key(workspace);
+  const auto old_key = stated ? stated : read_key_file(key_file_path(workspace));
+  if (!old_key) {
+    throw Error(ErrorKind::bad_input, fmt::format("{} is not set", old_key_variable),
+                "put the present key there, and the new one in " +
+                    fleet::describe(workspace.fleet().state.key));
+  }
+  if (!stated && uses_key_file(workspace)) return replace_key_file(workspace, *old_key);
+  state::Repository before = own_state_with(workspace, *old_key);
+  return {state::rekey(before, repository, workspace.outside().clock).size()};
+}
+
+}  // namespace slipway::compose

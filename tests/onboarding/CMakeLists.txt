@@ -1,0 +1,2 @@
+slipway_test(onboarding test_harness)
+add_dependencies(onboarding_test slipway slipway-lab)
