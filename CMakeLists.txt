@@ -9,6 +9,7 @@ include(cmake/Targets.cmake)
 
 slipway_add_folders(src)
 slipway_add_folders(lab)
+include(cmake/Install.cmake)
 if(SLIPWAY_BUILD_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)

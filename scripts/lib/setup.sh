@@ -12,6 +12,7 @@ build_packages=(
 )
 lab_packages=(curl iproute2 util-linux)
 test_packages=(
+  dpkg-dev file fish groff-base python3-jsonschema zsh
   clang-format-19 clang-tidy-19 genisoimage libgmock-dev libgtest-dev libpcre2-dev python3
   python3-proxmoxer python3-requests python3-requests-toolbelt shellcheck
 )
@@ -79,6 +80,7 @@ set_up_tests() {
   install_packages "${build_packages[@]}" "${lab_packages[@]}" "${test_packages[@]}"
   set_up_lab
   install_programs linters "${lint_programs[@]}"
+  install_programs actionlint actionlint=1.7.12
 }
 
 cd "$root" || exit

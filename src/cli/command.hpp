@@ -63,6 +63,7 @@ ParsedLine parse_command_line(const std::vector<Command>& commands,
 /// Every command, in the order of the help.
 std::vector<Command> all_commands();
 
+Command init_command();
 Command validate_command();
 Command render_command();
 Command doctor_command();
@@ -74,6 +75,10 @@ Command reboot_command();
 Command status_command();
 Command kubeconfig_command();
 Command talosconfig_command();
+std::vector<Command> state_commands();
+Command map_command();
+Command schema_command();
+Command completion_command();
 Command version_command();
 
 }  // namespace slipway::cli

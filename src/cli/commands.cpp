@@ -4,6 +4,7 @@ namespace slipway::cli {
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands = {
+      init_command(),         //
       validate_command(),     //
       render_command(),       //
       doctor_command(),       //
@@ -16,6 +17,8 @@ std::vector<Command> all_commands() {
       replace_command(),      //
       reboot_command(),       //
   };
+  for (const Command& command : state_commands()) commands.push_back(command);
+  commands.insert(commands.end(), {map_command(), schema_command(), completion_command()});
   commands.push_back(version_command());
   return commands;
 }

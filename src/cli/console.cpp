@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 namespace slipway::cli {
@@ -27,6 +28,13 @@ std::optional<std::string> read_standard_input() {
   return std::nullopt;
 }
 
+void set_echo(bool is_on) {
+  termios mode{};
+  if (::tcgetattr(STDIN_FILENO, &mode) != 0) return;
+  mode.c_lflag = is_on ? mode.c_lflag | ECHO : mode.c_lflag & ~tcflag_t{ECHO};
+  ::tcsetattr(STDIN_FILENO, TCSANOW, &mode);
+}
+
 TerminalSize terminal_size() {
   winsize size{};
   if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0)
@@ -43,7 +51,10 @@ std::string Stream::paint(Colour colour, std::string_view text) const {
 }
 
 Console standard_console() {
-  Console console{.out = stream_of(stdout), .err = stream_of(stderr), .size = terminal_size};
+  Console console{.out = stream_of(stdout),
+                  .err = stream_of(stderr),
+                  .set_echo = set_echo,
+                  .size = terminal_size};
   if (::isatty(STDIN_FILENO) != 0 && console.err.is_terminal)
     console.read_line = read_standard_input;
   return console;

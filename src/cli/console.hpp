@@ -29,6 +29,8 @@ struct Console {
   Stream err;
   /// Unset without a terminal. Gives nullopt at the end of input, or on Ctrl-C.
   std::function<std::optional<std::string>()> read_line = {};
+  /// Whether what is typed is shown.
+  std::function<void(bool)> set_echo = [](bool /*is_on*/) {};
   std::function<TerminalSize()> size = [] { return TerminalSize{}; };
 };
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "compose/checks.hpp"
+#include "compose/site_checks.hpp"
 #include "resources/site/site.hpp"
 #include "resources/vm/privileges.hpp"
 
@@ -34,6 +35,8 @@ void Convergence::run_checks() {
   };
   check("Proxmox and its hosts", [&] { return check_hosts(workspace_); });
   check("state", check_settings);
+  for (const auto& [subject, look] : site_checks(workspace_, rosters_, is_thorough))
+    check(subject, look);
   // Proxmox hides what a token may not see, so without privileges every later check would mislead.
   const bool makes_vms = std::ranges::any_of(rosters_, [](const Roster& roster) {
     return std::ranges::any_of(roster.berths,

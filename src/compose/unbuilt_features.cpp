@@ -11,7 +11,6 @@ void refuse_unbuilt_features(const fleet::Fleet& fleet, const std::vector<std::s
     refusals.push_back(fleet.diagnostic(mark, fmt::format("this slipway cannot apply {}", feature),
                                         "remove it, or use -c to leave its cluster out"));
   };
-  refuse(fleet.state.location.has_value(), fleet.marks["state"], "state in S3");
   refuse(fleet.gitops.has_value(), fleet.marks["gitops"], "`gitops`");
   for (const std::string& name : clusters) {
     const fleet::Cluster& cluster = *fleet.find_cluster(name);
