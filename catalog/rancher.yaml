@@ -19,6 +19,9 @@ checks:
   - $if cluster.minor>35 isRecommendedVersion:
       problem: this version of rancher runs on Kubernetes 1.35 at most
       hint: state a newer "version" for it
+  - $if cluster.untainted<1:
+      problem: rancher's upgrade hook tolerates no taint, and every fixed node has one
+      hint: add a pool without taints, or make the control plane schedulable
 
 charts:
   - repo: https://releases.rancher.com/server-charts/latest

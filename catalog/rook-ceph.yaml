@@ -15,6 +15,9 @@ checks:
       problem:
         $join: ["rook-ceph needs 3 nodes with a ceph disk, and has ", $disks.ceph.count]
       hint: "give three fixed nodes a disk, as in disks: {osd: {size: 100Gi, use: ceph}}"
+  - $if cluster.untainted<1:
+      problem: rook-ceph's CSI operator tolerates no taint, and every fixed node has one
+      hint: add a pool without taints, or make the control plane schedulable
 
 charts:
   - repo: https://charts.rook.io/release

@@ -1,0 +1,70 @@
+#pragma once
+
+// Git or slipway delivers a cluster's objects, and Cluster API acts on them. These resources show
+// in a plan what that will do, and see it done.
+
+#include <map>
+
+#include "engine/resource.hpp"
+#include "gitops/capi/groups.hpp"
+#include "resources/capi/manager.hpp"
+#include "resources/node/cluster.hpp"
+
+namespace slipway::capi {
+
+/// The manager has the Cluster and its groups as the fleet file describes them.
+class Handover final : public engine::Resource {
+ public:
+  /// `wanted` is what machine_objects() gives.
+  Handover(const Manager& manager, const std::vector<Value>& wanted, Clock& clock);
+
+  engine::Observation observe() override;
+  [[nodiscard]] engine::Diff diff() const override;
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  [[nodiscard]] engine::Diff diff_of_objects() const;
+  [[nodiscard]] bool lacks_initialisation() const;
+  void declare_initialised() const;
+
+  const Manager& manager_;
+  Clock& clock_;
+  /// Both by "<kind> <name>".
+  std::map<std::string, Value> wanted_;
+  std::map<std::string, Value> live_;
+  bool is_paused_ = false;
+};
+
+/// The API of a cluster that Cluster API runs whole answers to slipway's own CA.
+class ControlPlaneReady final : public engine::Resource {
+ public:
+  ControlPlaneReady(const Manager& manager, node::Cluster& cluster, std::string url);
+
+  engine::Observation observe() override { return {}; }
+  [[nodiscard]] engine::Diff diff() const override { return {}; }
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  const Manager& manager_;
+  node::Cluster& cluster_;
+  std::string url_;
+};
+
+/// Each group has its least number of ready machines, and no rollout is under way.
+class MachinesReady final : public engine::Resource {
+ public:
+  MachinesReady(const Manager& manager, std::vector<Group> groups);
+
+  engine::Observation observe() override { return {}; }
+  [[nodiscard]] engine::Diff diff() const override { return {}; }
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  const Manager& manager_;
+  std::vector<Group> groups_;
+};
+
+/// What keeps the group from being ready, or "".
+std::string why_not_ready(const Manager& manager, const Group& group);
+
+}  // namespace slipway::capi

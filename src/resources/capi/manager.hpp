@@ -1,0 +1,79 @@
+#pragma once
+
+// A cluster's state has, under `clusterApi`:
+//
+//   manager    the cluster that holds its objects, perhaps itself
+//   vmTag      what its VMs carry
+//   engine     {kind, host, name} of the Application or Kustomization that delivers them, if any
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "clients/kube/client.hpp"
+
+namespace slipway::capi {
+
+inline constexpr const char* state_key = "clusterApi";
+
+/// A cluster's API by its name; null while that cluster has not been created.
+using Apis = std::function<kube::Client*(const std::string&)>;
+
+/// One cluster's objects in its manager.
+class Manager {
+ public:
+  /// `record` is what state has under `clusterApi`.
+  Manager(std::string cluster, Value record, Apis apis);
+
+  [[nodiscard]] const std::string& cluster() const { return cluster_; }
+  [[nodiscard]] const std::string& name() const { return record_["manager"].text(); }
+  [[nodiscard]] const std::string& vm_tag() const { return record_["vmTag"].text(); }
+  [[nodiscard]] bool is_own() const { return name() == cluster_; }
+  /// Null while the manager has not been created.
+  [[nodiscard]] kube::Client* api() const { return apis_(name()); }
+
+  /// Those of a Cluster API kind that belong to the cluster; none if the kind is not served.
+  [[nodiscard]] std::vector<Value> list(const std::string& kind) const;
+  [[nodiscard]] std::optional<Value> get(const std::string& kind, const std::string& name) const;
+  [[nodiscard]] std::string path_of(const std::string& kind, const std::string& name) const;
+  /// The kubectl command that shows the cluster's machines.
+  [[nodiscard]] std::string where_to_look() const;
+
+  /// While paused, the engine leaves deleted objects deleted. Only slipway's own pause counts.
+  [[nodiscard]] bool is_engine_paused() const;
+  void pause_engine(bool is_paused) const;
+  /// Deletes the engine's object, which orphans what it made.
+  void forget_engine() const;
+
+ private:
+  [[nodiscard]] std::string engine_path() const;
+  [[nodiscard]] kube::Client* engine_api() const;
+
+  std::string cluster_;
+  Value record_;
+  Apis apis_;
+};
+
+/// Null when the object has none of that type.
+const Value& condition_of(const Value& object, std::string_view type);
+
+/// One Machine, with what its ProxmoxMachine says.
+struct Machine {
+  std::string name;
+  bool is_control_plane = false;
+  std::string pool;
+  std::optional<std::string> host = {};
+  std::optional<int> vmid = {};
+  std::optional<std::string> address = {};
+  std::optional<std::string> kubelet = {};
+  bool is_ready = false;
+  /// Why it is not ready.
+  std::string detail = {};
+};
+
+std::vector<Machine> read_machines(const Manager& manager);
+/// "name: why" for the first that is not ready, or "".
+std::string first_trouble(const std::vector<Machine>& machines);
+
+}  // namespace slipway::capi
