@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "catalog/catalog.hpp"
+#include "fleet/cluster_api.hpp"
 #include "fleet/component_steps.hpp"
 
 namespace slipway::fleet {
@@ -99,8 +100,9 @@ void add_cluster_facts(Value& facts, const Cluster& cluster) {
                                    {"minor", cluster.kubernetes.minor},
                                    {"nodes", cluster.nodes.size()},
                                    {"replicas", std::clamp(untainted_nodes(cluster), 1, 3)},
+                                   {"untainted", untainted_nodes(cluster)},
                                    {"schedulable", cluster.schedulable},
-                                   {"clusterApi", !cluster.managed_by.empty()}}));
+                                   {"clusterApi", uses_cluster_api(cluster)}}));
   facts.set("pools", pool_facts(cluster));
   facts.set("disks", disk_facts(cluster));
   facts.set("loadBalancers", address_facts(cluster));
@@ -160,6 +162,8 @@ Value component_facts(const Fleet& fleet, const Cluster& cluster, const Componen
   Value facts;
   add_site_facts(facts, fleet, cluster);
   add_cluster_facts(facts, cluster);
+  facts.at("cluster").set(
+      "managesKubeadm", std::ranges::count(fleet.clusters, cluster.name, &Cluster::managed_by) > 0);
   facts.set("proxmox", proxmox_facts(fleet, cluster, component));
   facts.set("bucket", bucket_facts(fleet, component));
   facts.set("namespace", component.namespace_name);

@@ -9,6 +9,7 @@
 #include "fleet/address_plan.hpp"
 #include "fleet/check_shape.hpp"
 #include "fleet/checks.hpp"
+#include "fleet/cluster_api.hpp"
 #include "fleet/component_resolve.hpp"
 #include "fleet/dotenv.hpp"
 #include "fleet/layers.hpp"
@@ -82,7 +83,8 @@ void fill_gaps(ClusterLock& entry, const ClusterLock& running) {
 void read_clusters(const Field& file, const Context& context, const LoadOptions& options,
                    Fleet& fleet) {
   for (const Field& own : file["clusters"].entries()) {
-    const Value merged = merge_layers(file.value(), own.value());
+    const Value merged =
+        merge_layers(file.value(), with_cluster_api_components(file.value(), own.name()));
     const Field field(merged, own.shape(), own.path(), own.mark());
     check_required(field, context.problems);
     fleet.clusters.push_back(read_cluster(field, own.name(), context, fleet, options));
@@ -119,6 +121,7 @@ Fleet build(std::string_view text, const std::string& path, const LoadOptions& o
   assign_load_balancers(fleet, problems);
   check_fleet(fleet, problems);
   resolve_components(fleet, problems);
+  check_cluster_api(fleet, problems);
   problems.throw_if_any();
   return fleet;
 }

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
 #include "fleet/component_resolve.hpp"
+#include "gitops/cluster_api.hpp"
 #include "gitops/engines.hpp"
 #include "gitops/objects.hpp"
 #include "gitops/units.hpp"
@@ -102,6 +103,7 @@ const Handover* Platform::find_handover(Deliverer deliverer) const {
 Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
   const std::vector<fleet::ResolvedComponent> components = resolved_components(fleet, cluster);
   Platform platform{.cluster = cluster.name, .units = units_of(fleet, cluster, components)};
+  add_cluster_api_units(fleet, cluster, platform.units);
   if (cluster.engine != fleet::Engine::none) {
     platform.handovers.push_back(handover_to(cluster, fleet, cluster, platform.units));
   }

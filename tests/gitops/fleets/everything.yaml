@@ -47,6 +47,7 @@ x-everything: &everything
   nfs: {runOn: infra, server: nas.example.net, path: /export}
   proxmox-csi: {runOn: infra, default: true, storages: [local-lvm, Fast_NVMe]}
   metrics-server: {runOn: infra}
+  capi-operator: {runOn: infra}
   prometheus: {runOn: infra, expose: {loadBalancer: auto}}
   kube-prometheus-stack:
     runOn: infra
