@@ -1,0 +1,86 @@
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "base/clock.hpp"
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "base/ipv4.hpp"
+#include "base/size.hpp"
+#include "base/text.hpp"
+#include "base/url.hpp"
+#include "base/version.hpp"
+
+namespace slipway {
+namespace {
+
+TEST(Size, NeedsAUnitAndCountsInPowersOfTwo) {
+  for (const char* text : {"8G", "8GB", "8Gi", "8GiB", "8192Mi"})
+    EXPECT_EQ(parse_size(text), 8 * gib) << text;
+  EXPECT_EQ(parse_size("1.5Gi"), 1536 * mib);
+  for (const char* text : {"8", "", "Gi", "-1Gi", "8X", "1e3Gi", "99999999999999999999Ti"})
+    EXPECT_EQ(parse_size(text), std::nullopt) << text;
+  EXPECT_EQ(format_size(1536 * mib), "1536Mi");
+}
+
+TEST(Addresses, ReadOnlyWhatIsUnambiguous) {
+  EXPECT_EQ(Ipv4::parse("10.0.0.1")->bits, 0x0A000001U);
+  for (const char* text : {"10.0.1", "10.0.0.256", "010.0.0.1", "10.0.0.1 ", "1.2.3.4.5"})
+    EXPECT_FALSE(Ipv4::parse(text)) << text;
+  EXPECT_EQ(Cidr::parse("10.0.1.7/23")->range().str(), "10.0.0.0-10.0.1.255");
+  EXPECT_EQ(Cidr::parse("0.0.0.0/0")->range().size(), 1ULL << 32);
+  EXPECT_FALSE(Cidr::parse("10.0.0.0/33"));
+  EXPECT_FALSE(IpRange::parse("10.0.0.9-10.0.0.1"));
+}
+
+TEST(Versions, OrderByNumberWithPreReleasesFirst) {
+  const auto of = [](const char* text) { return Version::parse(text).value(); };
+  EXPECT_LT(of("1.9.9"), of("v1.10.0-rc.1"));
+  EXPECT_LT(of("v1.10.0-rc.1"), of("v1.10.0"));
+  EXPECT_EQ(of("1.34.3+k3s1").str(), "v1.34.3+k3s1");
+  EXPECT_FALSE(Version::parse("1.34"));
+}
+
+TEST(Times, ReadAnyOffsetAndPrintInUtc) {
+  EXPECT_EQ(format_time(parse_time("2026-03-01T01:30:00.25+02:00").value()),
+            "2026-02-28T23:30:00Z");
+  EXPECT_FALSE(parse_time("yesterday"));
+  EXPECT_EQ(format_duration(124s), "2m04s");
+}
+
+TEST(Urls, HaveAPortAndNoCredentials) {
+  EXPECT_EQ(Url::parse("https://pve.example:8006/a?b=c")->origin(), "https://pve.example:8006");
+  EXPECT_EQ(Url::parse("https://pve.example")->port, 443);
+  for (const char* text : {"pve.example", "ftp://a", "https://me:pw@a", "https://a:70000"})
+    EXPECT_FALSE(Url::parse(text)) << text;
+}
+
+TEST(Encodings, GiveBackAnyBytes) {
+  std::mt19937 random(2);
+  for (int round = 0; round < 500; ++round) {
+    std::string bytes(random() % 40, ' ');
+    for (char& byte : bytes) byte = static_cast<char>(random());
+    ASSERT_EQ(base64_decode(base64_encode(bytes)), bytes);
+    const Parameters pairs{{"key", bytes}, {bytes + "k", "a+b&c=d"}};
+    ASSERT_EQ(decode_parameters(encode_parameters(pairs)), pairs);
+  }
+}
+
+TEST(Digests, MatchThePublishedVectors) {
+  EXPECT_THAT(sha256_hex("abc"), testing::StartsWith("ba7816bf8f01cfea"));
+  EXPECT_THAT(hex_encode(hmac_sha256("Jefe", "what do ya want for nothing?")),
+              testing::StartsWith("5bdcc146bf60754e"));
+}
+
+TEST(Text, FromOutsideCannotDriveTheTerminal) {
+  EXPECT_EQ(printable("a\x1b[2J\nb\r").find_first_of("\x1b\n\r"), std::string::npos);
+  EXPECT_LT(printable(std::string(9999, 'x')).size(), 600U);
+}
+
+TEST(Text, SuggestsOnlyNearMisses) {
+  EXPECT_EQ(closest_match("memroy", {"cores", "memory"}), "memory");
+  EXPECT_EQ(closest_match("banana", {"cores", "memory"}), std::nullopt);
+}
+
+}  // namespace
+}  // namespace slipway

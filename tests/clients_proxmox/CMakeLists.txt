@@ -1,0 +1,1 @@
+slipway_test(clients_proxmox clients_proxmox)
