@@ -108,6 +108,7 @@ struct Download {
   std::string path;
   /// nullopt when the file is already there.
   std::optional<std::string> bytes = {};
+  int logged_percent = 0;
 };
 
 void begin_download(const Call& call, Download& download, Task& task) {
@@ -129,6 +130,17 @@ void begin_download(const Call& call, Download& download, Task& task) {
   }
   task.log.push_back("downloading " + call.text("url") + " to " + download.path);
   download.bytes = run_wget(call, task);
+  task.log.push_back(fmt::format("Length: {} [application/octet-stream]", download.bytes->size()));
+}
+
+/// As `wget --progress=dot:giga` does, a line at a time.
+void log_progress(Download& download, Task& task, int percent) {
+  constexpr int percent_per_line = 10;
+  if (!download.bytes || percent < download.logged_percent + percent_per_line) return;
+  const Bytes offset = std::ssize(*download.bytes) * download.logged_percent / 100;
+  task.log.push_back(fmt::format("{:>6}K ........ ........ ........ ........ {:>2}% 110M 9s",
+                                 offset / kib, percent));
+  download.logged_percent = percent;
 }
 
 void finish_download(const Call& call, Download& download, Task& task) {
@@ -159,11 +171,13 @@ Value download_url(Call& call) {
   active_storage(call.cluster, call.node, storage.name);
   const auto download = std::make_shared<Download>(Download{file, storage.path_of(file)});
   return spawn(
-      call, {.type = "download",
-             .id = file.name.substr(file.name.find('/') + 1),
-             .duration = durations::download,
-             .begin = [call, download](Task& task) { begin_download(call, *download, task); },
-             .finish = [call, download](Task& task) { finish_download(call, *download, task); }});
+      call,
+      {.type = "download",
+       .id = file.name.substr(file.name.find('/') + 1),
+       .duration = durations::download,
+       .begin = [call, download](Task& task) { begin_download(call, *download, task); },
+       .progress = [download](Task& task, int percent) { log_progress(*download, task, percent); },
+       .finish = [call, download](Task& task) { finish_download(call, *download, task); }});
 }
 
 Value query_url(Call& call) {

@@ -76,7 +76,12 @@ void advance(Cluster& cluster, Task& task) {
   if (!take_locks(cluster, task)) return;
   const bool is_doomed = has_fault(task, TaskFault::Effect::fail);
   if (!std::exchange(task.has_begun, true) && task.work.begin && !is_doomed) task.work.begin(task);
-  if (cluster.clock.elapsed() < *task.locked_at + task.work.duration) return;
+  if (const Duration spent = cluster.clock.elapsed() - *task.locked_at;
+      spent < task.work.duration) {
+    if (task.work.progress)
+      task.work.progress(task, static_cast<int>(100 * spent / task.work.duration));
+    return;
+  }
   if (is_doomed) fail(task.fault->message);
   if (task.work.is_ready && !task.work.is_ready(task)) return;
   if (task.work.finish) task.work.finish(task);

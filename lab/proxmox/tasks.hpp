@@ -30,6 +30,8 @@ struct Work {
   /// Put before any error.
   std::string error_prefix = {};
   std::function<void(Task&)> begin = {};
+  /// Told, while the duration passes, how many percent of it have.
+  std::function<void(Task&, int)> progress = {};
   std::function<bool(Task&)> is_ready = {};
   std::function<void(Task&)> finish = {};
   /// Runs when it fails or is stopped, but not when its host dies.

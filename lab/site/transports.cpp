@@ -94,6 +94,8 @@ HttpResponse Site::exchange(const HttpRequest& request) {
   const auto address = network_.resolve(url->host);
   if (api_servers == nullptr || !address) throw unreachable(url->authority());
   nodes_->catch_up();
+  if (!network_.reach(*address) && !network_.occupied().contains(*address))
+    throw unreachable(url->authority());
   // The backend knows addresses alone, so a name is checked as the address that it stands for.
   HttpRequest resolved = request;
   resolved.url = fmt::format("{}://{}:{}{}{}{}", url->scheme, address->str(), url->port, url->path,

@@ -59,10 +59,19 @@ class TransportError : public Error {
       : Error(cause == Cause::untrusted ? ErrorKind::failed : ErrorKind::transient, message,
               std::move(hint)),
         cause_(cause) {}
+  /// Unreachable, but only because nothing listens on the port: some device has the address.
+  static TransportError closed_port(const std::string& message) {
+    TransportError error(Cause::unreachable, message);
+    error.is_closed_port_ = true;
+    return error;
+  }
+
   [[nodiscard]] Cause cause() const { return cause_; }
+  [[nodiscard]] bool is_closed_port() const { return is_closed_port_; }
 
  private:
   Cause cause_;
+  bool is_closed_port_ = false;
 };
 
 class HttpTransport {

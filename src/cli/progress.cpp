@@ -149,8 +149,10 @@ class LiveProgress final : public Progress {
 }  // namespace
 
 std::unique_ptr<Progress> plain_progress(const Stream& stream) {
-  return std::make_unique<LineProgress>(
-      [&stream](const Event& event) { stream(line_of(stream, event)); });
+  return std::make_unique<LineProgress>([&stream](const Event& event) {
+    // A step that begins by waiting says so in its next line.
+    if (event.type != Type::started || !event.detail.empty()) stream(line_of(stream, event));
+  });
 }
 
 std::unique_ptr<Progress> json_progress(const Stream& stream) {

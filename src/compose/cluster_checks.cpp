@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <mutex>
 
 #include <fmt/core.h>
 
@@ -22,37 +21,6 @@ Value fixed_settings(const fleet::Cluster& cluster) {
                      {"network.endpoint", network.endpoint},
                      {"network.pods", network.pods.str()},
                      {"network.services", network.services.str()}});
-}
-
-/// Plain HTTP to any kind of server ends in an answer or a broken exchange; either shows a
-/// listener.
-bool accepts_connections(HttpTransport& http, Ipv4 address, int port) {
-  try {
-    http.send({.url = fmt::format("http://{}:{}/", address.str(), port), .timeout = 1s});
-    return true;
-  } catch (const TransportError& error) {
-    return error.cause() != TransportError::Cause::unreachable;
-  }
-}
-
-/// By address, whom it is for.
-std::map<Ipv4, std::string> addresses_to_give_out(const std::list<Roster>& rosters) {
-  std::map<Ipv4, std::string> addresses;
-  for (const Roster& roster : rosters) {
-    if (roster.cluster.state().get({"init"}).is_null()) {
-      addresses[roster.spec.network.vip] = "the VIP of " + roster.spec.name;
-    }
-    for (const Berth& berth : roster.berths) {
-      if (!berth.vm || !berth.needs_new_vm()) continue;
-      const auto address = berth.final_record().address();
-      if (address && (berth.vm->is_gone() || address != berth.vm->record().address())) {
-        addresses[*address] = berth.node->name;
-      }
-    }
-  }
-  // This machine's own servers answer at every loopback address.
-  std::erase_if(addresses, [](const auto& entry) { return entry.first.is_loopback(); });
-  return addresses;
 }
 
 }  // namespace
@@ -80,37 +48,6 @@ engine::Diff check_fixed_settings(const Roster& roster) {
 
 void record_fixed_settings(const Roster& roster) {
   roster.cluster.state().edit([&](Value& data) { data.set("fixed", fixed_settings(roster.spec)); });
-}
-
-engine::Diff check_addresses(Workspace& workspace, const std::list<Roster>& rosters) {
-  for (const char* proxy : {"http_proxy", "all_proxy", "ALL_PROXY"}) {
-    if (!workspace.runtime().environment.contains(proxy)) continue;
-    if (addresses_to_give_out(rosters).empty()) return {};
-    return {
-        .warnings = {fmt::format("addresses are not checked, as {} would answer for them", proxy)}};
-  }
-  const std::map<Ipv4, std::string> addresses = addresses_to_give_out(rosters);
-  std::mutex mutex;
-  std::map<Ipv4, int> answering;
-  std::vector<std::function<void()>> probes;
-  for (const auto& entry : addresses) {
-    for (const int port : {22, 80, 443, 6443, talos::api_port}) {
-      probes.emplace_back([&, address = entry.first, port] {
-        if (!accepts_connections(workspace.outside().http, address, port)) return;
-        const std::lock_guard lock(mutex);
-        answering.emplace(address, port);
-      });
-    }
-  }
-  engine::run_all(probes, workspace.execution());
-  engine::Diff findings;
-  for (const auto& [address, port] : answering) {
-    findings.refusals.emplace_back(
-        fmt::format("{} is meant for {}, but something already answers there on port {}",
-                    address.str(), addresses.at(address), port),
-        "set network.vip and network.nodes to addresses that nothing else uses");
-  }
-  return findings;
 }
 
 engine::Diff check_factory(Workspace& workspace, const std::vector<vm::Spec>& specs) {

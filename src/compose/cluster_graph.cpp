@@ -74,7 +74,15 @@ class Builder {
         graph_.order(*result_.has_secrets, *then(add_seed(machine)));
       }
       then(add_vm(steps, spec));
-      graph_.order(*result_.has_secrets, *then(graph_.add<node::FirstConfig>(machine)));
+      const Resource& config = *then(graph_.add<node::FirstConfig>(machine));
+      graph_.order(*result_.has_secrets, config);
+      // A worker gets its API's certificate from a control plane, and must not time out before one
+      // exists.
+      if (first_config_ == nullptr) {
+        first_config_ = &config;
+      } else if (!cluster_.state().is_initialised() && spec.node.role == fleet::Role::worker) {
+        graph_.order(*first_config_, config);
+      }
       steps.roll = &graph_.add<node::Roll>(machine, parts_.workspace.factory(),
                                            parts_.requests.reboot.contains(spec.node.name));
       then(*steps.roll);
@@ -166,6 +174,7 @@ class Builder {
   node::Cluster& cluster_;
   ClusterGraph result_;
   const Resource* nodes_are_changed_ = nullptr;
+  const Resource* first_config_ = nullptr;
   /// The last resource of the node just added.
   const Resource* last_ = nullptr;
 };

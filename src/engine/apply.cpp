@@ -65,7 +65,7 @@ class Application {
     outcome = scheduler_.report(step, std::move(outcome), now);
     if (const auto* waiting = std::get_if<Waiting>(&outcome)) {
       scheduler_.claim(step, graph_[step].claims());
-      start(step, waiting->what);
+      start(step, "");
       emit(step, {.type = Event::Type::waiting,
                   .detail = waiting->what + (waiting->seen.empty() ? "" : ": " + waiting->seen),
                   .spent = scheduler_.waited(step, waiting->what),

@@ -1,5 +1,8 @@
 #include "transport/exchange.hpp"
 
+#include <cerrno>
+#include <system_error>
+
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -187,8 +190,13 @@ void Exchange::fail(CURLcode code, const TlsCheck& tls) const {
                 "check the `tls` key and SSL_CERT_FILE");
   }
   if (!may_have_sent_) {
-    throw TransportError(TransportError::Cause::unreachable,
-                         fmt::format("cannot reach {}: {}", origin, cause));
+    long number = 0;
+    if (code == CURLE_COULDNT_CONNECT) curl_easy_getinfo(handle_, CURLINFO_OS_ERRNO, &number);
+    const std::string message = fmt::format(
+        "cannot reach {}: {}", origin,
+        number != 0 ? std::generic_category().message(static_cast<int>(number)) : cause);
+    if (number == ECONNREFUSED) throw TransportError::closed_port(message);
+    throw TransportError(TransportError::Cause::unreachable, message);
   }
   throw TransportError(TransportError::Cause::interrupted,
                        fmt::format("no answer from {}: {}", origin, cause));

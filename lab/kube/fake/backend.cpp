@@ -109,8 +109,8 @@ HttpResponse FakeBackend::send(const HttpRequest& request) {
       return cluster->answer(request, *url);
     }
   }
-  throw TransportError(TransportError::Cause::unreachable,
-                       fmt::format("cannot connect to {}: Connection refused", url->authority()));
+  throw TransportError::closed_port(
+      fmt::format("cannot connect to {}: Connection refused", url->authority()));
 }
 
 std::shared_ptr<Cluster> FakeBackend::start(const ClusterConfig& config, std::string snapshot) {

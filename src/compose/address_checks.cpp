@@ -1,0 +1,100 @@
+#include <mutex>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "clients/talos/client.hpp"
+#include "compose/checks.hpp"
+
+namespace slipway::compose {
+namespace {
+
+struct Assignment {
+  std::string recipient;
+  Cidr subnet;
+};
+
+std::map<Ipv4, Assignment> addresses_to_give_out(const std::list<Roster>& rosters) {
+  std::map<Ipv4, Assignment> addresses;
+  for (const Roster& roster : rosters) {
+    if (roster.cluster.state().get({"init"}).is_null()) {
+      addresses[roster.spec.network.vip] = {"the VIP of " + roster.spec.name,
+                                            roster.spec.network.subnet};
+    }
+    for (const Berth& berth : roster.berths) {
+      if (!berth.vm || !berth.needs_new_vm()) continue;
+      const auto address = berth.final_record().address();
+      if (address && (berth.vm->is_gone() || address != berth.vm->record().address())) {
+        addresses[*address] = {berth.node->name, roster.spec.network.subnet};
+      }
+    }
+  }
+  // This machine's own servers answer at every loopback address.
+  std::erase_if(addresses, [](const auto& entry) { return entry.first.is_loopback(); });
+  return addresses;
+}
+
+/// A listener answers plain HTTP or breaks it off, and a device without one refuses the connection.
+/// Where there is no device, the attempt times out or finds no route.
+bool shows_a_device(HttpTransport& http, Ipv4 address, int port) {
+  try {
+    http.send({.url = fmt::format("http://{}:{}/", address.str(), port), .timeout = 1s});
+    return true;
+  } catch (const TransportError& error) {
+    return error.cause() != TransportError::Cause::unreachable || error.is_closed_port();
+  }
+}
+
+}  // namespace
+
+engine::Diff check_addresses(Workspace& workspace, const std::list<Roster>& rosters) {
+  const std::map<Ipv4, Assignment> assignments = addresses_to_give_out(rosters);
+  // No device has a subnet's own address, so an answer there comes from a proxy, a VPN or a
+  // firewall that answers for all.
+  const auto control_of = [](const Assignment& assignment) {
+    return assignment.subnet.range().first;
+  };
+  std::set<Ipv4> addresses;
+  for (const auto& [address, assignment] : assignments)
+    addresses.insert({address, control_of(assignment)});
+
+  constexpr std::array ports = {22, 443, talos::api_port};
+  std::mutex mutex;
+  std::set<std::pair<Ipv4, int>> answers;
+  std::vector<std::function<void()>> probes;
+  for (const Ipv4 address : addresses) {
+    for (const int port : ports) {
+      probes.emplace_back([&, address, port] {
+        if (!shows_a_device(workspace.outside().http, address, port)) return;
+        const std::lock_guard lock(mutex);
+        answers.emplace(address, port);
+      });
+    }
+  }
+  engine::run_all(probes, workspace.execution());
+
+  engine::Diff findings;
+  for (const auto& [address, assignment] : assignments) {
+    bool is_checked = false;
+    bool is_taken = false;
+    for (const int port : ports) {
+      if (answers.contains({control_of(assignment), port})) continue;
+      is_checked = true;
+      is_taken = is_taken || answers.contains({address, port});
+    }
+    if (!is_checked) {
+      findings.append(
+          {.warnings = {fmt::format(
+               "addresses in {} are not checked, as a proxy or firewall answers for all of them",
+               assignment.subnet.str())}});
+    } else if (is_taken) {
+      findings.refusals.emplace_back(
+          fmt::format("{} is meant for {}, but a device already answers there", address.str(),
+                      assignment.recipient),
+          "set network.vip and network.nodes to addresses that nothing else uses");
+    }
+  }
+  return findings;
+}
+
+}  // namespace slipway::compose

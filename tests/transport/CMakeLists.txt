@@ -1,0 +1,1 @@
+slipway_test(transport lab_server pki transport)
