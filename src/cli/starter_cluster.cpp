@@ -14,8 +14,8 @@ namespace {
 namespace formats = fleet::formats;
 
 /// Those that need no settings of their own. Any other name in the catalogue is taken too.
-const std::vector<std::string> offered_components = {
-    "metrics-server", "metallb", "traefik", "cilium", "proxmox-csi", "kube-prometheus-stack"};
+const std::vector<std::string> offered_components = {"metrics-server", "metallb", "traefik",
+                                                     "cilium", "kube-prometheus-stack"};
 constexpr Bytes control_plane_memory = 4 * gib;
 constexpr Bytes memory_left_to_host = 2 * gib;
 

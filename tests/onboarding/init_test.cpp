@@ -169,7 +169,7 @@ TEST_F(Init, FlagsAnswerEveryQuestion) {
 
 TEST_F(Init, TakesEachComponentThatItOffers) {
   for (const char* name :
-       {"metrics-server", "metallb", "traefik", "cilium", "proxmox-csi", "kube-prometheus-stack"}) {
+       {"metrics-server", "metallb", "traefik", "cilium", "kube-prometheus-stack"}) {
     remove_path(world.path("fleet.yaml"));
     ASSERT_TRUE(init({{"--component", std::string("metallb,") + name},
                       {"--load-balancers", "192.168.1.60-192.168.1.69"}})
