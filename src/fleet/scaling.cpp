@@ -1,0 +1,111 @@
+#include "fleet/scaling.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/digest.hpp"
+#include "fleet/component_steps.hpp"
+
+namespace slipway::fleet {
+namespace {
+
+/// Their records share one ConfigMap, which holds 1 MiB.
+constexpr int most_on_demand_nodes = 500;
+
+bool has_scaled_pool(const Cluster& cluster) {
+  return cluster.autoscaler && std::ranges::any_of(cluster.workers, [](const Pool& pool) {
+           return pool.autoscale.has_value();
+         });
+}
+
+void turn_on_autoscaler(Cluster& cluster, Problems& problems) {
+  if (const Component* named = cluster.find_component(autoscaler_component)) {
+    if (!named->is_own()) return;
+    problems.add(
+        named->marks.self,
+        fmt::format("your own component has the name of cluster {}'s autoscaler", cluster.name),
+        R"(rename it; to change the autoscaler, give only "version" and "values")");
+    return;
+  }
+  Component component;
+  component.name = autoscaler_component;
+  component.marks.self = cluster.autoscaler->marks.self;
+  cluster.components.push_back(std::move(component));
+  std::ranges::sort(cluster.components, {}, &Component::name);
+}
+
+void check_scaled_disks(const Pool& pool, Problems& problems) {
+  for (const DataDisk& disk : pool.machine.disks) {
+    if (disk.use != DiskUse::longhorn && disk.use != DiskUse::ceph) continue;
+    problems.add(disk.marks["use"],
+                 fmt::format("pool {} is autoscaled, so its disk {} cannot hold {} data, which a "
+                             "scale-down would delete",
+                             pool.name, disk.name, to_string(disk.use)),
+                 "put that disk in a pool with a count");
+  }
+}
+
+}  // namespace
+
+std::vector<const Pool*> natively_scaled_pools(const Cluster& cluster) {
+  std::vector<const Pool*> pools;
+  if (!cluster.autoscaler || cluster.autoscaler->provider != AutoscalerProvider::native)
+    return pools;
+  for (const Pool& pool : cluster.workers) {
+    if (pool.autoscale) pools.push_back(&pool);
+  }
+  return pools;
+}
+
+std::string provider_address(const Autoscaler& autoscaler) {
+  return autoscaler.endpoint.empty() ? "slipway-autoscaler.kube-system.svc:8086"
+                                     : autoscaler.endpoint;
+}
+
+std::string provider_client_file(const Autoscaler& autoscaler) {
+  return fmt::format("provider-{}.yaml", sha256_hex(provider_address(autoscaler)).substr(0, 8));
+}
+
+void resolve_scaling(Cluster& cluster, Problems& problems) {
+  if (!has_scaled_pool(cluster)) return;
+  turn_on_autoscaler(cluster, problems);
+  if (cluster.autoscaler->provider != AutoscalerProvider::native) return;
+  int most = 0;
+  for (Pool& pool : cluster.workers) {
+    if (!pool.autoscale) continue;
+    most += pool.autoscale->max;
+    check_scaled_disks(pool, problems);
+    pool.labels[std::string(pool_label)] = pool.name;
+    pool.labels.emplace(
+        size_label, fmt::format("{}c-{}", pool.machine.cores, format_size(pool.machine.memory)));
+  }
+  if (most <= most_on_demand_nodes) return;
+  problems.add(cluster.marks["workers"],
+               fmt::format("the autoscaled pools of {} may have {} nodes, and the provider keeps "
+                           "track of {} at most",
+                           cluster.name, most, most_on_demand_nodes),
+               "lower a maximum");
+}
+
+Value scaling_facts(const Cluster& cluster, const Component& component) {
+  if (!has_scaled_pool(cluster)) return {};
+  const Autoscaler& autoscaler = *cluster.autoscaler;
+  const bool is_native = autoscaler.provider == AutoscalerProvider::native;
+  Value flags;
+  for (const auto& [name, value] : autoscaler.flags) flags.set(name, value);
+  Component on_control_plane;
+  on_control_plane.run_on = "controlPlane";
+  const Pool* host_pool = cluster.find_pool(component.run_on);
+  return Value::map(
+      {{"native", is_native},
+       {"image", is_native && !autoscaler.image.empty() ? Value(autoscaler.image) : Value()},
+       {"clientFile", provider_client_file(autoscaler)},
+       // cluster-autoscaler refuses to start with both.
+       {"balancingLabel", flags.contains("balancing-ignore-label") ? Value() : Value(size_label)},
+       {"flags", flags},
+       {"home", placement_facts(cluster, on_control_plane, false)},
+       {"runsOnScaledPool", host_pool != nullptr && host_pool->autoscale.has_value()}});
+}
+
+}  // namespace slipway::fleet
