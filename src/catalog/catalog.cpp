@@ -85,7 +85,7 @@ const Entry* find(std::string_view name) {
 }
 
 const std::vector<std::string>& reserved_names() {
-  static const std::vector<std::string> names = {"cluster-autoscaler"};
+  static const std::vector<std::string> names;
   return names;
 }
 

@@ -8,6 +8,7 @@
 #include "catalog/catalog.hpp"
 #include "fleet/cluster_api.hpp"
 #include "fleet/component_steps.hpp"
+#include "fleet/scaling.hpp"
 
 namespace slipway::fleet {
 namespace {
@@ -165,6 +166,7 @@ Value component_facts(const Fleet& fleet, const Cluster& cluster, const Componen
   facts.at("cluster").set(
       "managesKubeadm", std::ranges::count(fleet.clusters, cluster.name, &Cluster::managed_by) > 0);
   facts.set("proxmox", proxmox_facts(fleet, cluster, component));
+  facts.set("autoscaler", scaling_facts(cluster, component));
   facts.set("bucket", bucket_facts(fleet, component));
   facts.set("namespace", component.namespace_name);
   facts.set("settings", component.settings);

@@ -8,6 +8,7 @@
 #include "catalog/catalog.hpp"
 #include "catalog/pattern.hpp"
 #include "fleet/component_steps.hpp"
+#include "fleet/scaling.hpp"
 
 namespace slipway::fleet {
 namespace {
@@ -83,6 +84,7 @@ void resolve_components(Fleet& fleet, Problems& problems) {
     const auto locked = fleet.lock.clusters.find(cluster.name);
     const ClusterLock lock = locked == fleet.lock.clusters.end() ? ClusterLock() : locked->second;
     turn_on_engine(cluster);
+    resolve_scaling(cluster, problems);
     for (Component& component : cluster.components) fill_defaults(lock, component, problems);
     apply_node_effects(fleet, cluster);
     check_components(cluster, resolve_all(fleet, cluster, problems), problems);

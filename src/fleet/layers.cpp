@@ -70,9 +70,15 @@ Value merge_layers(const Value& file, const Value& cluster) {
   if (engine.empty()) engine = file["gitops"]["engine"].text();
   if (engine.empty() && file["gitops"].is_map()) engine = "argocd";
 
+  // So is its autoscaler.
+  const bool scales = std::ranges::any_of(upper["workers"].entries(), [](const Value::Entry& pool) {
+    return pool.value["autoscale"].is_map();
+  });
+
   Value merged = Value::map();
   for (const Value::Entry& shared : file["components"].entries()) {
-    if (upper["components"].contains(shared.key) || (shared.key == engine && engine != "none")) {
+    if (upper["components"].contains(shared.key) || (shared.key == engine && engine != "none") ||
+        (shared.key == "cluster-autoscaler" && scales)) {
       merged.at("components").edit_entries().push_back(shared);
     }
   }

@@ -74,7 +74,6 @@ TEST(Catalog, HoldsEveryFileOfItsFolder) {
     EXPECT_EQ(find(name)->definition, fresh.definition) << file;
     EXPECT_TRUE(fresh.keep || !(fresh.storage || fresh.bootstrap)) << file;
   }
-  EXPECT_EQ(find("cluster-autoscaler"), nullptr);
   EXPECT_TRUE(is_one_of("cluster-autoscaler", known_names()));
   EXPECT_THAT(providers_of("ingress"), ElementsAre("ingress-nginx", "traefik"));
   EXPECT_THAT(providers_of("ceph.rook.io"), ElementsAre("rook-ceph"));

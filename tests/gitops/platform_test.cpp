@@ -372,13 +372,12 @@ TEST(Platform, GitCredentialsGoToNoOtherServer) {
 }
 
 TEST(Platform, WithoutAnEngineSlipwayDeliversAll) {
-  const fleet::Fleet fleet = sample("{argocd: {}, cluster-autoscaler: {}}", "{engine: none}");
+  const fleet::Fleet fleet = sample("{argocd: {}}", "{engine: none}");
   const Platform platform = platform_of(fleet);
   ASSERT_EQ(platform.units.size(), 1);
   EXPECT_EQ(platform.units[0].deliverer, Deliverer::slipway);
   EXPECT_FALSE(platform.units[0].bootstrap);
   EXPECT_THAT(platform.handovers, IsEmpty());
-  EXPECT_THAT(platform.unsupported, ElementsAre("cluster-autoscaler"));
   EXPECT_THAT(render(fleet), IsEmpty());
 }
 

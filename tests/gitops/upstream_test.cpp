@@ -41,7 +41,8 @@ bool is_open(const std::string& path) {
   return is_one_of(path,
                    {"argo-cd.configs.cm", "argo-cd.configs.params", "prometheus.server.global",
                     "rook-ceph-cluster.cephClusterSpec", "rancher.hostname", "rancher.extraEnv"}) ||
-         path.ends_with(".nodeSelector") || path.ends_with(".annotations");
+         path == "cluster-autoscaler.extraArgs" || path.ends_with(".nodeSelector") ||
+         path.ends_with(".annotations");
 }
 
 void find_unknown(const Value& values, const std::vector<const Value*>& defaults,

@@ -94,7 +94,8 @@ clusters:
     engine: none
     network: {vlan: 12}
     controlPlane: {count: 1}
-    workers: {general: null, infra: null}
+    workers: {general: null, infra: null, burst: {autoscale: {max: 2}}}
+    autoscaler: {image: registry.example.net/slipway:0.1.0}
     components: {cilium: {}, metallb: {}, prometheus: {}, nfs: {server: nas.example.net, path: /a}}
   flux-spoke:
     hub: flux
