@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "fleet/model.hpp"
-#include "gitops/unit.hpp"
+#include "gitops/platform.hpp"
 
 namespace slipway::gitops {
 
@@ -11,5 +11,7 @@ namespace slipway::gitops {
 /// holds. A cluster with `managedBy` loses its autoscaler, which runs in the manager.
 void add_cluster_api_units(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                            std::vector<Unit>& units);
+/// The Proxmox token that the provider uses for this cluster, if it has one.
+void add_cluster_api_role(const fleet::Cluster& cluster, std::vector<ProxmoxRole>& roles);
 
 }  // namespace slipway::gitops

@@ -25,12 +25,12 @@ fleet::Pool with_shape(fleet::Pool pool) {
 
 std::string template_tag_for(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                              const fleet::Pool& pool, const std::string& host) {
-  Value source = Value::list({fleet.name, host, pool.machine.storage});
+  Value source = Value::list({fleet.name, host});
   if (cluster.distribution == fleet::Distribution::talos) {
     std::vector<std::string> extensions = pool.talos.extensions;
     std::ranges::sort(extensions);
-    source.push(Value::list({cluster.talos.version.str(), Value::strings(extensions),
-                             Value::strings(pool.talos.kernel_args)}));
+    source.push(Value::list({cluster.talos.version.str(), pool.machine.storage,
+                             Value::strings(extensions), Value::strings(pool.talos.kernel_args)}));
   } else {
     source.push(Value::list(
         {cluster.cloud_init.template_name, Value::maybe(cluster.cloud_init.template_vmid)}));

@@ -92,6 +92,16 @@ std::string add_template(std::vector<Value>& objects, Value object) {
 
 }  // namespace
 
+std::vector<std::string> proxmox_privileges() {
+  // Deleting an ISO that it uploaded takes Datastore.Allocate.
+  return split(
+      "Datastore.Allocate Datastore.AllocateSpace Datastore.AllocateTemplate Datastore.Audit "
+      "SDN.Use Sys.Audit VM.Allocate VM.Audit VM.Clone VM.Config.CDROM VM.Config.CPU "
+      "VM.Config.Cloudinit VM.Config.Disk VM.Config.Memory VM.Config.Network VM.Config.Options "
+      "VM.PowerMgmt",
+      ' ');
+}
+
 std::vector<Value> machine_objects(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
   Value facts = cluster_facts(cluster);
   std::vector<Value> objects = from_pattern("machines", "cluster", facts).items();

@@ -15,6 +15,10 @@ inline constexpr const char* cluster_label = "cluster.x-k8s.io/cluster-name";
 /// On each Machine: its pool's name.
 inline constexpr const char* machine_pool_label = "slipway.dev/pool";
 
+/// The name of the Proxmox provider's token among a cluster's, and what it may do.
+inline constexpr const char* proxmox_role = "capi";
+std::vector<std::string> proxmox_privileges();
+
 /// The Cluster and all that it refers to, each after what it needs. Templates cannot be changed,
 /// so each is named for its content.
 std::vector<Value> machine_objects(const fleet::Fleet& fleet, const fleet::Cluster& cluster);

@@ -101,6 +101,31 @@ std::string trouble_in(const Manager& manager) {
 
 }  // namespace
 
+Resumption::Resumption(const Manager& manager)
+    : Resource({manager.cluster(), "machines", manager.cluster()}), manager_(manager) {}
+
+engine::Observation Resumption::observe() {
+  try {
+    is_paused_ = manager_.is_engine_paused();
+  } catch (const Error& error) {
+    // Whatever needs that engine says that it is down.
+    if (error.kind() != ErrorKind::transient) throw;
+    is_paused_ = false;
+  }
+  return {};
+}
+
+engine::Diff Resumption::diff() const {
+  if (!is_paused_) return {};
+  return {.changes = {{address(), Action::update, "the engine that `destroy` paused goes on"}}};
+}
+
+engine::Outcome Resumption::act(const engine::ReportTransfer& /*report*/) {
+  if (!is_paused_) return engine::Done{"resumed"};
+  manager_.pause_engine(false);
+  return Waiting{"the engine's pause to end"};
+}
+
 Handover::Handover(const Manager& manager, const std::vector<Value>& wanted, Clock& clock)
     : Resource({manager.cluster(), "machines", manager.cluster()}),
       manager_(manager),
@@ -116,11 +141,6 @@ engine::Observation Handover::observe() {
   for (const std::string& kind : watched_kinds()) {
     for (const Value& object : manager_.list(kind)) live_[key_of(kind, object)] = object;
   }
-  // A cluster with its own engine must not need a hub to be seen as it is.
-  const bool is_whole = std::ranges::all_of(wanted_, [&](const auto& entry) {
-    return live_.contains(entry.first) && is_current(live_.at(entry.first), entry.second);
-  });
-  is_paused_ = !is_whole && manager_.is_engine_paused();
   return engine::Observation::of(!live_.empty());
 }
 
@@ -198,7 +218,6 @@ void Handover::declare_initialised() const {
 }
 
 engine::Outcome Handover::act(const engine::ReportTransfer& /*report*/) {
-  if (is_paused_) manager_.pause_engine(false);
   if (const engine::Diff pending = diff_of_objects(); !pending.changes.empty()) {
     return Waiting{.what = fmt::format("its Cluster API objects to reach {}", manager_.name()),
                    .seen = pending.changes.front().address.name + " is not as the file has it",

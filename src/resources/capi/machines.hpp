@@ -12,6 +12,20 @@
 
 namespace slipway::capi {
 
+/// The engine that delivers the objects is not paused by an earlier `destroy`.
+class Resumption final : public engine::Resource {
+ public:
+  explicit Resumption(const Manager& manager);
+
+  engine::Observation observe() override;
+  [[nodiscard]] engine::Diff diff() const override;
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  const Manager& manager_;
+  bool is_paused_ = false;
+};
+
 /// The manager has the Cluster and its groups as the fleet file describes them.
 class Handover final : public engine::Resource {
  public:
@@ -32,7 +46,6 @@ class Handover final : public engine::Resource {
   /// Both by "<kind> <name>".
   std::map<std::string, Value> wanted_;
   std::map<std::string, Value> live_;
-  bool is_paused_ = false;
 };
 
 /// The API of a cluster that Cluster API runs whole answers to slipway's own CA.

@@ -1,0 +1,1 @@
+slipway_library(test_api_server PUBLIC test_support pki lab_kube_real lab_process)
