@@ -104,6 +104,7 @@ Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
   const std::vector<fleet::ResolvedComponent> components = resolved_components(fleet, cluster);
   Platform platform{.cluster = cluster.name, .units = units_of(fleet, cluster, components)};
   add_cluster_api_units(fleet, cluster, platform.units);
+  add_cluster_api_role(cluster, platform.proxmox_roles);
   if (cluster.engine != fleet::Engine::none) {
     platform.handovers.push_back(handover_to(cluster, fleet, cluster, platform.units));
   }

@@ -1,1 +1,1 @@
-slipway_test(gitops gitops catalog pki lab_kube_real lab_process)
+slipway_test(gitops gitops catalog test_api_server)

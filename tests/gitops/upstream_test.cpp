@@ -11,16 +11,14 @@
 #include "base/yaml.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/pattern.hpp"
-#include "lab/kube/api.hpp"
-#include "lab/kube/real/control_plane.hpp"
-#include "pki/certificate.hpp"
 #include "tests/gitops/fleets.hpp"
+#include "tests/support/api_server/api_server.hpp"
 #include "tests/support/paths.hpp"
 
 namespace slipway::gitops {
 namespace {
 
-namespace kube = lab::kube;
+using test::ApiServer;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
@@ -114,101 +112,6 @@ TEST(Upstream, HasEveryValueKeyThatTheCatalogueSets) {
   EXPECT_EQ(seen.size(), catalog::entries().size());
 }
 
-/// etcd and kube-apiserver alone, on loopback.
-class ApiServer {
- public:
-  ApiServer() : config_(make_config()), plane_(programs_, options_, endpoints_, config_, "") {
-    await([&] { return plane_.is_etcd_ready(); });
-    plane_.write_certificate({});
-    plane_.start_api_server();
-    await([&] { return plane_.is_api_ready(); });
-  }
-
-  void await(const std::function<bool()>& holds) {
-    const Duration deadline = clock_.elapsed() + 5min;
-    while (!holds()) {
-      plane_.check_running();
-      if (clock_.elapsed() > deadline) throw Error("the API server did not get there in time");
-      clock_.sleep(200ms);
-    }
-  }
-
-  /// Applies strictly. Returns the refusal, or "".
-  std::string apply(const Value& object, bool dry_run) {
-    const kube::Connection send = connection("admin");
-    kube::Api api([&](kube::ApiRequest request) {
-      if (request.method == "GET") return send(request);
-      request.query.emplace_back("fieldValidation", "Strict");
-      if (dry_run) request.query.emplace_back("dryRun", "All");
-      return send(request);
-    });
-    try {
-      api.apply(object, "test");
-      return "";
-    } catch (const kube::ApiError& error) {
-      return error.what();
-    }
-  }
-
-  kube::ApiReply send_as(const std::string& user, const kube::ApiRequest& request) {
-    return connection(user)(request);
-  }
-
- private:
-  kube::ClusterConfig make_config() const {
-    const pki::Identity ca = pki::create_ca({"", {"kubernetes"}}, pki::KeyType::p256,
-                                            pki::valid_for(clock_.now(), pki::one_year));
-    return {.name = "schemas",
-            .endpoint = endpoints_.api_url(),
-            .ca_certificate = ca.certificate,
-            .ca_key = pki::to_talos_pem(ca.key),
-            .service_account_key = pki::to_talos_pem(pki::generate_key(pki::KeyType::p256))};
-  }
-
-  kube::Connection connection(const std::string& user) {
-    if (!users_.contains(user)) {
-      const pki::Identity identity = pki::issue({config_.ca_certificate, config_.ca_key},
-                                                {.subject = {user, {"system:masters"}},
-                                                 .usage = pki::Usage::client,
-                                                 .validity = pki::valid_for(clock_.now(), 24h)});
-      users_[user] = {.ca = config_.ca_certificate,
-                      .client_certificate = identity.certificate,
-                      .client_key = identity.key};
-    }
-    return kube::connect(client_, endpoints_.api_url(), users_[user]);
-  }
-
-  SystemClock clock_;
-  kube::real::Programs programs_;
-  kube::RealOptions options_;
-  kube::real::Endpoints endpoints_;
-  kube::ClusterConfig config_;
-  kube::real::ControlPlane plane_;
-  lab::HttpClient client_;
-  std::map<std::string, TlsSettings> users_;
-};
-
-void install_crds(ApiServer& server) {
-  std::vector<std::string> paths;
-  for (const std::string folder : {"crds/", "capi-crds/"}) {
-    for (const std::string& file : list_directory(test::upstream_path(folder))) {
-      if (!file.ends_with(".yaml")) continue;
-      for (const Value& crd : parse_yaml_documents(read_file(test::upstream_path(folder + file)))) {
-        ASSERT_EQ(server.apply(crd, false), "");
-        paths.push_back("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/" +
-                        crd["metadata"]["name"].text());
-      }
-    }
-  }
-  server.await([&] {
-    const Value conditions =
-        server.send_as("admin", {"GET", paths.back()}).body["status"]["conditions"];
-    return std::ranges::any_of(conditions.items(), [](const Value& condition) {
-      return condition["type"].text() == "Established" && condition["status"].text() == "True";
-    });
-  });
-}
-
 /// All that the tree holds, that slipway applies itself, and that Rook's chart passes on.
 std::vector<Value> all_objects() {
   std::vector<Value> objects;
@@ -265,7 +168,8 @@ void check_deletion_guard(ApiServer& server) {
 TEST(Upstream, ARealApiServerTakesEveryObjectAndGuardsData) {
   REQUIRE_UPSTREAM();
   ApiServer server;
-  install_crds(server);
+  server.install_crds("crds");
+  server.install_crds("capi-crds");
 
   std::set<std::string> tried;
   for (const Value& object : all_objects()) {
