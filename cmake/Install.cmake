@@ -3,23 +3,30 @@
 include(GNUInstallDirs)
 
 # The program describes itself, so the man page and the completions cannot fall behind it.
-set(described ${PROJECT_BINARY_DIR}/described)
-file(MAKE_DIRECTORY ${described})
-function(slipway_install_output file destination)
-  list(JOIN ARGN " " words)
-  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:slipway>\" ${words}
-                                OUTPUT_FILE \"${described}/${file}\" COMMAND_ERROR_IS_FATAL ANY)")
-  install(FILES ${described}/${file} DESTINATION ${destination})
+# Nothing is written in the build folder, since installing often runs as root.
+install(CODE "set(slipway \"$<TARGET_FILE:slipway>\")")
+install(CODE [[
+  function(install_output path)
+    cmake_path(ABSOLUTE_PATH path BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+    message(STATUS "Installing: $ENV{DESTDIR}${path}")
+    execute_process(COMMAND "${slipway}" ${ARGN} OUTPUT_VARIABLE text COMMAND_ERROR_IS_FATAL ANY)
+    file(WRITE "$ENV{DESTDIR}${path}" "${text}")
+    file(CHMOD "$ENV{DESTDIR}${path}" PERMISSIONS OWNER_WRITE OWNER_READ GROUP_READ WORLD_READ)
+    set(CMAKE_INSTALL_MANIFEST_FILES ${CMAKE_INSTALL_MANIFEST_FILES} "${path}" PARENT_SCOPE)
+  endfunction()]])
+function(slipway_install_output path words)
+  install(CODE "install_output(\"${path}\" ${words})")
 endfunction()
 
 install(TARGETS slipway slipway-lab)
-slipway_install_output(slipway.1 ${CMAKE_INSTALL_MANDIR}/man1 __manual man)
-slipway_install_output(slipway ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completion bash)
-slipway_install_output(slipway.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completion fish)
-slipway_install_output(fleet.schema.json ${CMAKE_INSTALL_DATADIR}/slipway schema)
-# zsh looks in vendor-completions under /usr, as Debian builds it, and in site-functions elsewhere.
-slipway_install_output(_slipway ${CMAKE_INSTALL_DATADIR}/zsh/site-functions completion zsh)
-install(FILES ${described}/_slipway DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+set(share ${CMAKE_INSTALL_DATADIR})
+slipway_install_output(${CMAKE_INSTALL_MANDIR}/man1/slipway.1 "__manual man")
+slipway_install_output(${share}/slipway/fleet.schema.json schema)
+slipway_install_output(${share}/bash-completion/completions/slipway "completion bash")
+slipway_install_output(${share}/fish/vendor_completions.d/slipway.fish "completion fish")
+# Debian's zsh looks in the first under /usr, and in the second under /usr/local.
+slipway_install_output(${share}/zsh/vendor-completions/_slipway "completion zsh")
+slipway_install_output(${share}/zsh/site-functions/_slipway "completion zsh")
 install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
@@ -36,7 +43,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
-# git is for GitOps and the lab, and iproute2 for the lab. Debian 12 has no helm.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, iproute2")
+# Debian 12 has no helm.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS git)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS helm)
 include(CPack)

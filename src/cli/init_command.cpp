@@ -67,8 +67,10 @@ Written write_files(const std::string& file, const Starter& starter) {
   };
   if (!add(file, fleet_text(starter), FileAccess::shared)) refuse_existing(file);
   add(beside(schema_file), to_pretty_json(fleet::json_schema()), FileAccess::shared);
+  // Anchored, since the GitOps tree may have a file of the same name.
   add(beside(".gitignore"),
-      ".env\n.slipway/\nkubeconfig\n*.kubeconfig\ntalosconfig\nsecrets.yaml\n", FileAccess::shared);
+      ".env\n.slipway/\n/kubeconfig\n/*.kubeconfig\n/talosconfig\n/secrets.yaml\n",
+      FileAccess::shared);
 
   const std::string dotenv = beside(".env");
   if (!ignores_dotenv(beside(".gitignore"))) {

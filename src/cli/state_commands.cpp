@@ -161,8 +161,8 @@ engine::Change forget_whole(Context& context, const std::string& name, Value& da
                 "to forget it, have it in the fleet file with `protected: false`");
   }
   const std::string reason = fmt::format(
-      "its keys are lost unless exported; {} and {} stay, unmanaged",
-      counted(data["nodes"].size(), "VM"), counted(site_records(data).size(), "other thing"));
+      "its keys are lost unless exported; all that was made for it ({}) stays, unmanaged",
+      counted(data["nodes"].size(), "VM"));
   data = Value();
   return {{name, "state", name}, engine::Action::remove, reason, engine::Disruption::data_loss};
 }

@@ -25,9 +25,11 @@ TEST(Map, DrawsEveryExampleFromTheFileAloneAndLoadsNothing) {
     for (const char* outside : {"<script", "src=", "href=", "url(", "@import"})
       EXPECT_THAT(drawn.out, Not(HasSubstr(outside)));
     EXPECT_EQ(occurrences(drawn.out, "<div"), occurrences(drawn.out, "</div>"));
-    const std::size_t nodes =
-        occurrences(drawn.out, "class=\"chip") - occurrences(drawn.out, "class=\"chips");
-    EXPECT_GE(nodes, 4U) << name;
+    const Value fleet = world.run({"validate", "--json"}).json();
+    for (const Value::Entry& cluster : fleet["clusters"].entries()) {
+      EXPECT_THAT(drawn.out, HasSubstr(">" + cluster.key + "-cp-1<"));
+      EXPECT_THAT(drawn.out, HasSubstr("<h3>" + cluster.value["network"]["subnet"].text() + "<"));
+    }
   }
 }
 
@@ -36,7 +38,7 @@ TEST(Map, ShowsSpokesSubnetsAndTheOrderOfComponents) {
   const std::string page = world.run({"map", "--offline"}).out;
   EXPECT_EQ(occurrences(page, "spoke of hub"), 2U);
   EXPECT_THAT(page, HasSubstr("0 to 4 burst"));
-  EXPECT_THAT(page, HasSubstr("For apply to place on pve0, pve1"));
+  EXPECT_THAT(page, HasSubstr("On pve0 or pve1, as apply chooses"));
   EXPECT_THAT(
       page,
       HasSubstr("left:50.00%;width:49.61%\" title=\"load balancers: 10.77.11.128-10.77.11.254"));

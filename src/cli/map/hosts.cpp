@@ -49,9 +49,9 @@ class HostPainter {
     for (const auto& [name, host] : hosts_) cards += paint_host(name, host);
     Html all = cards.empty() ? Html() : box({"grid"}, cards);
     for (const auto& [choices, vms] : unplaced_) {
-      const std::string where = choices.empty() ? "any host" : join(choices, ", ");
+      const std::string where = choices.empty() ? "any host" : join(choices, " or ");
       all += box({"card unplaced"},
-                 box({"row spread"}, Html::element("h3", {}, "For apply to place on " + where) +
+                 box({"row spread"}, Html::element("h3", {}, "On " + where + ", as apply chooses") +
                                          span({"soft"}, describe_load(vms))) +
                      paint_vms(vms));
     }

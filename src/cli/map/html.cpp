@@ -45,7 +45,7 @@ h3 { margin: 0; font-size: 15px }
 .spokes > .tree:first-child::after { top: 50% } .spokes > .tree:last-child::after { bottom: 50% }
 .spokes.many { flex: 1; display: flex; flex-wrap: wrap; gap: 8px; padding: 10px; border-radius: 14px;
   border: 2px solid var(--other) }
-.spokes.many > .tree { padding: 0 } .spokes.many .cluster { width: 255px }
+.spokes.many > .tree { padding: 0 } .spokes.many .cluster { width: 262px }
 .spokes.many > .tree::before, .spokes.many > .tree::after { content: none }
 
 .bar { position: relative; height: 14px; margin: 8px 0; border-radius: 4px; overflow: hidden;
@@ -59,7 +59,7 @@ h3 { margin: 0; font-size: 15px }
 .key { display: inline-block; width: 10px; height: 10px; margin-right: 7px; border-radius: 2px;
   background: var(--c) }
 .legend { display: grid; grid-template-columns: auto auto; justify-content: space-between; gap: 0 12px;
-  font-size: 13px; align-items: baseline }
+  font-size: 13px; align-items: baseline; max-width: 400px }
 
 .chips { display: flex; flex-wrap: wrap; gap: 5px; margin-top: 8px }
 .chip { padding: 2px 8px; border-radius: 6px; font-size: 12.5px; background: var(--tint);

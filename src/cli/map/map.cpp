@@ -1,6 +1,7 @@
 #include "cli/map/map.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -35,10 +36,11 @@ Html draw_heading(const Subject& subject) {
 }  // namespace
 
 std::string Subject::colour_of(const std::string& cluster) const {
-  // Steps of the golden angle keep neighbours apart, and the wheel leaves out the red of faults.
-  const auto index =
-      std::ranges::find(fleet.clusters, cluster, &fleet::Cluster::name) - fleet.clusters.begin();
-  return fmt::format("--h:{};", 25 + (190 + index * 185) % 300);
+  // Neighbours are far apart, and none is the red of faults.
+  constexpr std::array hues = {215, 160, 275, 32, 190, 315, 95, 245, 52, 135};
+  const auto found = std::ranges::find(fleet.clusters, cluster, &fleet::Cluster::name);
+  const auto index = static_cast<std::size_t>(found - fleet.clusters.begin());
+  return fmt::format("--h:{};", hues.at(index % hues.size()));
 }
 
 Html bar_part(Attributes attributes, double start, double length, double whole) {
