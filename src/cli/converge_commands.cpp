@@ -98,15 +98,28 @@ ExitStatus plan(Context& context) {
 ExitStatus apply(Context& context) {
   compose::Workspace& workspace = context.workspace();
   const std::vector<std::string> clusters = prepare(context, "apply");
-  compose::Convergence convergence(workspace, clusters, {});
+  const bool waits = !context.arguments().has("--no-wait");
+  const delivery::Unpushed unpushed =
+      context.arguments().has("--push") ? delivery::Unpushed::push : delivery::Unpushed::refuse;
+  compose::Convergence convergence(workspace, clusters, {.delivery = {unpushed, waits}});
   convergence.plan();
-  const ExitStatus status =
-      confirm_and_carry_out(context, convergence, [&] { compose::write_lock(workspace.fleet()); });
+  const ExitStatus status = confirm_and_carry_out(context, convergence, [&] {
+    compose::write_lock(workspace.fleet());
+    gitops::write_tree(workspace.fleet(), gitops::render(workspace.fleet()));
+  });
   if (status != ExitStatus::done) return status;
   for (const std::string& name : clusters) {
+    const fleet::Cluster& cluster = *workspace.fleet().find_cluster(name);
+    std::string content = counted(cluster.nodes.size(), "node");
+    if (waits && !cluster.components.empty()) {
+      content += " and " + counted(cluster.components.size(), "component");
+    }
     context.prose()(
         fmt::format("Cluster {0} is ready, with {1}. To use it: slipway kubeconfig {0} --merge\n",
-                    name, counted(workspace.fleet().find_cluster(name)->nodes.size(), "node")));
+                    name, content));
+  }
+  if (!waits) {
+    context.prose()("Components may still be starting; `slipway status` shows them.\n");
   }
   return status;
 }
@@ -115,7 +128,7 @@ ExitStatus apply(Context& context) {
 
 Command doctor_command() {
   return {"doctor",
-          "Check privileges, storages, bridges, capacity and addresses",
+          "Check privileges, storages, bridges, addresses, stores and git",
           "slipway doctor",
           {},
           doctor};

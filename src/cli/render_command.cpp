@@ -1,24 +1,56 @@
 #include <fmt/core.h>
 
+#include "base/files.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
 #include "cli/context.hpp"
 #include "cli/machine_configs.hpp"
 #include "compose/lock_file.hpp"
+#include "gitops/tree.hpp"
 
 namespace slipway::cli {
 namespace {
+
+void print_file_changes(Context& context, const std::vector<gitops::FileChange>& changes) {
+  const Stream& out = context.console().out;
+  Value files = Value::list();
+  for (const auto& [action, place] : changes) {
+    const std::string path = place.starts_with("./") ? place.substr(2) : place;
+    files.push(Value::map({{"action", to_string(action)}, {"path", path}}));
+    if (!context.wants_json()) out(fmt::format("  {} {}\n", to_string(action), printable(path)));
+  }
+  if (context.wants_json()) out(to_pretty_json(Value::map({{"files", files}})));
+}
 
 ExitStatus render(Context& context) {
   const Arguments& arguments = context.arguments();
   if (arguments.has("--machine-configs"))
     write_machine_configs(context, arguments.value("--machine-configs"));
   const fleet::Fleet& fleet = context.workspace().fleet();
-  if (compose::is_lock_current(fleet)) return ExitStatus::done;
-  if (arguments.has("--check")) {
-    context.prose()(fmt::format("{} is out of date; run `slipway render`\n", fleet.lock_path));
-    return ExitStatus::changes_pending;
+  const bool only_checks = arguments.has("--check");
+  const gitops::Tree tree = gitops::render(fleet);
+  std::vector<gitops::FileChange> changes =
+      only_checks ? gitops::compare_tree(fleet, tree) : gitops::write_tree(fleet, tree);
+  for (gitops::FileChange& change : changes) {
+    change.path = join_path(fleet.gitops->dir.resolved, change.path);
   }
-  compose::write_lock(fleet);
-  context.prose()(fmt::format("Wrote {}\n", fleet.lock_path));
+  if (!compose::is_lock_current(fleet)) {
+    using Action = gitops::FileChange::Action;
+    changes.push_back(
+        {path_exists(fleet.lock_path) ? Action::update : Action::create, fleet.lock_path});
+    if (!only_checks) compose::write_lock(fleet);
+  }
+  print_file_changes(context, changes);
+  if (changes.empty()) {
+    context.prose()("Everything is up to date.\n");
+  } else if (only_checks) {
+    context.prose()(
+        fmt::format("{} out of date; run `slipway render`.\n", counted(changes.size(), "file")));
+    return ExitStatus::changes_pending;
+  } else {
+    context.prose()(fmt::format("Rendered {}. Commit{} the result.\n",
+                                counted(changes.size(), "file"), tree.empty() ? "" : " and push"));
+  }
   return ExitStatus::done;
 }
 
@@ -27,8 +59,8 @@ ExitStatus render(Context& context) {
 Command render_command() {
   return {
       "render",
-      "Write fleet.lock, offline",
-      "slipway render --machine-configs configs",
+      "Write the GitOps tree and fleet.lock, offline",
+      "slipway render --check",
       {{"--check", "Write nothing, and exit with 2 if something is out of date"},
        {"--machine-configs", "Also write each Talos node's config there; needs the state", "DIR"}},
       render};

@@ -16,7 +16,8 @@ Convergence::Convergence(Workspace& workspace, const std::vector<std::string>& c
     : Operation(workspace),
       options_(std::move(options)),
       allocator_(workspace.inventory(), workspace.fleet()),
-      images_(workspace, graph_) {
+      images_(workspace, graph_),
+      delivery_(workspace, graph_, options_.delivery) {
   engine::run_all({[&] { workspace.inventory().listing(); }}, workspace.execution());
   for (const std::string& name : workspace.cluster_names()) {
     for (const vm::VmRecord& record : workspace.cluster(name).state().records())
@@ -24,6 +25,9 @@ Convergence::Convergence(Workspace& workspace, const std::vector<std::string>& c
   }
   rosters_ = survey_rosters(workspace, clusters);
   run_checks();
+  if (options_.requests.any()) return;
+  for (const auto& [subject, look] : delivery_.checks(clusters, options_.is_thorough))
+    check(subject, look);
 }
 
 void Convergence::run_checks() {
@@ -90,12 +94,14 @@ void Convergence::plan() {
     const ClusterGraph& cluster = clusters_.emplace_back(add_cluster(parts, roster));
     if (options_.requests.any()) continue;
     add_site(cluster);
+    delivery_.add_cluster(cluster);
     std::vector<vm::Spec> nodes;
     for (const fleet::Node& node : roster.spec.nodes)
       nodes.push_back({roster.fleet, roster.spec, node});
     images_.release_others(roster.spec.name, nodes, *cluster.nodes_are_done);
   }
   images_.add_releases();
+  delivery_.finish();
 
   plan_ = engine::make_plan(graph_, workspace_.execution());
   summary_.append(plan_.total);
@@ -104,12 +110,14 @@ void Convergence::plan() {
     summary_.append(check_quorum(graph_, plan_, cluster));
   }
   warn_of_the_unseen();
+  summary_.append(delivery_.unseen());
 }
 
 void Convergence::add_site(const ClusterGraph& cluster) {
   const fleet::Cluster& spec = cluster.roster.spec;
-  const site::Stages stages = site::add_resources(
-      graph_, site_contexts_.emplace_back(workspace_.site_context(spec.name)), spec);
+  const site::Stages stages =
+      site::add_resources(graph_, site_contexts_.emplace_back(workspace_.site_context(spec.name)),
+                          spec, delivery_.stored_secrets(spec.name));
   for (const engine::Resource* resource : stages.before_vms)
     graph_.order(*resource, *cluster.vms_may_start);
   for (const engine::Resource* resource : stages.after_keys)

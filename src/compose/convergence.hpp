@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compose/cluster_graph.hpp"
+#include "compose/delivery.hpp"
 #include "compose/operation.hpp"
 
 namespace slipway::compose {
@@ -18,6 +19,7 @@ struct ConvergenceOptions {
   Requests requests = {};
   /// Check everything, whether or not a change needs it.
   bool is_thorough = false;
+  DeliveryOptions delivery = {};
 };
 
 /// Makes clusters what the fleet file says: `doctor`, `plan` and `apply` are this, stopped at
@@ -46,6 +48,7 @@ class Convergence final : public Operation {
   ConvergenceOptions options_;
   vm::Allocator allocator_;
   Images images_;
+  Delivery delivery_;
   std::list<Roster> rosters_;
   std::list<ClusterGraph> clusters_;
   std::list<site::Context> site_contexts_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 
+#include "compose/component_status.hpp"
 #include "compose/roster.hpp"
 
 namespace slipway::compose {
@@ -89,10 +90,12 @@ ClusterStatus read_cluster(Workspace& workspace, const std::string& name) {
   std::ranges::sort(status.nodes, {}, [](const NodeStatus& node) {
     return std::tuple(node.role, node.pool, node.name.size(), node.name);
   });
+  status.components = read_components(workspace, name, nodes != nullptr);
   status.is_healthy =
-      status.problems.empty() && std::ranges::all_of(status.nodes, [](const NodeStatus& node) {
-        return node.is_ready == true;
-      });
+      status.problems.empty() &&
+      std::ranges::count(status.components, false, &ComponentStatus::is_ready) == 0 &&
+      std::ranges::all_of(status.nodes,
+                          [](const NodeStatus& node) { return node.is_ready == true; });
   return status;
 }
 

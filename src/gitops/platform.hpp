@@ -6,6 +6,7 @@
 //   3. each handover: registration, secrets, objects; or, with none, each other unit in order;
 //   4. every unit's probes.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -91,6 +92,20 @@ struct Platform {
 
 /// Reads only the `manifests` and `dashboards` folders that the fleet names.
 Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster);
+
+/// How the tree holds one unit.
+struct Synced {
+  /// Under Argo CD it waits for every unit of a lower wave.
+  int wave = 0;
+  /// Its Application or Kustomization, and what comes with that.
+  std::vector<Value> declaration;
+  /// What its own folder holds.
+  std::vector<Value> content;
+};
+
+/// By name. A unit with nothing in it is left out.
+std::map<std::string, Synced> synced_units(const fleet::Fleet& fleet, const Platform& platform,
+                                           const Handover& handover);
 
 /// A unit's Application, or its Kustomization and HelmRelease, in the handover's namespace.
 std::string engine_object_name(const std::string& cluster, const std::string& unit);

@@ -171,6 +171,18 @@ std::string readme(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
 
 }  // namespace
 
+std::map<std::string, Synced> synced_units(const fleet::Fleet& fleet, const Platform& platform,
+                                           const Handover& handover) {
+  const Root root{fleet, *fleet.find_cluster(platform.cluster), handover};
+  const EngineDialect& dialect = dialect_of(handover.engine);
+  std::map<std::string, Synced> units;
+  for (const Step& step : steps_of(root, platform)) {
+    units[step.unit.name] = {step.wave, dialect.step_objects(root, step),
+                             dialect.folder_objects(root, step)};
+  }
+  return units;
+}
+
 Tree render(const fleet::Fleet& fleet) {
   Tree tree;
   if (!fleet.gitops) return tree;

@@ -66,7 +66,7 @@ struct Probe {
     condition,          ///< The condition of type `subject` is True.
     field,              ///< The dotted path `subject` holds the text `expected`.
     has_address,        ///< A Service has a load-balancer address: `expected`, if that is set.
-    nodes_initialized,  ///< Every Node has a providerID and no `uninitialized` taint. No name.
+    nodes_initialized,  ///< No Node has the cloud controller's `uninitialized` taint. No name.
   };
 
   Test test = Test::rolled_out;

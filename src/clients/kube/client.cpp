@@ -49,6 +49,14 @@ std::optional<Value> Client::get(const std::string& path) {
   return read_reply(response, "GET " + path);
 }
 
+std::optional<Value> Client::get_metadata(const std::string& path) {
+  const HttpResponse response =
+      send("GET", path, {}, {},
+           "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json");
+  if (response.status == 404) return std::nullopt;
+  return read_reply(response, "GET " + path);
+}
+
 std::vector<Value> Client::list(const std::string& path, const Parameters& selectors) {
   std::vector<Value> items;
   std::string next_page;
@@ -76,7 +84,7 @@ Value Client::patch(const std::string& path, const Value& changes) {
   return read_reply(send("PATCH", path, changes, "application/merge-patch+json"), "PATCH " + path);
 }
 
-Value Client::apply(const Value& object) {
+Value Client::apply(const Value& object, const std::string& manager) {
   const auto path = path_of(object);
   if (!path) {
     throw Error(ErrorKind::transient,
@@ -84,7 +92,7 @@ Value Client::apply(const Value& object) {
                             object["apiVersion"].text()));
   }
   // Sent as JSON, since the server's YAML reader takes `on` and `y` for booleans.
-  return read_reply(send("PATCH", *path + "?fieldManager=slipway&force=true", object,
+  return read_reply(send("PATCH", *path + "?fieldManager=" + manager + "&force=true", object,
                          "application/apply-patch+yaml"),
                     "applying " + *path);
 }
@@ -122,9 +130,26 @@ std::optional<std::string> Client::path_of(const Value& object) {
                      percent_encode(metadata["name"].text()));
 }
 
+std::vector<std::string> Client::api_versions() {
+  std::vector<std::string> served;
+  const Value groups = get("/apis").value_or(Value());
+  for (const Value& group : groups["groups"].items()) {
+    for (const Value& version : group["versions"].items()) {
+      const std::string& name = served.emplace_back(version["groupVersion"].text());
+      // An aggregated API whose pod is down answers 503, and is then served without kinds.
+      const Value listing = try_parse_json(send("GET", "/apis/" + name).body);
+      for (const Value& resource : listing["resources"].items()) {
+        if (contains(resource["name"].text(), "/")) continue;
+        served.push_back(version["groupVersion"].text() + "/" + resource["kind"].text());
+      }
+    }
+  }
+  return served;
+}
+
 HttpResponse Client::send(const std::string& method, const std::string& path, const Value& body,
-                          const std::string& content_type) {
-  HttpRequest request{.method = method, .headers = {{"Accept", "application/json, */*"}}};
+                          const std::string& content_type, const std::string& accept) {
+  HttpRequest request{.method = method, .headers = {{"Accept", accept}}};
   request.tls = tls_;
   request.timeout = method == "GET" ? 15s : 40s;
   if (!body.is_null()) {

@@ -38,22 +38,27 @@ class Client {
   void require_ready();
   /// nullopt for a 404.
   std::optional<Value> get(const std::string& path);
+  /// The same, but perhaps with nothing except `metadata`, which saves much for a CRD.
+  std::optional<Value> get_metadata(const std::string& path);
   /// Every page's items; none if the kind does not exist.
   std::vector<Value> list(const std::string& path, const Parameters& selectors = {});
   Value create(const std::string& path, const Value& object);
   /// A JSON merge patch. With metadata.resourceVersion in it, a stale one fails as transient.
   Value patch(const std::string& path, const Value& changes);
-  /// Server-side apply as the manager "slipway", taking over conflicting fields.
-  Value apply(const Value& object);
+  /// Server-side apply that takes over conflicting fields.
+  Value apply(const Value& object, const std::string& manager = "slipway");
   /// Fine if it is already gone. With a uid, only that very object is deleted.
   void remove(const std::string& path, const std::string& uid = {});
 
   /// From apiVersion, kind and metadata, by discovery; nullopt if the kind is not served.
   std::optional<std::string> path_of(const Value& object);
+  /// Each served "group/version" and "group/version/Kind", as a chart may ask for them.
+  std::vector<std::string> api_versions();
 
  private:
   HttpResponse send(const std::string& method, const std::string& path, const Value& body = {},
-                    const std::string& content_type = "application/json");
+                    const std::string& content_type = "application/json",
+                    const std::string& accept = "application/json, */*");
 
   HttpTransport& transport_;
   std::function<std::vector<std::string>()> servers_;

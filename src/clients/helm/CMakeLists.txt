@@ -1,0 +1,1 @@
+slipway_library(clients_helm PUBLIC base)

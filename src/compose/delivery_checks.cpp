@@ -1,0 +1,139 @@
+// What can be known about components and git before the first write.
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "compose/delivery.hpp"
+#include "resources/kube/handover.hpp"
+#include "resources/kube/release.hpp"
+
+namespace slipway::compose {
+namespace {
+
+void check_references(secrets::Resolver& secrets, const fleet::SecretNeed& need,
+                      engine::Diff& findings) {
+  for (const fleet::SecretKey& key : need.keys) {
+    for (const fleet::Ingredient& ingredient : key.ingredients) {
+      if (ingredient.kind != fleet::Ingredient::Kind::reference) continue;
+      bool has_answered = false;
+      try {
+        secrets.find(ingredient.ref);
+        has_answered = true;
+        secrets.resolve(ingredient.ref);
+      } catch (const Error& error) {
+        // The cluster logs in to a store as itself, and may read what the operator may not.
+        if (has_answered || need.route == fleet::SecretRoute::api) {
+          findings.refusals.push_back(error);
+        } else {
+          findings.warnings.emplace_back(error.what());
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, Delivery::Look>> Delivery::checks(
+    const std::vector<std::string>& clusters, bool is_thorough) {
+  std::vector<std::pair<std::string, Look>> looks;
+  std::vector<std::string> in_git;
+  bool has_components = false;
+  for (const std::string& name : clusters) {
+    const bool is_handed_over = !platform(name).handovers.empty();
+    if (is_handed_over) in_git.push_back(name);
+    has_components = has_components || is_handed_over || !platform(name).units.empty();
+  }
+  if (!in_git.empty()) {
+    looks.emplace_back("git", [=, this] { return check_git(in_git, is_thorough); });
+  }
+  if (!has_components) return looks;
+  looks.emplace_back("components", [=, this] {
+    engine::Diff findings;
+    for (const std::string& name : clusters) {
+      findings.append(check_components(name, clusters, is_thorough));
+    }
+    // Clusters and components share references, and one mistake is enough to tell of once.
+    std::set<std::string> said;
+    std::erase_if(findings.refusals,
+                  [&](const Error& it) { return !said.insert(it.what()).second; });
+    std::erase_if(findings.warnings,
+                  [&](const std::string& it) { return !said.insert(it).second; });
+    return findings;
+  });
+  return looks;
+}
+
+engine::Diff Delivery::check_git(const std::vector<std::string>& clusters, bool is_thorough) {
+  engine::Diff findings;
+  try {
+    findings = remote_tree().examine(clusters, options_.unpushed);
+    const bool hands_over = std::ranges::any_of(clusters, [&](const std::string& name) {
+      return !delivery::Handover::is_done(context(name).state, platform(name).handovers[0].host);
+    });
+    if (findings.refusals.empty() && (is_thorough || hands_over)) {
+      findings.append(remote_tree().check_engine_access());
+    }
+  } catch (const Error& error) {
+    if (is_thorough || options_.unpushed != delivery::Unpushed::report)
+      return {.refusals = {error}};
+    return {.warnings = {std::string("what git holds is unknown: ") + error.what()}};
+  }
+  unpushed_ = std::exchange(findings.changes, {});
+  if (!unpushed_.empty() && options_.unpushed == delivery::Unpushed::report) {
+    findings.warnings.emplace_back(
+        "git lacks the tree that the fleet file now gives, so `slipway apply` needs --push");
+  }
+  return findings;
+}
+
+engine::Diff Delivery::check_components(const std::string& cluster,
+                                        const std::vector<std::string>& clusters,
+                                        bool is_thorough) {
+  const gitops::Platform& wanted = platform(cluster);
+  engine::Diff findings;
+  if (is_thorough || !target(cluster).exists()) findings.warnings = wanted.warnings;
+  for (const std::string& name : wanted.unsupported) {
+    findings.refusals.emplace_back(
+        fmt::format("this slipway cannot install {}, which cluster {} needs", name, cluster),
+        "use -c to leave that cluster out");
+  }
+  for (const gitops::Unit& unit : wanted.units) {
+    for (const fleet::SecretNeed& need : unit.secrets) {
+      check_references(workspace_.secrets(), need, findings);
+    }
+    const bool is_installed_here = unit.bootstrap || unit.deliverer == gitops::Deliverer::slipway;
+    try {
+      if (is_thorough && is_installed_here && unit.chart) {
+        helm_->fetch(delivery::local_chart(*unit.chart));
+      }
+    } catch (const Error& error) {
+      findings.refusals.push_back(error);
+    }
+  }
+  for (const gitops::Handover& handover : wanted.handovers) {
+    for (const fleet::SecretNeed& need : handover.secrets) {
+      check_references(workspace_.secrets(), need, findings);
+    }
+    if (!is_one_of(handover.host, clusters) && !target(handover.host).exists()) {
+      findings.refusals.emplace_back(
+          fmt::format("the hub {} of cluster {} has not been created", handover.host, cluster),
+          "add -c " + handover.host);
+    }
+    const std::string earlier =
+        context(cluster)
+            .state.get({delivery::state_key, delivery::Handover::kind, handover.host, "engine"})
+            .text();
+    if (earlier.empty() || earlier == to_string(handover.engine)) continue;
+    findings.refusals.emplace_back(
+        fmt::format(
+            "cluster {} is delivered by {}, which would uninstall its components on finding "
+            "a tree for {}",
+            cluster, earlier, to_string(handover.engine)),
+        "apply once with `engine: none` and no `hub`, and then with the new engine");
+  }
+  return findings;
+}
+
+}  // namespace slipway::compose

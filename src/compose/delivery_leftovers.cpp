@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "compose/delivery_parts.hpp"
+#include "resources/kube/handover.hpp"
+#include "resources/kube/release.hpp"
+#include "resources/kube/sync.hpp"
+
+namespace slipway::compose {
+
+Leftovers::Leftovers(Delivery& delivery, std::string cluster, std::vector<std::string> going)
+    : delivery_(delivery),
+      graph_(delivery.graph_),
+      name_(std::move(cluster)),
+      going_(std::move(going)),
+      state_(delivery.context(name_).state),
+      added_(going_.empty() ? &delivery.added_.at(name_) : nullptr) {}
+
+std::vector<const engine::Resource*> Leftovers::build() {
+  const Value records = state_.get({delivery::state_key});
+  for (const Value::Entry& kind : records.entries()) {
+    for (const Value::Entry& record : kind.value.entries()) {
+      if (delivery_.wanted_.contains(join({name_, kind.key, record.key}, "/"))) continue;
+      add({name_, kind.key, record.key}, record.value);
+    }
+  }
+  order();
+  return all_;
+}
+
+void Leftovers::add(const engine::Address& address, const Value& record) {
+  const std::string host = record.contains("host") ? record["host"].text() : name_;
+  const bool is_gone = is_one_of(host, going_) || !delivery_.workspace_.has_state(host);
+  const bool is_unit =
+      is_one_of(address.kind, {delivery::Release::kind, delivery::Sync::record_kind});
+  // Someone else delivers it from now on.
+  const bool has_moved = is_unit && (added_ == nullptr ||
+                                     delivery_.platform(name_).find_unit(address.name) != nullptr);
+  const engine::Resource* step = nullptr;
+  if (is_gone || has_moved) {
+    if (added_ == nullptr) return;
+  } else if (address.kind == delivery::Sync::record_kind) {
+    if (const auto& links = delivery_.links_[name_]; links.contains(host)) {
+      if (!delivery_.options_.waits) return;
+      step = prunes_.emplace_back(
+          &graph_.add<delivery::Prune>(state_, name_, address.name, *links.at(host)));
+    }
+  } else if (address.kind == delivery::Handover::kind) {
+    step = detachments_.emplace_back(
+        &graph_.add<delivery::Detachment>(state_, name_, delivery_.target(host)));
+  } else if (!is_unit && address.kind != delivery::ParcelResource::kind) {
+    throw Error(
+        fmt::format("the state of cluster {} records a {}, which this slipway does not know", name_,
+                    printable(address.kind)),
+        "use the newer slipway that wrote it");
+  } else if (!record["stays"].is_true()) {
+    step = &graph_.add<delivery::Removal>(address, state_, delivery_.target(host));
+    if (is_unit) releases_[address.name] = step;
+    if (!is_unit) parcels_.push_back(step);
+  }
+  if (step == nullptr) {
+    step = &graph_.add<delivery::Forgetting>(address, state_);
+  } else if (delivery_.added_.contains(host)) {
+    graph_.order(*delivery_.added_.at(host).graph->api_is_ready, *step);
+  }
+  all_.push_back(step);
+}
+
+void Leftovers::order() {
+  for (const auto& [name, removal] : releases_) {
+    const Value needs = state_.get({delivery::state_key, delivery::Release::kind, name, "needs"});
+    for (const std::string& needed : needs.to_strings()) {
+      if (releases_.contains(needed)) graph_.order(*removal, *releases_.at(needed));
+    }
+    for (const engine::Resource* parcel : parcels_) graph_.order(*removal, *parcel);
+    graph_.order(*removal, *added_->has_removed);
+  }
+  for (const engine::Resource* detachment : detachments_) {
+    for (const engine::Resource* parcel : parcels_) graph_.order(*detachment, *parcel);
+    if (added_ != nullptr) graph_.order(*detachment, *added_->has_removed);
+  }
+  for (const engine::Resource* prune : prunes_) {
+    if (delivery_.push_ != nullptr) graph_.order(*delivery_.push_, *prune);
+    for (const engine::Resource* parcel : parcels_) graph_.order(*prune, *parcel);
+  }
+}
+
+}  // namespace slipway::compose

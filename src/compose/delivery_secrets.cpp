@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include "base/encoding.hpp"
+#include "compose/delivery_parts.hpp"
+#include "gitops/objects.hpp"
+#include "resources/kube/groundwork.hpp"
+#include "resources/kube/objects.hpp"
+#include "resources/site/proxmox_token.hpp"
+
+namespace slipway::compose {
+namespace {
+
+using IngredientKind = fleet::Ingredient::Kind;
+
+std::optional<Secret> hub_credential(const site::Context& context, IngredientKind kind) {
+  kube::Client* kube = context.kube();
+  if (kube == nullptr) return std::nullopt;
+  const Value data =
+      kube->get(fmt::format("/api/v1/namespaces/kube-system/secrets/{}", gitops::hub_account))
+          .value_or(Value())["data"];
+  const std::string text = kind == IngredientKind::spoke_ca
+                               ? data["ca.crt"].text()
+                               : base64_decode(data["token"].text()).value_or("");
+  return text.empty() ? std::nullopt : std::optional(Secret(text));
+}
+
+std::optional<Secret> supply(const site::Context& context, const fleet::Ingredient& ingredient) {
+  switch (ingredient.kind) {
+    case IngredientKind::text:
+      return Secret(ingredient.name);
+    case IngredientKind::reference:
+      return context.secrets.resolve(ingredient.ref);
+    case IngredientKind::generated:
+      return delivery::Password::find(context.state, ingredient.name);
+    case IngredientKind::proxmox_url:
+      return Secret(context.fleet.proxmox.endpoints.front() + "/api2/json");
+    case IngredientKind::proxmox_region:
+      return Secret(context.fleet.name);
+    case IngredientKind::proxmox_token_id:
+    case IngredientKind::proxmox_token_secret:
+      if (const auto token = site::token_for(context, ingredient.name)) {
+        return ingredient.kind == IngredientKind::proxmox_token_id ? Secret(token->id)
+                                                                   : token->secret;
+      }
+      return std::nullopt;
+    case IngredientKind::spoke_token:
+    case IngredientKind::spoke_ca:
+      return hub_credential(context, ingredient.kind);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Value> secret_content(const site::Context& context, const fleet::SecretNeed& need) {
+  Value content = Value::map();
+  bool is_whole = true;
+  for (const fleet::SecretKey& key : need.keys) {
+    const Secret value = fleet::compose(key, [&](const fleet::Ingredient& ingredient) {
+      const std::optional<Secret> part = supply(context, ingredient);
+      is_whole = is_whole && part;
+      return part.value_or(Secret());
+    });
+    content.set(key.name, value.reveal());
+  }
+  return is_whole ? std::optional(content) : std::nullopt;
+}
+
+std::optional<std::vector<Value>> secret_objects(const site::Context& context,
+                                                 const std::vector<fleet::SecretNeed>& needs) {
+  std::vector<Value> objects;
+  for (const fleet::SecretNeed& need : needs) {
+    const auto content = secret_content(context, need);
+    if (!content) return std::nullopt;
+    std::map<std::string, Secret> data;
+    for (const Value::Entry& key : content->entries()) data[key.key] = Secret(key.value.text());
+    objects.push_back(delivery::secret_object(need.namespace_name, need.name, data, need.labels));
+    if (need.config_map) objects.back().set("kind", "ConfigMap").set("data", *content);
+  }
+  return objects;
+}
+
+}  // namespace slipway::compose

@@ -1,0 +1,1 @@
+slipway_library(resources_kube PUBLIC clients_git clients_helm clients_kube engine gitops state)

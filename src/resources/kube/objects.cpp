@@ -1,0 +1,91 @@
+#include "resources/kube/objects.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/encoding.hpp"
+#include "base/masking.hpp"
+#include "base/text.hpp"
+
+namespace slipway::delivery {
+
+Value bare_object(const std::string& api_version, const std::string& kind,
+                  const std::string& namespace_name, const std::string& name) {
+  Value object = Value::map({{"apiVersion", api_version}, {"kind", kind}});
+  object.at("metadata").set("name", name);
+  if (!namespace_name.empty()) object.at("metadata").set("namespace", namespace_name);
+  return object;
+}
+
+Value secret_object(const std::string& namespace_name, const std::string& name,
+                    const std::map<std::string, Secret>& data,
+                    const std::map<std::string, std::string>& labels) {
+  Value secret = bare_object("v1", "Secret", namespace_name, name);
+  for (const auto& [key, value] : labels) secret.at("metadata").at("labels").set(key, value);
+  for (const auto& [key, value] : data) secret.at("data").set(key, base64_encode(value.reveal()));
+  return secret;
+}
+
+std::string title_of(const Value& object) {
+  const std::string& space = object["metadata"]["namespace"].text();
+  return printable(fmt::format("{} {}{}", object["kind"].text(), space.empty() ? "" : space + "/",
+                               object["metadata"]["name"].text()));
+}
+
+std::string reference_to(const Value& object) {
+  return join({object["apiVersion"].text(), object["kind"].text(),
+               object["metadata"]["namespace"].text(), object["metadata"]["name"].text()},
+              "|");
+}
+
+Value object_named_by(const std::string& reference) {
+  const std::vector<std::string> parts = split(reference, '|');
+  if (parts.size() < 4) throw Error("the state names no object by " + printable(reference));
+  return bare_object(parts[0], parts[1], parts[2], join({parts.begin() + 3, parts.end()}, "|"));
+}
+
+std::optional<Value> look_up(kube::Client& kube, const Value& object) {
+  const auto path = kube.path_of(object);
+  return path ? kube.get(*path) : std::nullopt;
+}
+
+std::optional<Value> look_up_metadata(kube::Client& kube, const Value& object) {
+  const auto path = kube.path_of(object);
+  return path ? kube.get_metadata(*path) : std::nullopt;
+}
+
+void patch(kube::Client& kube, const Value& object, const Value& changes) {
+  const auto path = kube.path_of(object);
+  if (!path) throw Error(ErrorKind::transient, "the cluster does not serve " + title_of(object));
+  kube.patch(*path, changes);
+}
+
+bool includes(const Value& live, const Value& wanted) {
+  if (wanted.is_list()) return std::ranges::equal(live.items(), wanted.items(), includes);
+  if (!wanted.is_map()) return live == wanted;
+  return std::ranges::all_of(wanted.entries(), [&](const Value::Entry& field) {
+    return includes(live[field.key], field.value);
+  });
+}
+
+const Value& condition_of(const Value& object, std::string_view type) {
+  static const Value none;
+  for (const Value& condition : object["status"]["conditions"].items()) {
+    if (condition["type"].text() == type) return condition;
+  }
+  return none;
+}
+
+bool holds(const Value& condition) { return condition["status"].text() == "True"; }
+
+bool is_current(const Value& object, const Value& report) {
+  return report["observedGeneration"].to_int().value_or(0) >=
+         object["metadata"]["generation"].to_int().value_or(0);
+}
+
+std::string quoted(const Value& text) {
+  return printable(mask_credentials(replace_all(trim(text.text()), "\n", " ")), 400);
+}
+
+}  // namespace slipway::delivery

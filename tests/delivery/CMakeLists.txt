@@ -1,0 +1,1 @@
+slipway_test(delivery test_harness lab_server)
