@@ -18,6 +18,9 @@ struct YamlOptions {
   std::size_t max_values = 1'000'000;
   /// When set, duplicate keys are added here and reading goes on; else they are thrown.
   std::vector<Diagnostic>* duplicates = nullptr;
+  /// As kubectl reads a manifest: `yes` and `off` are booleans, and a repeated key's last value
+  /// wins.
+  bool as_kubernetes = false;
 };
 
 /// Reads YAML 1.2 with anchors and `<<` merges; empty documents are dropped. Throws InputError,

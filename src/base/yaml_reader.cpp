@@ -186,6 +186,10 @@ class Reader {
            "remove the tag, or quote the text");
     }
     Value value = resolve_plain(text);
+    if (options_.as_kubernetes && text.size() <= 3) {
+      if (is_one_of(text, {"y", "Y", "yes", "Yes", "YES", "on", "On", "ON"})) value = true;
+      if (is_one_of(text, {"n", "N", "no", "No", "NO", "off", "Off", "OFF"})) value = false;
+    }
     if (value.is_scalar() && !value.is_string()) value.set_spelling(std::string(text));
     return value;
   }
@@ -210,6 +214,8 @@ class Reader {
       } else if (const auto [first, is_new] = first_lines.emplace(key.text(), key_mark.line);
                  is_new) {
         map.edit_entries().push_back({key.text(), std::move(value), key_mark});
+      } else if (options_.as_kubernetes) {
+        map.set(key.text(), std::move(value));
       } else {
         report_duplicate(key.text(), key_mark, first->second);
       }

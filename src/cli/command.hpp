@@ -73,6 +73,8 @@ Command destroy_command();
 Command replace_command();
 Command reboot_command();
 Command status_command();
+Command verify_command();
+Command secret_get_command();
 Command kubeconfig_command();
 Command talosconfig_command();
 std::vector<Command> state_commands();

@@ -12,8 +12,10 @@ std::vector<Command> all_commands() {
       apply_command(),        //
       destroy_command(),      //
       status_command(),       //
+      verify_command(),       //
       kubeconfig_command(),   //
       talosconfig_command(),  //
+      secret_get_command(),   //
       replace_command(),      //
       reboot_command(),       //
   };

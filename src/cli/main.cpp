@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "base/name_lookup.hpp"
 #include "cli/program.hpp"
 #include "transport/curl_transport.hpp"
 #include "transport/grpc_transport.hpp"
@@ -35,7 +36,10 @@ int main(int count, char** arguments) {
   transport::CurlTransport http;
   transport::GrpcTransport rpc;
   SystemClock clock;
-  return cli::run_program(
-      {arguments + 1, arguments + count}, cli::standard_console(),
-      {{http, rpc, clock}, current_environment(), threads, [] { return is_stopping.load(); }});
+  return cli::run_program({arguments + 1, arguments + count}, cli::standard_console(),
+                          {.outside = {http, rpc, clock},
+                           .environment = current_environment(),
+                           .threads = threads,
+                           .is_stopping = [] { return is_stopping.load(); },
+                           .look_up = look_up_name});
 }

@@ -1,1 +1,1 @@
-slipway_library(compose PUBLIC resources_node resources_site secrets)
+slipway_library(compose PUBLIC resources_kube resources_node resources_site secrets)

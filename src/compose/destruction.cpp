@@ -18,7 +18,7 @@ constexpr int deletions_per_host = 2;
 }  // namespace
 
 Destruction::Destruction(Workspace& workspace, const std::vector<std::string>& clusters)
-    : Operation(workspace), images_(workspace, graph_) {
+    : Operation(workspace), images_(workspace, graph_), delivery_(workspace, graph_) {
   for (const std::string& name : clusters) {
     if (workspace.has_state(name)) clusters_.push_back(name);
   }
@@ -34,6 +34,7 @@ Destruction::Destruction(Workspace& workspace, const std::vector<std::string>& c
   }
   plan_ = engine::make_plan(graph_, workspace.execution());
   summary_.append(plan_.total);
+  summary_.append(delivery_.unseen());
 }
 
 void Destruction::check_may_go(const std::string& name) {
@@ -72,6 +73,9 @@ const engine::Resource& Destruction::add_cluster(const std::string& name) {
     graph_.order(vms_are_gone, *removal);
     graph_.order(*removal, forgetting);
   }
+  // Not before the VMs, since a hub that is down must not keep them.
+  for (const engine::Resource* removal : delivery_.add_removals(name, clusters_))
+    graph_.order(*removal, forgetting);
   return forgetting;
 }
 

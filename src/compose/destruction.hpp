@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "compose/delivery.hpp"
 #include "compose/images.hpp"
 #include "compose/operation.hpp"
 #include "resources/vm/vm.hpp"
@@ -25,6 +26,7 @@ class Destruction final : public Operation {
 
   std::vector<std::string> clusters_;
   Images images_;
+  Delivery delivery_;
   std::list<vm::Vm> vms_;
   std::list<site::Context> site_contexts_;
 };

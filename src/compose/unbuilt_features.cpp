@@ -11,7 +11,6 @@ void refuse_unbuilt_features(const fleet::Fleet& fleet, const std::vector<std::s
     refusals.push_back(fleet.diagnostic(mark, fmt::format("this slipway cannot apply {}", feature),
                                         "remove it, or use -c to leave its cluster out"));
   };
-  refuse(fleet.gitops.has_value(), fleet.marks["gitops"], "`gitops`");
   for (const std::string& name : clusters) {
     const fleet::Cluster& cluster = *fleet.find_cluster(name);
     refuse(cluster.distribution != fleet::Distribution::talos, cluster.marks["distribution"],
@@ -20,9 +19,6 @@ void refuse_unbuilt_features(const fleet::Fleet& fleet, const std::vector<std::s
     for (const fleet::Pool& pool : cluster.workers) {
       refuse(pool.autoscale.has_value(), pool.marks["autoscale"], "`autoscale`");
     }
-    refuse(!cluster.hub.empty(), cluster.marks["hub"], "`hub`");
-    refuse(!cluster.pre_pull.empty(), cluster.marks["prePull"], "`prePull`");
-    refuse(!cluster.components.empty(), cluster.marks["components"], "`components`");
   }
   if (!refusals.empty()) throw InputError(refusals);
 }

@@ -26,6 +26,10 @@ struct Runtime {
   /// Tells the operator something that must not be missed.
   std::function<void(const std::string&)> notify = [](const std::string& /*text*/) {};
   int service_account_bits = 4096;
+  /// The operator's resolver.
+  std::function<std::vector<Ipv4>(const std::string&)> look_up = [](const std::string& /*name*/) {
+    return std::vector<Ipv4>();
+  };
 };
 
 /// One command's fleet, state and clients. Each is made when first asked for, so that a command

@@ -74,11 +74,17 @@ Outcome World::run(Words words) {
   }
   words.insert(words.end(), {"-f", path("fleet.yaml")});
   is_stopping = false;
-  outcome.status = cli::run_program(words, console,
-                                    {.outside = {*this, *this, clock_},
-                                     .environment = environment,
-                                     .is_stopping = [this] { return is_stopping; },
-                                     .service_account_bits = service_account_bits});
+  outcome.status =
+      cli::run_program(words, console,
+                       {.outside = {*this, *this, clock_},
+                        .environment = environment,
+                        .is_stopping = [this] { return is_stopping; },
+                        .service_account_bits = service_account_bits,
+                        .look_up =
+                            [this](const std::string& name) {
+                              const auto address = site_->network().resolve(name);
+                              return address ? std::vector{*address} : std::vector<Ipv4>();
+                            }});
   return outcome;
 }
 

@@ -89,7 +89,7 @@ class Builder {
         cluster_(cluster),
         platform_(gitops::platform_of(fleet_, cluster)) {}
 
-  Stages build() {
+  Stages build(const std::vector<StoredSecret::Wanted>& further_secrets) {
     if (!fleet_.proxmox.pool.empty()) {
       stages_.before_vms.push_back(&add<ResourcePool>(fleet_.proxmox.pool, true));
     }
@@ -100,8 +100,9 @@ class Builder {
     add_tokens();
     if (fleet_.secrets.openbao) {
       add_login();
-      add_registration();
+      for (const auto& wanted : further_secrets) stages_.after_ready.push_back(&add_secret(wanted));
     }
+    add_registration();
     if (const auto& to = fleet_.publish) {
       const std::string name = to->bucket + "/" + PublishedKubeconfig::key_of(*to, cluster_.name);
       stages_.after_ready.push_back(&add<PublishedKubeconfig>(name, server()));
@@ -184,6 +185,7 @@ class Builder {
     const Resource& account = add<ClusterObjects>("hub", handover->registration->spoke_objects,
                                                   "so that " + handover->host + " can deliver");
     stages_.after_ready.push_back(&account);
+    if (!fleet_.secrets.openbao) return;
     graph_.order(account, add_secret(registration_secret(context_, *handover)));
   }
 
@@ -210,9 +212,10 @@ class Builder {
 
 }  // namespace
 
-Stages add_resources(engine::Graph& graph, const Context& context, const fleet::Cluster& cluster) {
+Stages add_resources(engine::Graph& graph, const Context& context, const fleet::Cluster& cluster,
+                     const std::vector<StoredSecret::Wanted>& further_secrets) {
   set_limits(graph);
-  return Builder(graph, context, cluster).build();
+  return Builder(graph, context, cluster).build(further_secrets);
 }
 
 Resources add_removals(engine::Graph& graph, const Context& context) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/graph.hpp"
-#include "resources/site/context.hpp"
+#include "resources/site/stored_secret.hpp"
 
 namespace slipway::site {
 
@@ -26,7 +26,8 @@ struct Stages {
 
 /// What the fleet file asks for, and the removal of what it no longer does. A network or a pool
 /// stays until the cluster is destroyed, since VMs may be in it.
-Stages add_resources(engine::Graph& graph, const Context& context, const fleet::Cluster& cluster);
+Stages add_resources(engine::Graph& graph, const Context& context, const fleet::Cluster& cluster,
+                     const std::vector<StoredSecret::Wanted>& further_secrets = {});
 
 /// The removal of all that the cluster's state records. Order these after its VMs are gone.
 Resources add_removals(engine::Graph& graph, const Context& context);
