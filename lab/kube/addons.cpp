@@ -24,9 +24,13 @@ bool goes_first(const Value& object) {
 
 }  // namespace
 
-Addons::Addons(const Login& login, const Clock& clock, HttpTransport& network,
+Addons::Addons(Login login, Changes changes, const Clock& clock, HttpTransport& network,
                const std::vector<ControllerFactory>& factories)
-    : api_(login(administrator())), clock_(clock), network_(network) {
+    : login_(std::move(login)),
+      changes_(std::move(changes)),
+      api_(login_(administrator())),
+      clock_(clock),
+      network_(network) {
   for (const ControllerFactory& factory : factories) controllers_.push_back(factory());
 }
 
@@ -37,7 +41,8 @@ std::string Addons::step(const std::shared_ptr<const Declaration>& declared) {
   create_manifests();
   for (const auto& controller : controllers_) {
     try {
-      controller->reconcile({api_, declared->config, declared->kubelets, clock_, network_});
+      controller->reconcile(
+          {api_, declared->config, declared->kubelets, clock_, network_, login_, changes_});
     } catch (const Error& error) {
       note(error.what());
     }

@@ -11,7 +11,7 @@ namespace slipway::lab::kube {
 /// Creates a cluster's bootstrap manifests and runs its stand-in controllers.
 class Addons {
  public:
-  Addons(const Login& login, const Clock& clock, HttpTransport& network,
+  Addons(Login login, Changes changes, const Clock& clock, HttpTransport& network,
          const std::vector<ControllerFactory>& factories);
 
   /// Does nothing if it ran within the last second for the same declaration. Returns the latest
@@ -23,6 +23,8 @@ class Addons {
   void create_once(const Value& object);
   void note(const std::string& problem);
 
+  Login login_;
+  Changes changes_;
   Api api_;
   const Clock& clock_;
   HttpTransport& network_;

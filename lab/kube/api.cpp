@@ -1,5 +1,7 @@
 #include "lab/kube/api.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
@@ -82,9 +84,10 @@ Value Api::patch_status(const Ref& ref, const Value& status) {
   return expect_success({"PATCH", object_path(ref) + "/status", {}, changes, merge_patch_type});
 }
 
-bool Api::remove(const Ref& ref, std::optional<int> grace_seconds) {
+bool Api::remove(const Ref& ref, std::optional<int> grace_seconds, const std::string& propagation) {
   ApiRequest request{"DELETE", object_path(ref)};
   if (grace_seconds) request.query = {{"gracePeriodSeconds", std::to_string(*grace_seconds)}};
+  if (!propagation.empty()) request.query.emplace_back("propagationPolicy", propagation);
   ApiReply reply = send(request);
   if (reply.status == 404) return false;
   body_or_throw(std::move(reply));
@@ -110,9 +113,14 @@ const Api::Resource* Api::discover(const std::string& api_version, const std::st
     if (reply.status == 404) return nullptr;
     const Value served = body_or_throw(std::move(reply));
     for (const Value& resource : served["resources"].items()) {
-      if (contains(resource["name"].text(), "/")) continue;
-      resources_[{api_version, resource["kind"].text()}] = {resource["name"].text(),
-                                                            resource["namespaced"].is_true()};
+      const std::string& name = resource["name"].text();
+      if (contains(name, "/")) continue;
+      const bool has_status = std::ranges::any_of(served["resources"].items(),
+                                                  [status = name + "/status"](const Value& other) {
+                                                    return other["name"].text() == status;
+                                                  });
+      resources_[{api_version, resource["kind"].text()}] = {name, resource["namespaced"].is_true(),
+                                                            has_status};
     }
   }
   const auto found = resources_.find({api_version, kind});

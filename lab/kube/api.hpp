@@ -72,6 +72,13 @@ struct Selectors {
 /// Each call throws ApiError for a refusal. One thread at a time may use it.
 class Api {
  public:
+  struct Resource {
+    std::string plural;
+    bool is_namespaced = false;
+    /// Whether `status` is written through its subresource.
+    bool has_status = false;
+  };
+
   explicit Api(Connection connection) : connection_(std::move(connection)) {}
 
   std::optional<Value> get(const Ref& ref);
@@ -86,21 +93,18 @@ class Api {
   Value patch(const Ref& ref, const Value& changes);
   Value patch_status(const Ref& ref, const Value& status);
   /// False if it was not there.
-  bool remove(const Ref& ref, std::optional<int> grace_seconds = {});
+  bool remove(const Ref& ref, std::optional<int> grace_seconds = {},
+              const std::string& propagation = {});
   /// Refused with 429 while a disruption budget forbids it.
   void evict(const std::string& ns, const std::string& pod);
 
   [[nodiscard]] bool knows(const std::string& api_version, const std::string& kind);
+  /// Null for an unknown kind. Unlike knows(), it remembers a kind that it has seen.
+  const Resource* discover(const std::string& api_version, const std::string& kind);
   /// Any request; returns any status.
   ApiReply send(const ApiRequest& request) { return connection_(request); }
 
  private:
-  struct Resource {
-    std::string plural;
-    bool is_namespaced = false;
-  };
-
-  const Resource* discover(const std::string& api_version, const std::string& kind);
   std::string collection_path(const Ref& ref, bool across_namespaces = false);
   std::string object_path(const Ref& ref);
   Value expect_success(const ApiRequest& request);

@@ -2,6 +2,7 @@
 
 // Stand-ins for what runs inside a cluster. Written against Api, they work on either backend.
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include "base/http.hpp"
 #include "lab/kube/api.hpp"
 #include "lab/kube/config.hpp"
+#include "pki/certificate.hpp"
 
 namespace slipway::lab::kube {
 
@@ -18,6 +20,14 @@ namespace slipway::lab::kube {
 inline constexpr std::string_view cni_annotation = "lab.slipway.dev/cni";
 /// Set on a pod that must not start, to the reason that it waits with, such as ImagePullBackOff.
 inline constexpr std::string_view waiting_annotation = "lab.slipway.dev/waiting";
+
+/// Opens a connection to the cluster as the holder of a client certificate with that subject.
+using Login = std::function<Connection(const pki::Subject&)>;
+
+/// A number that moves soon after an object of that resource does. With no plural, it moves
+/// whenever one of those asked about so far does.
+using Changes =
+    std::function<std::uint64_t(const std::string& api_version, const std::string& plural)>;
 
 struct ControllerContext {
   /// With an administrator's rights.
@@ -27,6 +37,8 @@ struct ControllerContext {
   const Clock& clock;
   /// Reaches the API of the backend's other clusters, given their credentials: see connect().
   HttpTransport& network;
+  const Login& login;
+  const Changes& changes;
 };
 
 class Controller {

@@ -22,9 +22,6 @@ struct Declaration {
   std::vector<Value> manifests = {};
 };
 
-/// Opens a connection to the cluster as the holder of a client certificate with that subject.
-using Login = std::function<Connection(const pki::Subject&)>;
-
 pki::Subject administrator();
 /// A certificate from the cluster's CA, for an API server if it names hosts, else for a client.
 pki::Identity issue_certificate(const ClusterConfig& config, const pki::Subject& subject,

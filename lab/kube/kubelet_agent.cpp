@@ -6,6 +6,7 @@
 #include "base/json.hpp"
 #include "lab/kube/node_object.hpp"
 #include "lab/kube/objects.hpp"
+#include "lab/kube/pod_needs.hpp"
 
 namespace slipway::lab::kube {
 namespace {
@@ -21,16 +22,20 @@ bool is_drainable(const Value& pod) {
   return !is_mirror(pod) && !owner.is_null() && owner["kind"].text() != "DaemonSet";
 }
 
-/// Why its containers cannot start, or "".
-std::string waiting_reason(const Value& pod, bool has_network) {
+Wait why_waiting(const Kubelet& kubelet, Api& api, const Value& pod, bool has_network) {
   if (!has_network && !is_cni(pod) && !pod["spec"]["hostNetwork"].is_true()) {
-    return "ContainerCreating";
+    return {"ContainerCreating"};
   }
-  return annotation_of(pod, waiting_annotation);
+  if (Wait wait = check_pod_needs(kubelet, api, pod); !wait.reason.empty()) return wait;
+  return {annotation_of(pod, waiting_annotation)};
 }
 
-Value container_state(const std::string& phase, const std::string& reason, Time now) {
-  if (phase == "Pending") return Value::map({{"waiting", Value::map({{"reason", reason}})}});
+Value container_state(const std::string& phase, const Wait& wait, Time now) {
+  if (phase == "Pending") {
+    Value waiting = Value::map({{"reason", wait.reason}});
+    if (!wait.message.empty()) waiting.set("message", wait.message);
+    return Value::map({{"waiting", waiting}});
+  }
   if (phase == "Running") {
     return Value::map({{"running", Value::map({{"startedAt", format_time(now)}})}});
   }
@@ -51,6 +56,7 @@ Value mirror_of(Value pod, const Value& node) {
 
 NodeStatus KubeletAgent::sync(const Kubelet& kubelet, Value node, const std::vector<Value>& pods) {
   NodeStatus status;
+  awaits_objects_ = false;
   const auto attempt = [&](const auto& step) {
     try {
       step();
@@ -79,7 +85,7 @@ NodeStatus KubeletAgent::sync(const Kubelet& kubelet, Value node, const std::vec
   status.is_cordoned = node["spec"]["unschedulable"].is_true();
   const bool is_draining = kubelet.is_draining && status.is_cordoned;
   for (const Value& pod : pods) {
-    attempt([&] { run_pod(pod, has_network); });
+    attempt([&] { run_pod(kubelet, pod, has_network); });
     if (is_draining && is_drainable(pod) && !is_terminating(pod)) {
       attempt([&] { api_.evict(namespace_of(pod), name_of(pod)); });
     }
@@ -134,20 +140,22 @@ void KubeletAgent::mirror_static_pods(const Kubelet& kubelet, const Value& node,
   for (const Value& pod : missing) api_.create(pod);
 }
 
-void KubeletAgent::run_pod(const Value& pod, bool has_network) {
+void KubeletAgent::run_pod(const Kubelet& kubelet, const Value& pod, bool has_network) {
   if (is_terminating(pod)) {
     if (pod["metadata"]["deletionGracePeriodSeconds"].to_int() != 0) api_.remove(Ref::of(pod), 0);
     return;
   }
   const Value& seen = pod["status"];
   const bool has_started = seen["phase"].text() == "Running";
-  const std::string reason = has_started ? "" : waiting_reason(pod, has_network);
+  if (has_finished(pod)) return;
+  const Wait wait = has_started ? Wait() : why_waiting(kubelet, admin_, pod, has_network);
+  const std::string& reason = wait.reason;
+  awaits_objects_ = awaits_objects_ || wait.is_for_object;
   const bool is_job = controller_of(pod)["kind"].text() == "Job";
   const std::string phase = !reason.empty() ? "Pending" : is_job ? "Succeeded" : "Running";
   const bool is_running = phase == "Running";
-  if (has_finished(pod) ||
-      (seen["phase"].text() == phase && is_ready(pod) == is_running &&
-       seen["containerStatuses"][0]["state"]["waiting"]["reason"].text() == reason)) {
+  if (seen["phase"].text() == phase && is_ready(pod) == is_running &&
+      seen["containerStatuses"][0]["state"]["waiting"]["reason"].text() == reason) {
     return;
   }
   const Time now = clock_.now();
@@ -164,7 +172,7 @@ void KubeletAgent::run_pod(const Value& pod, bool has_network) {
                           {"imageID", ""},
                           {"ready", is_running},
                           {"restartCount", 0},
-                          {"state", container_state(phase, reason, now)}}));
+                          {"state", container_state(phase, wait, now)}}));
   }
   api_.patch_status(Ref::of(pod), status);
 }

@@ -18,6 +18,8 @@ class KubeletAgent {
   /// `node` is null if the cluster has none of that name; `pods` are those bound to it.
   NodeStatus sync(const Kubelet& kubelet, Value node, const std::vector<Value>& pods);
   void renew_lease(Duration period);
+  /// Whether the last sync left a pod waiting for a Secret or a ConfigMap.
+  [[nodiscard]] bool awaits_objects() const { return awaits_objects_; }
 
  private:
   void register_node(const Kubelet& kubelet, Value& node);
@@ -25,12 +27,13 @@ class KubeletAgent {
   void apply_settings(const Kubelet& kubelet, Value& node);
   void mirror_static_pods(const Kubelet& kubelet, const Value& node,
                           const std::vector<Value>& pods);
-  void run_pod(const Value& pod, bool has_network);
+  void run_pod(const Kubelet& kubelet, const Value& pod, bool has_network);
 
   Api api_;
   Api& admin_;
   const Clock& clock_;
   bool has_registered_ = false;
+  bool awaits_objects_ = false;
   Value posted_facts_;
   /// Null while there is no Node to hold it for.
   Value lease_;

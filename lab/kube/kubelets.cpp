@@ -8,6 +8,7 @@ namespace slipway::lab::kube {
 namespace {
 
 constexpr Duration retry_period = 1s;
+constexpr Duration object_retry_period = 3s;
 
 }  // namespace
 
@@ -65,7 +66,9 @@ void Kubelets::sync(const std::vector<Kubelet>& kubelets) {
     const std::string& name = kubelet.name;
     // Of two machines with one name, the first has the Node; otherwise they would never settle.
     if (statuses.contains(name)) continue;
-    statuses[name] = runs_.at(name).agent.sync(kubelet, std::move(nodes[name]), pods[name]);
+    KubeletAgent& agent = runs_.at(name).agent;
+    statuses[name] = agent.sync(kubelet, std::move(nodes[name]), pods[name]);
+    if (agent.awaits_objects() && !retry_at_) retry_at_ = clock_.elapsed() + object_retry_period;
     if (!statuses[name].problem.empty()) retry_at_ = clock_.elapsed() + retry_period;
   }
   statuses_ = std::move(statuses);

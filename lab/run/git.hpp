@@ -2,12 +2,9 @@
 
 // The scratch repository, and the remote that stands in for the fleet's `gitops.repo`.
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/http.hpp"
-#include "base/url.hpp"
 #include "base/value.hpp"
 
 namespace slipway::lab {
@@ -17,11 +14,6 @@ namespace slipway::lab {
 void create_repository(const std::string& repository, const std::vector<std::string>& ignored,
                        const Value& gitops, const std::string& scratch);
 
-/// nullopt unless the repository is on HTTP.
-std::optional<Url> http_remote(const Value& gitops);
-
-/// Answers for `scratch`/remote.git at the remote's path, through git's own HTTP backend. Anyone
-/// may fetch and push.
-HttpResponse serve_git(const std::string& scratch, const Url& remote, const HttpRequest& request);
+inline std::string remotes_folder(const std::string& scratch) { return scratch + "/remotes"; }
 
 }  // namespace slipway::lab

@@ -5,6 +5,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "lab/kube/real/backend.hpp"
+#include "lab/platform/platform.hpp"
 #include "lab/run/control.hpp"
 #include "lab/run/git.hpp"
 #include "lab/run/listeners.hpp"
@@ -32,12 +33,9 @@ class Servers {
         site_(plan.scenario.site, clock_, kubernetes_),
         surroundings_(site_, plan.scenario),
         real_services_(plan.scenario, surroundings_),
+        platform_(site_, surroundings_, kubernetes_, clock_, plan.scenario,
+                  {remotes_folder(plan.scratch), plan.options.pace == Pace::instant}),
         fleet_text_(read_file(plan.folder + "/fleet.yaml")) {
-    if (const auto remote = http_remote(plan.fleet["gitops"])) {
-      surroundings_.add("git", remote->origin(), [&plan, remote](const HttpRequest& request) {
-        return serve_git(plan.scratch, *remote, request);
-      });
-    }
     if (plan.is_in_namespaces) reachability_.emplace();
     note_addresses(plan.fleet);
     if (const Words problems = catch_up(); !problems.empty()) {
@@ -84,6 +82,7 @@ class Servers {
   Words catch_up() {
     const std::lock_guard lock(mutex_);
     site_.tick();
+    platform_.tick();
     const std::vector<WantedListener> wanted = wanted_listeners();
     if (plan_.is_in_namespaces) {
       reachability_->update(subnets_, held_addresses(wanted), clock_.elapsed());
@@ -110,7 +109,33 @@ class Servers {
           {.endpoint = {node.address.str(), node.port, node.certificate, node.key, node.client_ca},
            .rpc = [this](const RpcRequest& request) { return site_.serve(request); }});
     }
+    for (const inside::Door& door : platform_.frontage().doors()) {
+      if (plan_.is_in_namespaces || door.address.is_loopback())
+        wanted.push_back(door_listener(door));
+    }
     return wanted;
+  }
+
+  WantedListener door_listener(const inside::Door& door) {
+    WantedListener listener{.endpoint = {door.address.str(), door.port}};
+    listener.http = [this, address = door.address, port = door.port](const HttpRequest& request) {
+      return platform_.frontage().door_at(address, port).answer(request);
+    };
+    if (!door.has_tls()) return listener;
+    const auto [entry, is_new] = door_identities_.try_emplace(door.certified);
+    if (is_new) {
+      const pki::Validity validity = pki::valid_for(clock_.now(), pki::one_year);
+      const pki::Identity own = pki::create_ca({"default"}, pki::KeyType::p256, validity);
+      entry->second =
+          door.certified.empty()
+              ? own
+              : pki::issue(site_.ca(), {.subject = {*door.certified.begin()},
+                                        .hosts = {door.certified.begin(), door.certified.end()},
+                                        .validity = validity});
+    }
+    listener.endpoint.certificate = entry->second.certificate;
+    listener.endpoint.key = entry->second.key;
+    return listener;
   }
 
   /// nullopt for a service that the fleet does not use.
@@ -196,6 +221,7 @@ class Servers {
   Site site_;
   Surroundings surroundings_;
   RealServices real_services_;
+  Platform platform_;
   std::string fleet_text_;
   Duration last_edit_check_{};
 
@@ -204,6 +230,7 @@ class Servers {
   std::set<Cidr> subnets_;
   std::set<Ipv4> vips_;
   std::map<std::string, Ipv4> names_;
+  std::map<std::set<std::string>, pki::Identity> door_identities_;
   std::optional<Reachability> reachability_;
   Listeners listeners_;
 };

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "lab/charts/repository.hpp"
 #include "lab/scenario/hypervisor.hpp"
 
 namespace slipway::lab {
@@ -126,10 +127,8 @@ void place_servers(SiteSetup& site, const Value& fleet, const ScenarioOptions& o
       site.names.emplace(name, host->address);
     }
   }
-  for (const Peer& peer : peers_of(fleet)) {
-    if (!fixed_address(peer.host) && !site.names.contains(peer.host)) {
-      site.names[peer.host] = take_address();
-    }
+  for (const std::string& host : dialled_hosts(fleet)) {
+    if (!fixed_address(host) && !site.names.contains(host)) site.names[host] = take_address();
   }
 }
 
@@ -154,6 +153,9 @@ std::vector<Peer> peers_of(const Value& fleet) {
   bool uses_factory = false;
   for (const Value::Entry& cluster : fleet["clusters"].entries()) {
     add("clusters." + cluster.key + ".image.url", cluster.value["image"]["url"]);
+    for (const Value::Entry& component : cluster.value["components"].entries()) {
+      add("components." + component.key + ".git.repo", component.value["git"]["repo"]);
+    }
     uses_factory = uses_factory || cluster.value["distribution"].text() == "talos";
   }
   if (uses_factory) add("mirrors.imageFactory", fleet["mirrors"]["imageFactory"]);
@@ -183,6 +185,11 @@ void lay_out_networks(Scenario& scenario, const Value& fleet, const ScenarioOpti
 std::vector<std::string> dialled_hosts(const Value& fleet) {
   std::vector<std::string> hosts;
   for (const Peer& peer : peers_of(fleet)) hosts.push_back(peer.host);
+  // On the machine's own network, the publishers' names are the real ones.
+  if (beyond_loopback(fleet).empty()) return hosts;
+  charts::Repositories repositories;
+  repositories.publish(fleet);
+  for (const std::string& origin : repositories.origins()) hosts.push_back(host_of(origin));
   return hosts;
 }
 

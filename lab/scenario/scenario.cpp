@@ -70,11 +70,13 @@ std::string credential_for(const std::string& place, Scenario& scenario, const V
     const S3Plan& store = scenario.s3.at(0);
     return place.ends_with(".accessKey") ? store.access_key : store.secret_key;
   }
-  if (place == "gitops.sshKey") return SshKey::generate().private_key;
+  if (place == "gitops.password") return scenario.git.password = made_up("git");
+  if (place == "gitops.sshKey") return scenario.git.ssh_key = SshKey::generate().private_key;
   if (place == "gitops.knownHosts") {
     const std::vector<Peer> peers = peers_of(fleet);
     const auto git = std::ranges::find(peers, "gitops.repo", &Peer::place);
-    return (git == peers.end() ? "git" : git->host) + " " + SshKey::generate().public_key + "\n";
+    return scenario.git.known_hosts = (git == peers.end() ? "git" : git->host) + " " +
+                                      SshKey::generate().public_key + "\n";
   }
   if (contains(place, ".sshKeys")) return SshKey::generate().public_key + " operator@lab\n";
   return {};
@@ -112,7 +114,7 @@ void make_up_secrets(Scenario& scenario, const Value& fleet) {
 }  // namespace
 
 Scenario make_scenario(const Value& fleet, const ScenarioOptions& options) {
-  Scenario scenario;
+  Scenario scenario{.fleet = fleet};
   SiteSetup& site = scenario.site;
   site.pace = options.pace;
   site.proxmox = hypervisor_for(fleet, options);

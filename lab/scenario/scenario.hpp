@@ -56,7 +56,16 @@ struct VaultPlan {
   std::map<std::string, Value> secrets = {};
 };
 
+/// What the lab made up for `gitops`, and so expects of the engines.
+struct GitPlan {
+  std::string password;
+  std::string ssh_key;
+  std::string known_hosts;
+};
+
 struct Scenario {
+  /// What it was made from.
+  Value fleet;
   /// Its `names` hold every host name that the fleet dials.
   SiteSetup site;
   /// PROXMOX_VE_ENDPOINT, PROXMOX_VE_API_TOKEN and each secret that is referred to by variable.
@@ -64,6 +73,7 @@ struct Scenario {
   /// The content of each secret file, by its path as written.
   std::map<std::string, std::string> files;
 
+  GitPlan git;
   std::optional<UnifiPlan> unifi;
   std::optional<doppler::Setup> doppler;
   /// The real servers, which the caller starts: see lab/services.
@@ -75,7 +85,7 @@ struct Scenario {
 
 Scenario make_scenario(const Value& fleet, const ScenarioOptions& options = {});
 
-/// The name or address of each server that the fleet names.
+/// The name or address of each server that the fleet names, and of the charts' publishers.
 std::vector<std::string> dialled_hosts(const Value& fleet);
 
 /// Each address or name that the fleet reaches and that is not on loopback, with its key, as in

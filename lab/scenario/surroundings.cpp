@@ -65,6 +65,27 @@ void Surroundings::add(const std::string& service, const std::string& url, HttpH
       });
 }
 
+void Surroundings::add_gate(const std::string& service) {
+  const auto lock = site_.lock();
+  gates_.try_emplace(service);
+}
+
+void Surroundings::pass_gate(const std::string& service) {
+  const auto lock = site_.lock();
+  Gate& gate = gates_[service];
+  if (!gate.is_up) throw Error("dial tcp: connect: connection refused");
+  if (gate.failures == 0) return;
+  --gate.failures;
+  throw Error(fmt::format("unexpected status code {}", gate.status));
+}
+
+void Surroundings::set_public_names(std::map<std::string, Ipv4> names) {
+  const auto lock = site_.lock();
+  if (names == public_names_) return;
+  public_names_ = std::move(names);
+  update_network();
+}
+
 void Surroundings::extend(const Scenario& edited) {
   const auto lock = site_.lock();
   // A subnet that the site has stays where it is, so an edit to a wrong VLAN or gateway still
@@ -81,6 +102,7 @@ void Surroundings::extend(const Scenario& edited) {
   }
   names_.insert(edited.site.names.begin(), edited.site.names.end());
   update_network();
+  if (on_extend) on_extend(edited);
 }
 
 void Surroundings::update_network() {
@@ -103,6 +125,7 @@ void Surroundings::update_network() {
 std::map<std::string, Ipv4> Surroundings::names() const {
   const auto lock = site_.lock();
   std::map<std::string, Ipv4> names = names_;
+  names.insert(public_names_.begin(), public_names_.end());
   if (!unifi_) return names;
   for (const Value& record : unifi_->snapshot()["static-dns"].items()) {
     const std::string name = to_lower(record["key"].text());
@@ -161,7 +184,7 @@ void Surroundings::fault(const std::vector<std::string>& words) {
 std::string Surroundings::fault_usage() {
   return fmt::format(
       "  {:<38}it refuses connections\n  {:<38}it answers with that status, such as 429\n"
-      "SERVICE is s3, openbao, doppler, unifi, git or images.\n",
+      "SERVICE is s3, openbao, doppler, unifi, git, charts or images.\n",
       down_form, fails_form);
 }
 

@@ -20,13 +20,19 @@ class Surroundings {
 
   /// Adds a further service, such as "s3".
   void add(const std::string& service, const std::string& url, HttpHandler handler);
+  /// For a service that is also reached without HTTP.
+  void add_gate(const std::string& service);
+  /// Throws Error if a fault is in the way.
+  void pass_gate(const std::string& service);
+  /// The records of the public DNS, which UniFi's own override.
+  void set_public_names(std::map<std::string, Ipv4> names);
   /// Routes the subnets and names of an edited fleet too, where they are new to the site.
   void extend(const Scenario& edited);
 
   /// Both throw unless the scenario has one.
   unifi::Simulator& unifi() { return unifi_.value(); }
   doppler::Simulator& doppler() { return doppler_.value(); }
-  /// Every name that resolves now: the scenario's, and UniFi's A records.
+  /// Every name that resolves now: the scenario's, the public ones, and UniFi's A records.
   [[nodiscard]] std::map<std::string, Ipv4> names() const;
   [[nodiscard]] bool is_up(const std::string& service) const;
 
@@ -34,6 +40,9 @@ class Surroundings {
   /// words to the site. Throws Error (bad_input) for words it cannot use.
   void fault(const std::vector<std::string>& words);
   static std::string fault_usage();
+
+  /// Runs at the end of extend().
+  std::function<void(const Scenario& edited)> on_extend;
 
  private:
   struct Gate {
@@ -49,6 +58,7 @@ class Surroundings {
   std::vector<Segment> segments_;
   std::map<int, std::string> managed_vlans_;
   std::map<std::string, Ipv4> names_;
+  std::map<std::string, Ipv4> public_names_;
   std::map<std::string, Ipv4> published_;
   std::map<std::string, Gate> gates_;
   std::optional<unifi::Simulator> unifi_;

@@ -8,6 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "lab/kube/fake/refusal.hpp"
+#include "lab/kube/fake/tokens.hpp"
 #include "lab/kube/objects.hpp"
 
 namespace slipway::lab::kube::fake {
@@ -114,7 +115,7 @@ std::optional<User> user_with_token(const Store& store, const std::string& token
                   {"system:serviceaccounts", "system:serviceaccounts:" + ns}};
     }
   }
-  return std::nullopt;
+  return user_with_issued_token(store, token);
 }
 
 void authorize(const Store& store, const User& user, const std::string& verb,

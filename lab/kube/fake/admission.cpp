@@ -188,7 +188,7 @@ void set_defaults(const Kind& kind, Value& object, bool is_new) {
     const std::string name = name_of(object);
     object.at("metadata").at("labels").set("kubernetes.io/metadata.name", name);
     if (is_new) object.at("status").set("phase", "Active");
-  } else if (resource == "pods" && is_new) {
+  } else if ((resource == "pods" || resource == "persistentvolumeclaims") && is_new) {
     object.at("status").set("phase", "Pending");
   } else if (resource == "nodes" && object["spec"].contains("unschedulable") &&
              !object["spec"]["unschedulable"].is_true()) {
@@ -215,6 +215,30 @@ void check_namespace(const Store& store, const Kind& kind, const Value& object) 
         kind, name_of(object),
         fmt::format("unable to create new content in namespace {} because it is being terminated",
                     ns));
+  }
+}
+
+void call_webhooks(const Store& store, const Kind& kind, const std::string& operation) {
+  const auto covers = [&](const Value& rule) {
+    return is_one_of(kind.group(), rule["apiGroups"].to_strings()) &&
+           is_one_of(kind.plural, rule["resources"].to_strings()) &&
+           is_one_of(operation, rule["operations"].to_strings());
+  };
+  for (const auto& [key, configuration] : store.all(builtin("ValidatingWebhookConfiguration"))) {
+    for (const Value& webhook : configuration["webhooks"].items()) {
+      const Value& service = webhook["clientConfig"]["service"];
+      const std::string& name = service["name"].text();
+      if (webhook["failurePolicy"] == "Ignore" ||
+          webhook["matchConditions"][0]["expression"] == "false" ||
+          std::ranges::none_of(webhook["rules"].items(), covers) || name.empty() ||
+          store.find(builtin("Service"), service["namespace"].text(), name) != nullptr) {
+        continue;
+      }
+      throw Refusal(500, "InternalError",
+                    fmt::format(R"(Internal error occurred: failed calling webhook "{}": failed )"
+                                R"(to call webhook: service "{}" not found)",
+                                webhook["name"].text(), name));
+    }
   }
 }
 

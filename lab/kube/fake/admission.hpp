@@ -22,4 +22,8 @@ void check_namespace(const Store& store, const Kind& kind, const Value& object);
 /// `restricted` is checked as far as `baseline` goes.
 void admit_pod(const Store& store, const Value& pod_security, const Value& pod);
 
+/// Nothing serves a webhook here, so one whose Service is missing fails, unless its
+/// `matchConditions` are plainly false.
+void call_webhooks(const Store& store, const Kind& kind, const std::string& operation);
+
 }  // namespace slipway::lab::kube::fake

@@ -27,7 +27,8 @@ class FakeBackend::FakeCluster final : public DeclaredCluster {
         server_(store_, config.pod_security),
         controllers_(server_, config.ca_certificate),
         kubelets_(login(), backend.clock_, lease_period),
-        addons_(login(), backend.clock_, backend, backend.controllers_) {
+        addons_(login(), std::bind_front(&fake::Store::changes_to, &store_), backend.clock_,
+                backend, backend.controllers_) {
     try {
       if (!snapshot.empty()) store_.restore(snapshot);
       server_.create_defaults();

@@ -57,6 +57,7 @@ void Controllers::step() {
   taint_nodes();
   establish_definitions();
   provide_accounts();
+  bind_claims();
   collect_garbage();
   run_workloads(server_);
   empty_namespaces();
@@ -138,6 +139,11 @@ void Controllers::establish_definitions() {
     set_condition(status, {"Established", "True", "InitialNamesAccepted"}, now);
     store_.put(kind, definition.set("status", status));
   }
+  for (Value& service : store_.copies(builtin("APIService"))) {
+    if (service["spec"].contains("service")) continue;
+    set_condition(service.at("status"), {"Available", "True", "Local"}, now);
+    store_.put(builtin("APIService"), std::move(service));
+  }
 }
 
 void Controllers::provide_accounts() {
@@ -159,6 +165,25 @@ void Controllers::provide_accounts() {
           .set("namespace", base64_encode(ns));
       store_.put(builtin("Secret"), std::move(secret));
     }
+  }
+}
+
+// Only as a provisioner asks for it: by the volume's claimRef.
+void Controllers::bind_claims() {
+  const Kind& claims = builtin("PersistentVolumeClaim");
+  for (Value& volume : store_.copies(builtin("PersistentVolume"))) {
+    const Value ref = volume["spec"]["claimRef"];
+    if (ref.is_null()) continue;
+    const Value* claim = store_.find(claims, ref["namespace"].text(), ref["name"].text());
+    const bool is_bound = claim != nullptr && (*claim)["metadata"]["uid"] == ref["uid"];
+    if (is_bound) {
+      Value bound = *claim;
+      bound.at("spec").set("volumeName", name_of(volume));
+      bound.at("status").set("phase", "Bound");
+      store_.put(claims, std::move(bound));
+    }
+    volume.at("status").set("phase", is_bound ? "Bound" : "Released");
+    store_.put(builtin("PersistentVolume"), std::move(volume));
   }
 }
 

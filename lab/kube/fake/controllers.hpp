@@ -30,6 +30,7 @@ class Controllers {
   void evict_from_nodes();
   void establish_definitions();
   void provide_accounts();
+  void bind_claims();
   void empty_namespaces();
   void collect_garbage();
 

@@ -68,6 +68,10 @@ constexpr Row rows[] = {
      "webhooks"},
     {admission, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", global,
      "webhooks"},
+    {admission, "ValidatingAdmissionPolicy", "validatingadmissionpolicies", global, "spec status"},
+    {admission, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", global,
+     "spec"},
+    {"authentication.k8s.io/v1", "TokenReview", "tokenreviews", global, "spec"},
 };
 
 Value group_list(const std::vector<Kind>& kinds) {

@@ -32,6 +32,15 @@ std::pair<int, int> load(const Store& store, const Value& pod, const Value& node
   return counts;
 }
 
+bool waits_for_claim(const Store& store, const Value& pod) {
+  return std::ranges::any_of(pod["spec"]["volumes"].items(), [&](const Value& volume) {
+    const std::string& name = volume["persistentVolumeClaim"]["claimName"].text();
+    if (name.empty()) return false;
+    const Value* claim = store.find(builtin("PersistentVolumeClaim"), namespace_of(pod), name);
+    return claim == nullptr || (*claim)["status"]["phase"] != "Bound";
+  });
+}
+
 void schedule(Store& store, Value pod) {
   const Store::Objects& nodes = store.all(builtin("Node"));
   std::map<std::string, int> refusals;
@@ -44,7 +53,12 @@ void schedule(Store& store, Value pod) {
     }
   }
   Condition outcome{"PodScheduled", "True"};
-  if (best != nullptr) {
+  if (waits_for_claim(store, pod)) {
+    outcome = {"PodScheduled", "False", "Unschedulable",
+               fmt::format("0/{} nodes are available: pod has unbound immediate "
+                           "PersistentVolumeClaims.",
+                           nodes.size())};
+  } else if (best != nullptr) {
     pod.at("spec").set("nodeName", name_of(*best));
   } else {
     std::vector<std::string> reasons;

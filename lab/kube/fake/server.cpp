@@ -13,6 +13,7 @@
 #include "lab/kube/fake/field_owners.hpp"
 #include "lab/kube/fake/refusal.hpp"
 #include "lab/kube/fake/selectors.hpp"
+#include "lab/kube/fake/tokens.hpp"
 #include "lab/kube/objects.hpp"
 
 namespace slipway::lab::kube::fake {
@@ -60,9 +61,10 @@ std::optional<Target> find_target(const std::vector<Kind>& kinds, const std::str
   parts.resize(3);
   Target target{*kind, ns, percent_decode(parts[1]), parts[2]};
   const bool is_scoped = kind->is_namespaced ? !ns.empty() || target.name.empty() : ns.empty();
-  const bool has_subresource = target.subresource.empty() ||
-                               (target.subresource == "status" && kind->has_status) ||
-                               (target.subresource == "eviction" && kind->resource() == "pods");
+  const bool has_subresource =
+      target.subresource.empty() || (target.subresource == "status" && kind->has_status) ||
+      (target.subresource == "eviction" && kind->resource() == "pods") ||
+      (target.subresource == "token" && kind->resource() == "serviceaccounts");
   if (!is_scoped || !has_subresource) throw no_such_path();
   return target;
 }
@@ -70,7 +72,7 @@ std::optional<Target> find_target(const std::vector<Kind>& kinds, const std::str
 std::string verb_of(const std::string& method, const Target& target) {
   const bool is_collection = target.name.empty();
   if (is_collection && method == "GET") return "list";
-  if (is_collection || target.subresource == "eviction") {
+  if (is_collection || target.subresource == "eviction" || target.subresource == "token") {
     if (method != "POST" || (target.kind.is_namespaced && target.ns.empty()))
       throw no_such_method();
     return "create";
@@ -138,6 +140,11 @@ void Server::create_defaults() {
   const Value all = Value::list({"*"});
   const Value rule = Value::map({{"apiGroups", all}, {"resources", all}, {"verbs", all}});
   ensure(builtin("ClusterRole"), "cluster-admin", Value::map({{"rules", Value::list({rule})}}));
+  const Value review = Value::map({{"apiGroups", Value::list({"authentication.k8s.io"})},
+                                   {"resources", Value::list({"tokenreviews"})},
+                                   {"verbs", Value::list({"create"})}});
+  ensure(builtin("ClusterRole"), "system:auth-delegator",
+         Value::map({{"rules", Value::list({review})}}));
 }
 
 ApiReply Server::handle(const User& user, const ApiRequest& request) {
@@ -160,6 +167,10 @@ ApiReply Server::route(const User& user, const ApiRequest& request) {
   const Call call{user, request, std::move(*target)};
   const std::string verb = verb_of(request.method, call.target);
   authorize(store_, user, verb, call.target);
+  if (call.target.subresource == "token") {
+    return {201, issue_token(store_, existing(call.target), request.body)};
+  }
+  if (call.target.kind.name == "TokenReview") return {201, review_token(store_, request.body)};
   if (verb == "list") return list(call);
   if (verb == "patch") return patch(call);
   if (verb == "delete") return erase(call);
@@ -279,6 +290,7 @@ ApiReply Server::write(const Call& call, const Value& before, Value after) {
     if (!call.is_apply()) record_update(before, after, manager.empty() ? "unknown" : manager);
     if (kind.resource() == "nodes") restrict_node(call.user, before, after);
     after = admit(kind, before, std::move(after));
+    call_webhooks(store_, kind, is_new ? "CREATE" : "UPDATE");
   }
   const int status = is_new ? 201 : 200;
   if (call.is_dry_run()) return {status, std::move(after)};

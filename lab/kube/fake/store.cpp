@@ -26,6 +26,12 @@ const Store::Objects& Store::all(const Kind& kind) const {
   return found == resources_.end() ? none : found->second;
 }
 
+std::uint64_t Store::changes_to(const std::string& api_version, const std::string& plural) const {
+  if (plural.empty()) return changes_;
+  const auto found = last_changes_.find(Kind{api_version, "", plural}.resource());
+  return found == last_changes_.end() ? 0 : found->second;
+}
+
 std::vector<Value> Store::copies(const Kind& kind) const {
   std::vector<Value> objects;
   for (const auto& [key, object] : all(kind)) objects.push_back(object);
@@ -43,7 +49,10 @@ const Value& Store::put(const Kind& kind, Value object) {
 }
 
 void Store::erase(const Kind& kind, const Value& object) {
-  if (kind.name == "CustomResourceDefinition") resources_.erase(name_of(object));
+  if (kind.name == "CustomResourceDefinition") {
+    resources_.erase(name_of(object));
+    last_changes_[name_of(object)] = ++changes_;
+  }
   if (resources_[kind.resource()].erase(key_of(object)) > 0) note_write(kind);
 }
 
@@ -74,7 +83,7 @@ void Store::restore(std::string_view snapshot) {
 
 void Store::note_write(const Kind& kind) {
   ++revision_;
-  if (kind.name != "Lease") ++changes_;
+  if (kind.name != "Lease") last_changes_[kind.resource()] = ++changes_;
   if (kind.name == "CustomResourceDefinition") load_kinds();
 }
 

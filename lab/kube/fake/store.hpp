@@ -25,6 +25,9 @@ class Store {
   [[nodiscard]] std::int64_t revision() const { return revision_; }
   /// Counts writes to anything but leases, which never rest.
   [[nodiscard]] std::uint64_t changes() const { return changes_; }
+  /// As kube::Changes.
+  [[nodiscard]] std::uint64_t changes_to(const std::string& api_version,
+                                         const std::string& plural) const;
 
   [[nodiscard]] const Value* find(const Kind& kind, const std::string& ns,
                                   const std::string& name) const;
@@ -49,6 +52,8 @@ class Store {
   std::map<std::string, Objects> resources_;
   std::int64_t revision_ = 1;
   std::uint64_t changes_ = 0;
+  /// What `changes_` was after each resource's last write.
+  std::map<std::string, std::uint64_t> last_changes_;
 };
 
 }  // namespace slipway::lab::kube::fake

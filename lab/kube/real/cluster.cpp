@@ -108,15 +108,13 @@ void RealCluster::supervise(const std::string& snapshot) {
   has_etcd_ = false;
   stop();
   for (std::thread& worker : workers_) worker.join();
+  watches_.reset();
   has_ended_ = true;
 }
 
 void RealCluster::serve(ControlPlane& plane, std::set<std::string> written_hosts) {
+  watches_.emplace(endpoints_.api_url(), plane.administrator_tls());
   workers_.emplace_back([this] { run_addons(); });
-  for (const char* resource : {"nodes", "pods"}) {
-    workers_.emplace_back(
-        [this, resource, tls = plane.administrator_tls()] { watch(resource, tls); });
-  }
   Kubelets kubelets(login(), clock_, options_.node_grace_period / leases_per_grace_period);
   Duration written_at = clock_.elapsed();
   do {
@@ -139,7 +137,8 @@ void RealCluster::serve(ControlPlane& plane, std::set<std::string> written_hosts
     const bool is_served = !declaration->addresses.empty();
     plane.run_controllers(is_served);
     if (is_served) {
-      report_problem(Part::kubelets, kubelets.step(declaration, changes_));
+      const std::uint64_t changes = watches_->count("v1", "nodes") + watches_->count("v1", "pods");
+      report_problem(Part::kubelets, kubelets.step(declaration, changes));
       report_nodes(kubelets.statuses());
     }
   } while (pause(round_period));
@@ -148,7 +147,8 @@ void RealCluster::serve(ControlPlane& plane, std::set<std::string> written_hosts
 void RealCluster::run_addons() {
   try {
     HttpClient network;
-    Addons addons(login(), clock_, network, controllers_);
+    Addons addons(login(), std::bind_front(&Watches::count, &*watches_), clock_, network,
+                  controllers_);
     do {
       const auto declaration = declared();
       if (!declaration->addresses.empty())
@@ -157,26 +157,6 @@ void RealCluster::run_addons() {
   } catch (const std::exception& error) {
     report_problem(Part::controllers, error.what());
   }
-}
-
-// Only the fact of a change matters, so events are neither parsed nor asked for in full.
-void RealCluster::watch(const std::string& resource, const TlsSettings& tls) {
-  const HttpRequest request{
-      .url = endpoints_.api_url() + "/api/v1/" + resource + "?watch=true",
-      .headers = {{"Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"}},
-      .tls = tls,
-      .timeout = 1h};
-  do {
-    try {
-      HttpClient().stream(request, [this](std::string_view piece) {
-        if (!piece.empty()) ++changes_;
-        return true;
-      });
-    } catch (const Error&) {
-      // Whatever was missed is covered by counting a change below.
-    }
-    ++changes_;
-  } while (pause(1s));
 }
 
 }  // namespace slipway::lab::kube::real

@@ -7,6 +7,7 @@
 
 #include "lab/kube/declared_cluster.hpp"
 #include "lab/kube/real/control_plane.hpp"
+#include "lab/kube/real/watches.hpp"
 
 namespace slipway::lab::kube::real {
 
@@ -37,7 +38,6 @@ class RealCluster final : public DeclaredCluster {
   void supervise(const std::string& snapshot);
   void serve(ControlPlane& plane, std::set<std::string> written_hosts);
   void run_addons();
-  void watch(const std::string& resource, const TlsSettings& tls);
 
   const Programs programs_;
   const RealOptions options_;
@@ -54,7 +54,8 @@ class RealCluster final : public DeclaredCluster {
 
   std::atomic<bool> has_etcd_ = false;
   std::atomic<bool> has_ended_ = false;
-  std::atomic<std::uint64_t> changes_ = 0;
+  /// There for as long as the workers are.
+  std::optional<Watches> watches_;
   /// Only the supervisor touches these.
   std::vector<std::thread> workers_;
   std::thread supervisor_;

@@ -1,0 +1,31 @@
+#pragma once
+
+// Stand-in charts: see README.md.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/value.hpp"
+
+namespace slipway::lab::charts {
+
+/// Set on a CRD whose real schema is too long for the annotation of a client-side apply.
+inline constexpr std::string_view large_annotation = "lab.slipway.dev/large";
+
+/// The header of each data file, by chart name.
+const std::map<std::string, Value>& known_charts();
+
+struct Chart {
+  std::string name;
+  std::string version;
+
+  /// Chart.yaml.
+  [[nodiscard]] Value metadata() const;
+  /// What is in its `crds/` folder.
+  [[nodiscard]] std::vector<Value> folder_crds() const;
+  /// The .tgz, the same bytes each time.
+  [[nodiscard]] std::string archive() const;
+};
+
+}  // namespace slipway::lab::charts

@@ -1,0 +1,26 @@
+repository: https://charts.rook.io/release
+version: v1.19.10
+components: [rook-ceph]
+values:
+  csi: {}
+crds:
+  - api: ceph.rook.io/v1
+    kinds:
+      CephBlockPool: cephblockpools
+      CephCluster: cephclusters
+      CephFilesystem: cephfilesystems
+      CephObjectStore: cephobjectstores
+  - {api: csi.ceph.io/v1, kinds: {Driver: drivers}}
+  - {api: objectbucket.io/v1alpha1, kinds: {ObjectBucketClaim: objectbucketclaims}}
+---
+{{- $_ := set .Values.csi "tolerations" .Values.csi.pluginTolerations }}
+- crds: {helm.sh/resource-policy: keep}
+- workload: Deployment
+  name: rook-ceph-operator
+  from: [.]
+  creates:
+    - workload: DaemonSet
+      name: {{ .Release.Namespace }}.rbd.csi.ceph.com-nodeplugin
+      from: [csi]
+      privileged: true
+      settings: {provisions: {{ .Release.Namespace }}.rbd.csi.ceph.com}

@@ -1,0 +1,1 @@
+slipway_library(lab_git PUBLIC base)

@@ -1,0 +1,1 @@
+slipway_library(lab_platform PUBLIC lab_inside lab_scenario PRIVATE lab_process lab_programs)

@@ -1,0 +1,1 @@
+slipway_library(test_platform PUBLIC test_harness lab_platform lab_services PRIVATE lab_process lab_server)

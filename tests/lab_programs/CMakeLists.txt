@@ -1,0 +1,1 @@
+slipway_test(lab_programs lab_kube_fake lab_programs lab_server)
