@@ -34,10 +34,10 @@ ExitStatus dispatch(std::vector<std::string> words, Console& console, compose::R
 
   RequestLog log(runtime.outside, console.err);
   const node::Outside logged{log, log, runtime.outside.clock};
-  Context context(
-      line.arguments, console,
-      {line.arguments.has("--verbose") ? logged : runtime.outside, runtime.environment,
-       runtime.threads, runtime.is_stopping, runtime.notify, runtime.service_account_bits});
+  Context context(line.arguments, console,
+                  {line.arguments.has("--verbose") ? logged : runtime.outside, runtime.environment,
+                   runtime.threads, runtime.is_stopping, runtime.notify,
+                   runtime.service_account_bits, runtime.look_up});
   return line.command->run(context);
 }
 
