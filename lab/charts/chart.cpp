@@ -40,6 +40,11 @@ Value definition(const Value& group, const Value::Entry& kind, const char* scope
       Value::map({{"apiVersion", "apiextensions.k8s.io/v1"}, {"kind", "CustomResourceDefinition"}});
   made.at("metadata").set("name", kind.value.text() + "." + api[0]);
   if (group["large"].is_true()) made.at("metadata").at("annotations").set(large_annotation, "true");
+  if (api[0].ends_with(".k8s.io")) {
+    made.at("metadata")
+        .at("annotations")
+        .set("api-approved.kubernetes.io", "unapproved, a stand-in");
+  }
   made.at("spec")
       .set("group", api[0])
       .set("scope", scope)

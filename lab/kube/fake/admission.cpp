@@ -93,6 +93,11 @@ std::string content_fault(const Kind& kind, const Value& before, const Value& af
     return invalid_value("metadata.name", name_of(after),
                          R"(must be spec.names.plural+"."+spec.group)");
   }
+  if (kind.name == "CustomResourceDefinition" && spec["group"].text().ends_with(".k8s.io") &&
+      annotation_of(after, "api-approved.kubernetes.io").empty()) {
+    return "metadata.annotations[api-approved.kubernetes.io]: Required value: protected groups "
+           "must have approval annotation";
+  }
   if (holds_data(kind) && !before.is_null() && before["type"] != after["type"]) {
     return invalid_value("type", after["type"].text(), "field is immutable");
   }
