@@ -78,7 +78,12 @@ std::vector<Value> workload(std::string_view kind, std::string_view name, std::s
   Value& pod = spec.at("template").at("spec");
   pod.set("containers", container(name, image)).set("serviceAccountName", name);
   pod.set("tolerations", Value::list({toleration}));
-  if (is_daemon) pod.set("hostNetwork", true);
+  if (is_daemon) {
+    pod.set("hostNetwork", true);
+  } else {
+    pod.at("tolerations")
+        .push(toleration.set("key", "node.cloudprovider.kubernetes.io/uninitialized"));
+  }
   return {object("v1", "ServiceAccount", name), made};
 }
 
