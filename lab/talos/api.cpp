@@ -53,6 +53,7 @@ constexpr auto method_table = std::to_array<Method>({
     {"Reboot", methods::reboot, operators},
     {"Reset", methods::reset, admins},
     {"ServiceList", methods::service_list, readers},
+    {"ServiceRestart", methods::service_restart, operators},
     {"Shutdown", methods::shutdown, operators},
     {"Upgrade", methods::upgrade, admins},
     {"Version", methods::version, readers},

@@ -70,6 +70,7 @@ Replies health_check(const ApiCall& call);
 
 // api_lifecycle.cpp
 Replies reboot(const ApiCall& call);
+Replies service_restart(const ApiCall& call);
 Replies shutdown(const ApiCall& call);
 Replies reset(const ApiCall& call);
 Replies upgrade(const ApiCall& call);

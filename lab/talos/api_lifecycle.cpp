@@ -61,6 +61,15 @@ Replies reboot(const ApiCall& call) {
   return actor();
 }
 
+Replies service_restart(const ApiCall& call) {
+  const std::string id = call.read<wire::First>().value();
+  if (id != "kubelet") {
+    throw Error(fmt::format(R"(service "{}" doesn't support restart operation via API)", id));
+  }
+  call.node.restart_kubelet();
+  return {field_2(R"(Service "kubelet" restarted)")};
+}
+
 Replies shutdown(const ApiCall& call) {
   const bool is_forced = call.read<wire::Flags>().first();
   call.node.begin({.stage = Stage::shutting_down, .drains = !is_forced, .powers_off = true}, true);

@@ -195,6 +195,7 @@ class Node final : public Guest {
   void cancel_try();
 
   void take_vip();
+  void restart_kubelet();
   void store_etcd_data(int cluster, std::uint64_t member);
   void store_snapshot(std::string snapshot);
   void bootstrap(bool recovers, bool skips_hash_check);

@@ -146,6 +146,11 @@ void Node::leave_etcd() {
   set_etcd(EtcdPhase::finished, "Service finished successfully");
 }
 
+void Node::restart_kubelet() {
+  state_.kubelet = {};
+  world_.has_changed = true;
+}
+
 void Node::step_kubelet() {
   NodeState::KubeletService& kubelet = state_.kubelet;
   if (kubelet.started_with != state_.config) {

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "compose/cluster_graph.hpp"
+#include "resources/node/etcd.hpp"
 
 namespace slipway::compose {
 namespace {
@@ -44,10 +45,14 @@ bool is_not_ready(node::Cluster& cluster, const std::string& node) {
 Turn turn_of(const ClusterGraph& cluster, const NodeSteps& steps) {
   const std::string& name = steps.berth.vm->record().node;
   const Value progress = cluster.roster.cluster.state().get({"nodes", name});
-  if (progress.contains("roll") || progress.contains("retiring")) return Turn::half_done;
+  if (progress.contains("roll") || progress.contains("retiring") || progress.contains("draining")) {
+    return Turn::half_done;
+  }
   // A sole control plane needs its stand-in first, whatever state it is in.
   const bool awaits_stand_in = cluster.roster.stand_in && is_control_plane(steps);
-  if (!awaits_stand_in && is_not_ready(cluster.roster.cluster, name)) return Turn::broken;
+  // A Node stays Ready for a while after its VM has stopped.
+  const bool is_down = steps.berth.vm->is_stopped() || is_not_ready(cluster.roster.cluster, name);
+  if (!awaits_stand_in && is_down) return Turn::broken;
   if (steps.berth.node == nullptr) {
     return is_control_plane(steps) ? Turn::control_plane_removal : Turn::worker_removal;
   }
@@ -81,12 +86,72 @@ void chain(engine::Graph& graph, const ClusterGraph& cluster, const std::vector<
   }
 }
 
+/// etcd's members, by what the plan finds them to be.
+struct Voters {
+  std::size_t members = 0;
+  std::vector<std::string> lost;
+  /// Not working, and not about to be mended.
+  std::vector<std::string> down;
+  /// Working, and about to restart or go.
+  std::vector<const NodeSteps*> disturbed;
+};
+
+/// The members that etcd itself finds fault with, since a node may answer while its member does
+/// not.
+std::set<std::string> ailing_members(node::Cluster& cluster) {
+  std::set<std::string> names;
+  try {
+    for (const node::Member& member : node::EtcdView::observe(cluster).members) {
+      if (!member.is_healthy() && !member.is_learner) names.insert(member.name);
+    }
+  } catch (const Error&) {
+    // Without quorum there is none to lose.
+  }
+  return names;
+}
+
+Voters count_voters(const engine::Graph& graph, const engine::Plan& plan,
+                    const ClusterGraph& cluster) {
+  const node::ClusterState& state = cluster.roster.cluster.state();
+  const auto is_disturbed = [&](const NodeSteps& steps) {
+    return is_control_plane(steps) &&
+           std::max(planned(graph, plan, steps.retirement).disruption(),
+                    planned(graph, plan, steps.roll).disruption()) > engine::Disruption::none;
+  };
+  const std::set<std::string> ailing = std::ranges::any_of(cluster.nodes, is_disturbed)
+                                           ? ailing_members(cluster.roster.cluster)
+                                           : std::set<std::string>();
+  Voters voters;
+  for (const Berth& berth : cluster.roster.berths) {
+    if (!berth.vm || berth.vm->record().role != fleet::Role::control_plane) continue;
+    const std::string& name = berth.vm->record().node;
+    const Value progress = state.get({"nodes", name});
+    if (!progress["joined"].is_true() || progress.contains("retiring")) continue;
+    ++voters.members;
+    const auto steps = std::ranges::find_if(
+        cluster.nodes, [&](const NodeSteps& entry) { return &entry.berth == &berth; });
+    const bool is_in_graph = steps != cluster.nodes.end();
+    const Mode mode = is_in_graph && steps->machine ? steps->machine->mode() : Mode::off;
+    const bool is_working =
+        berth.vm->is_running() && mode != Mode::silent && !ailing.contains(name);
+    const bool is_on_its_way = is_in_graph && (berth.vm->is_stopped() || progress.contains("roll"));
+    if (berth.vm->is_gone() || mode == Mode::maintenance) {
+      voters.lost.push_back(name);
+    } else if (is_in_graph && is_disturbed(*steps)) {
+      if (is_working) voters.disturbed.push_back(&*steps);
+    } else if (!is_working && !is_on_its_way) {
+      voters.down.push_back(name);
+    }
+  }
+  return voters;
+}
+
 }  // namespace
 
 void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
                        const ClusterGraph& cluster) {
   const node::ClusterState& state = cluster.roster.cluster.state();
-  if (!state.is_initialised()) return;
+  if (!state.is_initialised() || cluster.roster.cluster.is_restoring()) return;
   std::vector<Unit> units;
   std::vector<const Resource*> arrivals;
   for (const NodeSteps& steps : cluster.nodes) {
@@ -111,55 +176,36 @@ void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
 
 engine::Diff check_quorum(const engine::Graph& graph, const engine::Plan& plan,
                           const ClusterGraph& cluster) {
-  const node::ClusterState& state = cluster.roster.cluster.state();
-  std::size_t members = 0;
-  std::vector<std::string> lost;
-  std::vector<std::string> down;
-  std::vector<const NodeSteps*> disturbed;
-  for (const Berth& berth : cluster.roster.berths) {
-    if (!berth.vm || berth.vm->record().role != fleet::Role::control_plane) continue;
-    const std::string& name = berth.vm->record().node;
-    if (!state.has_joined(name) || state.of_node(name, "retiring").is_true()) continue;
-    ++members;
-    const auto steps = std::ranges::find_if(
-        cluster.nodes, [&](const NodeSteps& entry) { return &entry.berth == &berth; });
-    const bool is_in_graph = steps != cluster.nodes.end();
-    const Mode mode = is_in_graph && steps->machine ? steps->machine->mode() : Mode::off;
-    const bool is_disturbed =
-        is_in_graph &&
-        std::max(planned(graph, plan, steps->retirement).disruption(),
-                 planned(graph, plan, steps->roll).disruption()) > engine::Disruption::none;
-    if (berth.vm->is_gone() || mode == Mode::maintenance) {
-      lost.push_back(name);
-    } else if (is_disturbed) {
-      if (mode != Mode::silent && berth.vm->is_running()) disturbed.push_back(&*steps);
-    } else if (mode == Mode::silent || berth.vm->state() == vm::Vm::State::unknown ||
-               (!is_in_graph && berth.vm->is_stopped())) {
-      down.push_back(name);
-    }
-  }
+  if (cluster.roster.cluster.is_restoring()) return {};
+  const Voters voters = count_voters(graph, plan, cluster);
+  const std::size_t members = voters.members;
   const std::string& name = cluster.roster.spec.name;
-  if (!lost.empty() && members - lost.size() <= members / 2) {
+  if (!voters.lost.empty() && members - voters.lost.size() <= members / 2) {
     return {
         .refusals = {Error(
             fmt::format("etcd of cluster {} has lost its quorum for good, with the disks of {}",
-                        name, join(lost, ", ")),
+                        name, join(voters.lost, ", ")),
             fmt::format("`slipway restore {0} --from BACKUP` brings it back; `slipway destroy -c "
                         "{0}` gives it up",
                         name))}};
   }
+  const auto in_the_end =
+      std::ranges::count(cluster.roster.spec.nodes, fleet::Role::control_plane, &fleet::Node::role);
   engine::Diff findings;
-  for (const NodeSteps* steps : disturbed) {
+  for (const NodeSteps* steps : voters.disturbed) {
+    const std::string& node = steps->berth.vm->record().node;
     const bool leaves = steps->retirement != nullptr;
-    if (members == 1 && !leaves) {
-      findings.warnings.push_back(fmt::format(
-          "cluster {} has one control plane, so its API is down while that restarts", name));
-    } else if (!down.empty() && members - down.size() - 1 <= (members - (leaves ? 1 : 0)) / 2) {
+    if (!voters.down.empty() &&
+        members - voters.down.size() - 1 <= (members - (leaves ? 1 : 0)) / 2) {
       return {
           .refusals = {Error(
               fmt::format("etcd would lose its quorum without {}, since {} cannot be seen working",
-                          steps->berth.vm->record().node, join(down, ", ")),
+                          node, join(voters.down, ", ")),
               "mend that first, with its host, `slipway reboot` or `slipway replace`")}};
+    }
+    if (in_the_end == 1 && !leaves) {
+      findings.warnings.push_back(fmt::format(
+          "cluster {} has one control plane, so its API is down while that restarts", name));
     }
   }
   return findings;

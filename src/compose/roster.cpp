@@ -35,6 +35,7 @@ std::optional<node::Retirement::Terms> why_it_goes(const Roster& roster, const B
                                                    const Requests& requests) {
   const vm::Vm& vm = *berth.vm;
   const vm::VmRecord& record = vm.record();
+  if (!requests.covers(record.node)) return std::nullopt;
   if (berth.node == nullptr) return {{vm.label() + " is no longer in the fleet file"}};
   if (vm.state() == State::unknown) return std::nullopt;
   const bool is_retiring = roster.cluster.state().of_node(record.node, "retiring").is_true();
@@ -47,6 +48,7 @@ std::optional<node::Retirement::Terms> why_it_goes(const Roster& roster, const B
                                record.vmid, vm.holder())}};
   }
   const bool is_asked = requests.replace.contains(record.node);
+  if (requests.any() && !is_asked) return std::nullopt;
   const auto fields = vm::reasons_to_replace(roster.spec_of(berth), record, vm.config());
   if (fields.empty() && !is_asked) return std::nullopt;
   return {{is_asked ? "a new VM was asked for" : join(fields, ", "), fields, {}, is_asked}};
@@ -54,11 +56,12 @@ std::optional<node::Retirement::Terms> why_it_goes(const Roster& roster, const B
 
 /// etcd cannot hand over to a successor that has its predecessor's name and address, so a third
 /// node holds it in between.
-void add_stand_in_if_needed(Roster& roster) {
+void add_stand_in_if_needed(Roster& roster, const Requests& requests) {
   const node::ClusterState& state = roster.cluster.state();
   const auto control_planes =
       std::ranges::count(roster.spec.nodes, fleet::Role::control_plane, &fleet::Node::role);
   if (control_planes != 1 || !state.is_initialised()) return;
+  if (requests.any() && !requests.replace.contains(roster.spec.nodes.front().name)) return;
   fleet::Node node = fleet::make_node(roster.spec.name, roster.spec.control_plane, 0);
   node.machine.disks.clear();
   node.machine.pci.clear();
@@ -77,16 +80,46 @@ void add_stand_in_if_needed(Roster& roster) {
   if (exists) berth.retirement = why_it_goes(roster, berth, {});
 }
 
+/// Whether what is asked can be done with the cluster as it was left.
+engine::Diff check_requests(const Roster& roster, const Requests& requests) {
+  engine::Diff findings;
+  for (const auto& [key, command] : {std::pair("restoring", "restore"), {"importing", "import"}}) {
+    const bool resumes_it = roster.cluster.is_restoring() && command == std::string_view("restore");
+    if (roster.cluster.state().get({key}).is_null() || resumes_it) continue;
+    findings.refusals.emplace_back(
+        fmt::format("the {} of cluster {} was cut short", command, roster.spec.name),
+        fmt::format("run `slipway {}` again", command));
+  }
+  for (const Berth& berth : roster.berths) {
+    if (!requests.any() || !berth.vm || !requests.covers(berth.vm->record().node)) continue;
+    const std::string& name = berth.vm->record().node;
+    if (berth.vm->state() == State::unknown) {
+      findings.refusals.emplace_back(
+          fmt::format("{} cannot be acted on: {}", name, berth.vm->last_observation().why),
+          berth.vm->last_observation().hint +
+              "; if the host is lost for good, delete the VM's config from the Proxmox cluster");
+    } else if (requests.reboot.contains(name) &&
+               (berth.vm->is_gone() ||
+                roster.cluster.state().of_node(name, "retiring").is_true())) {
+      findings.refusals.emplace_back(name + " has no VM to restart, or is being removed",
+                                     "run `slipway apply`");
+    }
+  }
+  return findings;
+}
+
 class Assignment {
  public:
   Assignment(vm::Inventory& inventory, vm::Allocator& allocator, const fleet::Fleet& fleet)
       : inventory_(inventory), allocator_(allocator), placement_(inventory, fleet) {}
 
   void take_stock(Roster& roster, const Requests& requests) {
+    if (!requests.restore.empty()) roster.cluster.begin_restore();
+    findings_.append(check_requests(roster, requests));
     for (Berth& berth : roster.berths) {
       if (berth.vm) berth.retirement = why_it_goes(roster, berth, requests);
     }
-    add_stand_in_if_needed(roster);
+    add_stand_in_if_needed(roster, requests);
     for (Berth& berth : roster.berths) {
       if (berth.node == nullptr) continue;
       const bool stays = berth.vm && !berth.retirement && !berth.vm->is_gone();

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "compose/workspace.hpp"
+#include "resources/node/recovery.hpp"
 #include "resources/node/retirement.hpp"
 #include "resources/vm/allocator.hpp"
 #include "resources/vm/placement.hpp"
@@ -15,12 +16,15 @@ namespace slipway::compose {
 
 /// Nodes that the operator named. A run with any of these touches no other node.
 struct Requests {
-  std::set<std::string> replace;
-  std::set<std::string> reboot;
+  std::set<std::string> replace = {};
+  std::set<std::string> reboot = {};
+  /// All the control planes of one cluster, and the snapshot that their etcd is to start from.
+  std::set<std::string> restore = {};
+  node::Snapshot snapshot = {};
 
-  [[nodiscard]] bool any() const { return !replace.empty() || !reboot.empty(); }
+  [[nodiscard]] bool any() const { return !replace.empty() || !reboot.empty() || !restore.empty(); }
   [[nodiscard]] bool covers(const std::string& node) const {
-    return !any() || replace.contains(node) || reboot.contains(node);
+    return !any() || replace.contains(node) || reboot.contains(node) || restore.contains(node);
   }
 };
 

@@ -155,6 +155,12 @@ void Client::reset(const ResetOptions& options) const {
 
 void Client::reboot() const { unary({"reboot Talos", "Reboot"}); }
 
+void Client::restart_service(const std::string& id) const {
+  wire::Name request;
+  request.set_value(id);
+  unary({"restart " + id, "ServiceRestart", {request.SerializeAsString()}, 1min});
+}
+
 void Client::shutdown(bool force) const {
   wire::Number request;
   request.set_value(force ? 1 : 0);

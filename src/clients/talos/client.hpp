@@ -38,6 +38,8 @@ class Client {
   void upgrade(const std::string& installer_image) const;
   void reset(const ResetOptions& options) const;
   void reboot() const;
+  /// Talos allows it for a few, such as the kubelet.
+  void restart_service(const std::string& id) const;
   /// Forcing skips the node's own drain.
   void shutdown(bool force = false) const;
   void pull_image(ImageStore store, const std::string& reference) const;

@@ -82,10 +82,25 @@ std::vector<Peer> Cluster::control_planes() const {
   return peers;
 }
 
+std::optional<kube::Node> Cluster::node(const std::string& name) {
+  return kube::get_node(kube(), state_.hostname_of(name));
+}
+
+std::map<std::string, kube::Node> Cluster::nodes() {
+  std::map<std::string, kube::Node> found = kube::list_nodes(kube());
+  const Value known = state_.get({"nodes"});
+  for (const auto& [name, entry, mark] : known.entries()) {
+    if (auto renamed = found.extract(entry["hostname"].text())) {
+      found.insert_or_assign(name, std::move(renamed.mapped()));
+    }
+  }
+  return found;
+}
+
 const std::map<std::string, kube::Node>& Cluster::surveyed_nodes() {
   const std::lock_guard lock(survey_mutex_);
   try {
-    if (!surveyed_nodes_ && !survey_failure_) surveyed_nodes_ = kube::list_nodes(kube());
+    if (!surveyed_nodes_ && !survey_failure_) surveyed_nodes_ = nodes();
   } catch (const Error& error) {
     survey_failure_ = error;
   }

@@ -50,8 +50,16 @@ class Cluster {
   void set_control_plane(const std::string& node, bool is_one);
   /// Those that have an address, and either a config or a first-boot ISO with one.
   [[nodiscard]] std::vector<Peer> control_planes() const;
-  /// Every Kubernetes Node, read once for a whole plan. Throws if the API does not answer.
+  /// Kubernetes Nodes, by the names that state has for them. These throw if the API does not
+  /// answer.
+  std::optional<kube::Node> node(const std::string& name);
+  std::map<std::string, kube::Node> nodes();
+  /// Read once for a whole plan.
   const std::map<std::string, kube::Node>& surveyed_nodes();
+
+  /// This run restores etcd, so nothing may count on the old one. Set it before the plan.
+  void begin_restore() { is_restoring_ = true; }
+  [[nodiscard]] bool is_restoring() const { return is_restoring_; }
 
  private:
   struct Access;
@@ -60,6 +68,7 @@ class Cluster {
   std::string name_;
   Outside outside_;
   ClusterState state_;
+  bool is_restoring_ = false;
   std::mutex access_mutex_;
   std::shared_ptr<Access> access_;
   mutable std::mutex names_mutex_;

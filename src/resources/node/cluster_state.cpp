@@ -64,6 +64,11 @@ std::vector<vm::VmRecord> ClusterState::records() const {
   return records;
 }
 
+std::string ClusterState::hostname_of(const std::string& node) const {
+  const Value own = of_node(node, "hostname");
+  return own.is_null() ? node : own.text();
+}
+
 void ClusterState::note(const vm::VmRecord& record) {
   note_for(record.node, "vm", record.to_value());
 }

@@ -7,7 +7,11 @@
 //   kubernetes        the version that every node has reached; kubernetesTarget while moving on
 //   nodes.<name>      vm: its VmRecord; configured, joined: what has been seen of it;
 //                     roll, retiring, reboot, replace: work under way or asked for;
-//                     kubernetes: its parts' versions during an upgrade; labels, taints: ours
+//                     kubernetes: its parts' versions during an upgrade; labels, taints: ours;
+//                     hostname: an imported Node's own name; applied: a digest of its config;
+//                     cordoned, draining, evicting, newDisks: see Drain, Evacuation,
+//                     NewLonghornDisks
+//   importing, restoring   set until that command has finished
 
 #include <functional>
 #include <mutex>
@@ -47,6 +51,9 @@ class ClusterState final : public vm::Journal {
   [[nodiscard]] bool has_joined(const std::string& node) const {
     return of_node(node, "joined").is_true();
   }
+
+  /// The name of its Node and its etcd member. An imported node keeps its own until it is replaced.
+  [[nodiscard]] std::string hostname_of(const std::string& node) const;
 
   void note(const vm::VmRecord& record) override;
   void commit(const vm::VmRecord& record) override;

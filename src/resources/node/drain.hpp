@@ -18,6 +18,8 @@ class Drain {
   /// deadline it lifts the cordon and fails.
   std::optional<engine::Outcome> step();
   void uncordon();
+  /// From its first step, in any run, until uncordon().
+  [[nodiscard]] bool is_under_way() const;
 
  private:
   Cluster& cluster_;

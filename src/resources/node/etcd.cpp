@@ -12,8 +12,11 @@ namespace {
 Member examine(Cluster& cluster, const talos::EtcdMember& listed, const std::vector<Peer>& peers) {
   Member member{.id = listed.id, .name = listed.hostname, .is_learner = listed.is_learner};
   const auto url = listed.peer_urls.empty() ? std::nullopt : Url::parse(listed.peer_urls.front());
-  const auto peer = std::ranges::find(peers, listed.hostname, &Peer::name);
+  const auto peer = std::ranges::find_if(peers, [&](const Peer& known) {
+    return cluster.state().hostname_of(known.name) == listed.hostname;
+  });
   if (peer != peers.end()) {
+    member.name = peer->name;
     member.address = peer->address;
   } else if (url) {
     member.address = url->host;

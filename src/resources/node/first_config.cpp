@@ -58,7 +58,8 @@ Outcome FirstConfig::act(const engine::ReportTransfer& /*report*/) {
 
 Outcome FirstConfig::deliver() {
   Cluster& cluster = machine_.cluster();
-  if (machine_.is_control_plane() && cluster.state().has_joined(machine_.name())) {
+  if (machine_.is_control_plane() && cluster.state().has_joined(machine_.name()) &&
+      !cluster.is_restoring()) {
     // Its disk was wiped, so the member that etcd remembers can never come back.
     if (const auto obstacle = leave_etcd(cluster, machine_.name(), machine_.address())) {
       return Waiting{.what = "etcd to drop its old member", .seen = *obstacle, .limit = 5min};

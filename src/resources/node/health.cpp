@@ -22,7 +22,7 @@ std::optional<std::string> etcd_problem(Cluster& cluster, const vm::VmRecord& no
 
 std::optional<std::string> nodes_problem(Cluster& cluster, const vm::VmRecord& node,
                                          int max_unavailable) {
-  const std::map<std::string, kube::Node> seen = kube::list_nodes(cluster.kube());
+  const std::map<std::string, kube::Node> seen = cluster.nodes();
   if (!seen.contains(node.node) || !seen.at(node.node).is_ready) return std::nullopt;
   int spare = max_unavailable - 1;
   const Value nodes = cluster.state().get({"nodes"});
@@ -33,7 +33,13 @@ std::optional<std::string> nodes_problem(Cluster& cluster, const vm::VmRecord& n
     if (is_being_worked_on && entry["vm"]["pool"].text() == node.pool && spare-- > 0) continue;
     return fmt::format("node {} is not Ready", name);
   }
-  return storage_problem(cluster.kube());
+  // A drain stops the node's own storage pods, which must not count against it.
+  if (cluster.state().of_node(node.node, "draining").is_true()) return std::nullopt;
+  return storage_problem(cluster);
+}
+
+std::vector<Value> ceph_clusters(Cluster& cluster) {
+  return cluster.kube().list("/apis/ceph.rook.io/v1/cephclusters");
 }
 
 std::optional<std::string> problem(Cluster& cluster, const vm::VmRecord& node,
@@ -46,13 +52,20 @@ std::optional<std::string> problem(Cluster& cluster, const vm::VmRecord& node,
     return nodes_problem(cluster, node, disturbance.max_unavailable);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::transient) throw;
-    // With the control plane down, a new config or a named restart may be the very repair.
-    if (disturbance.kind == Kind::live_change || disturbance.is_asked_by_name) return std::nullopt;
+    if (may_go_blind(cluster, node, disturbance)) return std::nullopt;
     return error.what();
   }
 }
 
 }  // namespace
+
+bool may_go_blind(const Cluster& cluster, const vm::VmRecord& node,
+                  const Disturbance& disturbance) {
+  const std::vector<Peer> peers = cluster.control_planes();
+  const bool is_the_api =
+      disturbance.kind == Kind::restart && peers.size() == 1 && peers.front().name == node.node;
+  return disturbance.kind == Kind::live_change || disturbance.is_asked_by_name || is_the_api;
+}
 
 std::optional<engine::Waiting> await_sparable(Cluster& cluster, const vm::VmRecord& node,
                                               const Disturbance& disturbance) {
@@ -67,13 +80,29 @@ std::optional<engine::Waiting> await_sparable(Cluster& cluster, const vm::VmReco
                          .slowest_poll = 5s};
 }
 
-std::optional<std::string> storage_problem(kube::Client& kube) {
-  for (const Value& volume : kube.list("/apis/longhorn.io/v1beta2/volumes")) {
+void note_disturbance_over(Cluster& cluster) {
+  Value checked;
+  for (const Value& ceph : ceph_clusters(cluster)) {
+    const Value& time = ceph["status"]["ceph"]["lastChecked"];
+    if (!time.is_null()) checked.set(ceph["metadata"]["uid"].text(), time);
+  }
+  cluster.state().edit([&](Value& data) {
+    data.erase("cephChecked");
+    if (!checked.is_null()) data.set("cephChecked", checked);
+  });
+}
+
+std::optional<std::string> storage_problem(Cluster& cluster) {
+  for (const Value& volume : cluster.kube().list("/apis/longhorn.io/v1beta2/volumes")) {
     if (volume["status"]["robustness"].text() != "degraded") continue;
     return fmt::format("Longhorn volume {} is degraded", volume["metadata"]["name"].text());
   }
-  for (const Value& ceph : kube.list("/apis/ceph.rook.io/v1/cephclusters")) {
+  for (const Value& ceph : ceph_clusters(cluster)) {
     const Value& status = ceph["status"]["ceph"];
+    const Value stale = cluster.state().get({"cephChecked", ceph["metadata"]["uid"].text()});
+    if (!stale.is_null() && status["lastChecked"] == stale) {
+      return "Rook has not looked at Ceph since the last node was changed";
+    }
     if (status["health"].text() == "HEALTH_ERR") return "Ceph reports HEALTH_ERR";
     // Other warnings, such as an old crash report, say nothing of redundancy.
     for (const Value::Entry& check : status["details"].entries()) {

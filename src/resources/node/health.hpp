@@ -23,7 +23,13 @@ struct Disturbance {
 std::optional<engine::Waiting> await_sparable(Cluster& cluster, const vm::VmRecord& node,
                                               const Disturbance& disturbance);
 
+/// Whether to go on while the control plane cannot be seen, as this may be the very repair: a new
+/// config, a restart by name, or one of the only control plane.
+bool may_go_blind(const Cluster& cluster, const vm::VmRecord& node, const Disturbance& disturbance);
+
 /// Why Longhorn or Ceph is short of redundancy, if the cluster has either and it is.
-std::optional<std::string> storage_problem(kube::Client& kube);
+std::optional<std::string> storage_problem(Cluster& cluster);
+/// Rook reports Ceph's health once a minute, so the report that it has now is to count as stale.
+void note_disturbance_over(Cluster& cluster);
 
 }  // namespace slipway::node

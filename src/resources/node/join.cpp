@@ -35,7 +35,8 @@ engine::Observation Join::survey() {
     return engine::Observation::of(false);
   try {
     const auto& nodes = machine_.cluster().surveyed_nodes();
-    if (nodes.contains(machine_.name())) node_ = nodes.at(machine_.name());
+    is_missing_ = !nodes.contains(machine_.name());
+    if (!is_missing_) node_ = nodes.at(machine_.name());
   } catch (const Error&) {
     // The cluster's own warning says so, once.
   }
@@ -52,6 +53,11 @@ engine::Diff Join::diff() const {
                                      cluster.talos.version.str(), cluster.kubernetes.str())}}};
   }
   engine::Diff diff;
+  if (is_missing_ && machine_.is_configured()) {
+    diff.warnings.push_back(
+        fmt::format("the Node of {0} was deleted; `slipway reboot {0}` has it register again",
+                    machine_.name()));
+  }
   if (!node_) return diff;
   if (!node_->is_ready && machine_.is_configured()) {
     diff.warnings.push_back(
@@ -73,18 +79,19 @@ Outcome Join::act(const engine::ReportTransfer& /*report*/) {
   if (const auto why = machine_.why_not_serving()) {
     return engine::Waiting{waiting.what, *why, waiting.limit, waiting.hint};
   }
-  if (const auto changes = machine_.image_changes(); !changes.empty()) {
+  Cluster& cluster = machine_.cluster();
+  const bool is_new = !cluster.state().has_joined(machine_.name()) && !cluster.is_restoring();
+  if (const auto changes = machine_.image_changes(); is_new && !changes.empty()) {
     return engine::Failed{
         Error("it does not run the image that it was given: " + join(changes, ", "),
               "run `slipway apply` again to upgrade it")};
   }
-  Cluster& cluster = machine_.cluster();
-  node_ = kube::get_node(cluster.kube(), machine_.name());
+  node_ = cluster.node(machine_.name());
   if (!node_) return waiting;
   if (const Relabelling change = relabelling(); !change.fields.empty()) {
     record_ours(true);
     cluster.state().fence();
-    cluster.kube().patch(kube::node_path(machine_.name()), change.patch);
+    cluster.kube().patch(kube::node_path(node_->name), change.patch);
     return engine::Waiting{.what = "its labels and taints", .limit = 2min};
   }
   record_ours(false);

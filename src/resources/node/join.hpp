@@ -29,6 +29,7 @@ class Join final : public engine::Resource {
 
   Machine& machine_;
   std::optional<kube::Node> node_;
+  bool is_missing_ = false;
 };
 
 }  // namespace slipway::node

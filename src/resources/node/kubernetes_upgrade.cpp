@@ -18,7 +18,8 @@ namespace {
 /// Talos creates these once and never updates them. Its other manifests may be the user's, and may
 /// since have passed to GitOps.
 bool follows_kubernetes(const talos::Manifest& manifest) {
-  return is_one_of(manifest.id.substr(manifest.id.find('-') + 1),
+  return !manifest.id.starts_with("99-") &&
+         is_one_of(manifest.id.substr(manifest.id.find('-') + 1),
                    {"kube-proxy", "core-dns", "core-dns-svc", "flannel"});
 }
 
@@ -31,6 +32,16 @@ bool has_another_owner(const Value& object) {
          labels.contains("app.kubernetes.io/instance") ||
          labels.contains("kustomize.toolkit.fluxcd.io/name") ||
          labels.contains("helm.toolkit.fluxcd.io/name");
+}
+
+/// True of anything that is no workload.
+bool is_rolled_out(const Value& object) {
+  const Value& status = object["status"];
+  const auto count = [&](const char* key) { return status[key].to_int().value_or(0); };
+  if (!object["spec"].contains("template")) return true;
+  if (status["observedGeneration"] != object["metadata"]["generation"]) return false;
+  return count("updatedNumberScheduled") == count("desiredNumberScheduled") &&
+         count("updatedReplicas") == count("replicas");
 }
 
 bool runs_image_of(const Value& object, const Version& version) {
@@ -56,15 +67,27 @@ KubernetesUpgrade::KubernetesUpgrade(Cluster& cluster, const fleet::Cluster& spe
   }
 }
 
-Version KubernetesUpgrade::running() const {
-  return Version::parse(cluster_.state().get({"kubernetes"}).text()).value_or(spec_.kubernetes);
+std::pair<Version, Version> KubernetesUpgrade::running() const {
+  const ClusterState& state = cluster_.state();
+  const Version reached =
+      Version::parse(state.get({"kubernetes"}).text()).value_or(spec_.kubernetes);
+  std::set<Version> versions;
+  for (const auto& [part, machine] : moves_) {
+    const Value ahead = state.of_node(machine->name(), "kubernetes");
+    versions.insert(Version::parse(ahead[state_key(part)].text()).value_or(reached));
+  }
+  const auto target = Version::parse(state.get({"kubernetesTarget"}).text());
+  return {*versions.begin(), std::max(*versions.rbegin(), target.value_or(reached))};
+}
+
+bool KubernetesUpgrade::is_complete() const {
+  return Version::parse(cluster_.state().get({"kubernetes"}).text()).value_or(spec_.kubernetes) ==
+         spec_.kubernetes;
 }
 
 engine::Diff KubernetesUpgrade::diff() const {
-  const Version from = running();
+  const auto [from, newest] = running();
   const Version& to = spec_.kubernetes;
-  const Version newest =
-      Version::parse(cluster_.state().get({"kubernetesTarget"}).text()).value_or(from);
   const std::string move =
       fmt::format("cluster {} cannot go from Kubernetes {} to {}", cluster_.name(),
                   (to < newest ? newest : from).str(), to.str());
@@ -72,7 +95,7 @@ engine::Diff KubernetesUpgrade::diff() const {
     return {
         .refusals = {Error(move + ": that is a downgrade", "set `kubernetes` to " + newest.str())}};
   }
-  if (to == from) return {};
+  if (is_complete()) return {};
   if (to.minor > from.minor + 1) {
     return {.refusals = {Error(move + ": that skips a minor version",
                                fmt::format("apply v{}.{} first", from.major, from.minor + 1))}};
@@ -83,12 +106,13 @@ engine::Diff KubernetesUpgrade::diff() const {
                                   spec_.talos.version.str(), from.str(), cluster_.name()),
                       "upgrade Kubernetes first, in an apply of its own")}};
   }
-  const std::string field = fmt::format("Kubernetes: {} -> {}", from.str(), to.str());
+  const std::string field = from == to ? "kube-proxy and CoreDNS follow Kubernetes to " + to.str()
+                                       : fmt::format("Kubernetes: {} -> {}", from.str(), to.str());
   return {.changes = {{address(), engine::Action::update, field, {}, {field}}}};
 }
 
 Outcome KubernetesUpgrade::act(const engine::ReportTransfer& /*report*/) {
-  if (running() == spec_.kubernetes) return engine::Done{};
+  if (is_complete()) return engine::Done{};
   const std::string target = spec_.kubernetes.str();
   if (cluster_.state().get({"kubernetesTarget"}).text() != target) {
     if (auto waiting = await_health()) return *waiting;
@@ -102,7 +126,7 @@ Outcome KubernetesUpgrade::act(const engine::ReportTransfer& /*report*/) {
                      *why, 15min, hint};
     }
   }
-  if (const auto why = update_addons()) return Waiting{"kube-proxy and CoreDNS", *why, 5min, hint};
+  if (const auto why = update_addons()) return Waiting{"kube-proxy and CoreDNS", *why, 30min, hint};
   cluster_.state().commit([&](Value& data) {
     data.set("kubernetes", target).erase("kubernetesTarget");
     for (Value::Entry& node : data.at("nodes").edit_entries()) node.value.erase("kubernetes");
@@ -150,7 +174,7 @@ std::optional<std::string> KubernetesUpgrade::why_not_running(const Move& move) 
   const auto wanted = nodeconfig::kubernetes_version(machine.wanted_config(), move.part);
   if (!wanted || move.part == KubernetesPart::proxy) return std::nullopt;
   if (move.part == KubernetesPart::kubelet) {
-    const auto node = kube::get_node(cluster_.kube(), machine.name());
+    const auto node = cluster_.node(machine.name());
     if (node && node->kubelet_version == wanted->str()) return std::nullopt;
     return "its Node reports " + (node ? printable(node->kubelet_version) : "nothing");
   }
@@ -170,6 +194,7 @@ std::optional<std::string> KubernetesUpgrade::update_addons() {
   const Machine& first = *machines_.front();
   const auto proxy = nodeconfig::kubernetes_version(first.wanted_config(), KubernetesPart::proxy);
   kube::Client& kube = cluster_.kube();
+  std::optional<std::string> unfinished;
   for (const talos::Manifest& manifest : first.client().bootstrap_manifests()) {
     if (!follows_kubernetes(manifest)) continue;
     for (const Value& object : manifest.objects) {
@@ -182,10 +207,12 @@ std::optional<std::string> KubernetesUpgrade::update_addons() {
       // What someone deleted stays deleted, and CoreDNS's ConfigMap is often edited by hand.
       if (!live || has_another_owner(*live) || object["kind"].text() == "ConfigMap") continue;
       cluster_.state().fence();
-      kube.apply(object);
+      if (!is_rolled_out(kube.apply(object))) {
+        unfinished = object["metadata"]["name"].text() + " is rolling out";
+      }
     }
   }
-  return std::nullopt;
+  return unfinished;
 }
 
 }  // namespace slipway::node

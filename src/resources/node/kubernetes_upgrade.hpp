@@ -25,7 +25,9 @@ class KubernetesUpgrade final : public engine::Resource {
     Machine* machine;
   };
 
-  [[nodiscard]] Version running() const;
+  /// The oldest and the newest version that any part has, or has been sent.
+  [[nodiscard]] std::pair<Version, Version> running() const;
+  [[nodiscard]] bool is_complete() const;
   std::optional<engine::Waiting> await_health();
   std::optional<std::string> make(const Move& move);
   std::optional<std::string> why_not_running(const Move& move);

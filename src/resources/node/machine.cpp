@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/digest.hpp"
 #include "base/text.hpp"
 #include "resources/node/etcd.hpp"
 
@@ -12,6 +13,10 @@ namespace slipway::node {
 using nodeconfig::KubernetesPart;
 
 namespace {
+
+std::string config_digest(const nodeconfig::MachineConfig& config) {
+  return sha256_hex(config.text().reveal()).substr(0, 16);
+}
 
 std::optional<std::string> talos_problem(const talos::Client& client) {
   for (const talos::Volume& volume : client.volumes()) {
@@ -58,9 +63,8 @@ bool Machine::probe() {
       if (!config || !Version::parse(tag)) throw Error(ErrorKind::transient, "Talos is starting");
       version_ = *Version::parse(tag);
       schematic_id_ = ours.schematic_id().value_or("");
-      config_changes_ = nodeconfig::diff_configs(nodeconfig::MachineConfig::parse(*config),
-                                                 wanted_config(), version_);
-      mode_ = Mode::configured;
+      active_config_ = *config;
+      compare_config();
       return true;
     }
   } catch (const Error& error) {
@@ -78,6 +82,29 @@ bool Machine::probe() {
     if (silence_.empty()) silence_ = error.what();
     return false;
   }
+}
+
+void Machine::compare_config() {
+  const nodeconfig::MachineConfig active = active_config();
+  nodeconfig::MachineConfig wanted = wanted_config();
+  // Kubernetes cannot go back, so a part that someone upgraded by hand stays where it is.
+  Value ahead = cluster_.state().of_node(name(), "kubernetes");
+  for (const KubernetesPart part : kubernetes_parts()) {
+    const auto runs = nodeconfig::kubernetes_version(active, part);
+    const auto reached = nodeconfig::kubernetes_version(wanted, part);
+    if (!reached || runs <= reached || !cluster_.state().is_initialised()) continue;
+    cluster_.state().note_for(name(), "kubernetes", ahead.set(state_key(part), runs->str()));
+    nodeconfig::set_kubernetes_version(wanted, part, *runs);
+  }
+  config_changes_ = nodeconfig::diff_configs(active, wanted, version_);
+  mode_ = Mode::configured;
+  if (config_changes_.empty() && image_changes().empty()) {
+    cluster_.state().note_for(name(), "applied", config_digest(wanted));
+  }
+}
+
+bool Machine::was_last_seen_current() const {
+  return cluster_.state().of_node(name(), "applied") == Value(config_digest(wanted_config()));
 }
 
 bool Machine::is_this_vm(const talos::Client& client) {
@@ -139,7 +166,7 @@ std::optional<std::string> Machine::why_not_serving() const {
       if (!member->is_healthy()) return "its etcd member " + member->problem;
     }
     const talos::Client talos = client();
-    const auto node = kube::get_node(cluster_.kube(), name());
+    const auto node = cluster_.node(name());
     // A Node stays Ready for a while after its machine has gone.
     if (!node || node->machine_uuid != vm_.record().uuid || node->boot_id != talos.boot_id()) {
       return talos_problem(talos).value_or("its kubelet has not registered");
@@ -157,9 +184,10 @@ nodeconfig::TalosImage Machine::image() const {
 }
 
 nodeconfig::MachineConfig Machine::wanted_config() const {
-  nodeconfig::MachineConfig config =
-      nodeconfig::machine_config(spec_.fleet, spec_.cluster, spec_.node,
-                                 facts_of(vm_.record(), spec_.cluster), cluster_.secrets());
+  fleet::Node node = spec_.node;
+  node.name = cluster_.state().hostname_of(name());
+  nodeconfig::MachineConfig config = nodeconfig::machine_config(
+      spec_.fleet, spec_.cluster, node, facts_of(vm_.record(), spec_.cluster), cluster_.secrets());
   const Value reached = cluster_.state().get({"kubernetes"});
   const Value ahead = cluster_.state().of_node(name(), "kubernetes");
   for (const KubernetesPart part : kubernetes_parts()) {

@@ -47,7 +47,12 @@ class Machine {
   [[nodiscard]] bool is_configured() const { return mode_ == Mode::configured; }
   /// Why it is not configured, for a wait's "last seen".
   [[nodiscard]] std::string condition() const;
-  // These four hold only while it is configured.
+  /// Whether it had the wanted image and config when it last answered.
+  [[nodiscard]] bool was_last_seen_current() const;
+  // These five hold only while it is configured.
+  [[nodiscard]] nodeconfig::MachineConfig active_config() const {
+    return nodeconfig::MachineConfig::parse(active_config_);
+  }
   [[nodiscard]] const Version& version() const { return version_; }
   [[nodiscard]] const std::vector<nodeconfig::FieldChange>& config_changes() const {
     return config_changes_;
@@ -63,6 +68,7 @@ class Machine {
 
  private:
   bool probe();
+  void compare_config();
   bool is_this_vm(const talos::Client& client);
   bool find_leased_address();
 
@@ -73,6 +79,7 @@ class Machine {
   std::string silence_;
   Version version_;
   std::string schematic_id_;
+  Secret active_config_;
   std::vector<nodeconfig::FieldChange> config_changes_;
 };
 

@@ -17,7 +17,8 @@ Retirement::Retirement(Cluster& cluster, vm::Vm& vm, Terms terms)
       cluster_(cluster),
       vm_(vm),
       terms_(std::move(terms)),
-      drain_(cluster, vm.record().node) {
+      drain_(cluster, vm.record().node),
+      evacuation_(cluster, vm.record().node) {
   if (terms_.successor) vm.condemn();
 }
 
@@ -41,7 +42,9 @@ Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
   if (auto outcome = vm_.unsettled()) return *outcome;
   const std::string node = address().name;
   ClusterState& state = cluster_.state();
-  const bool may_be_member = state.is_initialised() && vm_.record().phase == vm::Phase::built;
+  const bool may_be_member =
+      state.is_initialised() && vm_.record().phase == vm::Phase::built && !cluster_.is_restoring();
+  if (cluster_.is_restoring()) state.commit([](Value& data) { data.set("restoring", true); });
   if (may_be_member) {
     if (auto outcome = withdraw()) return *outcome;
   }
@@ -49,8 +52,13 @@ Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
   if (!std::holds_alternative<engine::Done>(removal)) return removal;
 
   cluster_.set_control_plane(node, false);
-  if (may_be_member) delete_node_object();
-  const std::string detail = fmt::format("{} is gone{}", vm_.label(), vm_.take_warnings());
+  std::string remark;
+  if (may_be_member) {
+    delete_node_object();
+    if (auto waiting = let_storage_forget(remark)) return *waiting;
+  }
+  const std::string detail =
+      fmt::format("{} is gone{}{}", vm_.label(), vm_.take_warnings(), remark);
   state.commit([&](Value& data) {
     if (terms_.successor) {
       data.at("nodes").set(node, Value::map({{"vm", terms_.successor->to_value()}}));
@@ -68,9 +76,10 @@ Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
 std::optional<Outcome> Retirement::withdraw() {
   const vm::VmRecord& record = vm_.record();
   ClusterState& state = cluster_.state();
-  if (vm_.is_running() && !is_drained_) {
+  if (vm_.is_running() && !is_drained_ && state.of_node(record.node, "retiring").is_null()) {
     const Disturbance disturbance{Disturbance::Kind::removal, 1, terms_.is_asked_by_name};
     if (auto waiting = await_sparable(cluster_, record, disturbance)) return *waiting;
+    if (auto waiting = evacuate()) return *waiting;
     if (auto outcome = drain_.step()) return outcome;
     is_drained_ = true;
   }
@@ -95,8 +104,35 @@ std::optional<Outcome> Retirement::withdraw() {
   return waiting;
 }
 
+/// A node that is down can hand nothing over.
+std::optional<Waiting> Retirement::evacuate() {
+  const auto node = cluster_.node(address().name);
+  if (!node || !node->is_ready || drain_.is_under_way()) return std::nullopt;
+  return evacuation_.clear_node(terms_.successor.has_value());
+}
+
+/// The VM is gone by now, so a Longhorn that does not go along must not hold up its successor.
+std::optional<Waiting> Retirement::let_storage_forget(std::string& remark) {
+  constexpr Duration patience = 2min;
+  std::optional<std::string> obstacle;
+  try {
+    note_disturbance_over(cluster_);
+    obstacle = evacuation_.forget_node(terms_.successor.has_value());
+  } catch (const kube::StatusError& error) {
+    obstacle = error.what();
+  }
+  if (!obstacle) return std::nullopt;
+  const Duration now = cluster_.outside().clock.elapsed();
+  if (!forgetting_since_) forgetting_since_ = now;
+  if (now - *forgetting_since_ < patience) {
+    return Waiting{"Longhorn to forget its disks", *obstacle, engine::no_deadline};
+  }
+  remark = "; remove its old disks in Longhorn yourself, as " + *obstacle;
+  return std::nullopt;
+}
+
 void Retirement::delete_node_object() {
-  const auto node = kube::get_node(cluster_.kube(), address().name);
+  const auto node = cluster_.node(address().name);
   if (!node || node->machine_uuid != vm_.record().uuid) return;
   cluster_.state().fence();
   cluster_.kube().remove(kube::node_path(node->name), node->uid);

@@ -5,6 +5,7 @@
 
 #include "resources/node/drain.hpp"
 #include "resources/node/health.hpp"
+#include "resources/node/longhorn.hpp"
 #include "resources/vm/vm.hpp"
 
 namespace slipway::node {
@@ -32,13 +33,17 @@ class Retirement final : public engine::Resource {
 
  private:
   std::optional<engine::Outcome> withdraw();
+  std::optional<engine::Waiting> evacuate();
+  std::optional<engine::Waiting> let_storage_forget(std::string& remark);
   void delete_node_object();
 
   Cluster& cluster_;
   vm::Vm& vm_;
   Terms terms_;
   Drain drain_;
+  Evacuation evacuation_;
   bool is_drained_ = false;
+  std::optional<Duration> forgetting_since_;
 };
 
 }  // namespace slipway::node

@@ -18,8 +18,27 @@ constexpr Duration settling_after_restart = 1s;
 /// A new config restarts the kubelet or a static pod some seconds after the node has taken it.
 constexpr Duration settling_after_service_change = 10s;
 
+constexpr Duration patience_with_silent_node = 20s;
+
 bool restarts_a_service(const nodeconfig::FieldChange& change) {
   return change.path.starts_with("cluster.") || change.path.starts_with("machine.kubelet");
+}
+
+/// An installer that the node cannot get, or a config that it would refuse, must cost no drain.
+void rehearse(const Machine& machine, factory::Client& factory, bool changes_config,
+              bool upgrades) {
+  if (upgrades) {
+    const nodeconfig::TalosImage image = machine.image();
+    factory.submit(nodeconfig::schematic_for(machine.spec().node.talos).text(), image.schematic_id);
+    try {
+      machine.client().pull_image(talos::ImageStore::system, image.installer());
+    } catch (const talos::RpcError& error) {
+      if (error.code() != RpcCode::unimplemented) throw;
+    }
+  } else if (changes_config) {
+    // After an upgrade the node may judge otherwise.
+    machine.client().dry_run(machine.wanted_config().text());
+  }
 }
 
 }  // namespace
@@ -29,8 +48,12 @@ Roll::Roll(Machine& machine, factory::Client& factory, bool is_asked_by_name)
       machine_(machine),
       factory_(factory),
       drain_(machine.cluster(), machine.name()),
+      evacuation_(machine.cluster(), machine.name()),
       is_asked_by_name_(is_asked_by_name) {
-  if (is_asked_by_name) machine.cluster().state().note_for(machine.name(), "reboot", Value::map());
+  // Starting a stopped VM is all the restart that it needs.
+  if (is_asked_by_name && machine.vm().is_running()) {
+    machine.cluster().state().note_for(machine.name(), "reboot", Value::map());
+  }
 }
 
 engine::Observation Roll::observe() {
@@ -52,16 +75,22 @@ Outcome Roll::act(const engine::ReportTransfer& /*report*/) {
         Error(vm.label() + " was deleted during this run", "run `slipway apply`")};
   }
   const Work todo = work();
-  if (!todo.exists() && !is_under_way()) return engine::Done{};
+  if (!todo.exists() && !is_under_way()) {
+    // What a silent node lacks is unknown, and not nothing.
+    if (!machine_.is_configured()) return await_return(machine_.condition());
+    return engine::Done{};
+  }
   if (auto outcome = vm.unsettled()) return *outcome;
   if (auto outcome = await_upgrade(todo)) return *outcome;
   if (!vm.is_running()) return power_cycle(todo);
   if (!todo.exists()) return finish();
-  if (has_power_cycled_ && !machine_.is_configured()) return await_return(machine_.condition());
+  // A restart that an earlier run began may be what keeps it silent.
+  const bool may_be_booting = has_power_cycled_ || progress("reboot").contains("bootId");
+  if (may_be_booting && !machine_.is_configured()) return await_return(machine_.condition());
   if (auto outcome = make_way(todo)) return *outcome;
   try {
     if (!todo.image.empty()) return upgrade();
-    if (todo.changes_config || progress("roll")["staged"].is_true()) {
+    if (todo.changes_config || (follows_file() && progress("roll")["staged"].is_true())) {
       if (auto outcome = send_config()) return *outcome;
     }
   } catch (const Error& error) {
@@ -74,10 +103,9 @@ Outcome Roll::act(const engine::ReportTransfer& /*report*/) {
 std::optional<Outcome> Roll::make_way(const Work& work) {
   if (has_made_way_) return std::nullopt;
   Cluster& cluster = machine_.cluster();
-  // A config that the node would refuse must cost no drain. After an upgrade it may judge
-  // otherwise.
-  if (!is_under_way() && work.changes_config && work.image.empty()) {
-    machine_.client().dry_run(machine_.wanted_config().text());
+  if (!is_under_way() && !has_rehearsed_) {
+    rehearse(machine_, factory_, work.changes_config, !work.image.empty());
+    has_rehearsed_ = machine_.is_configured();
   }
   const bool has_joined = cluster.state().has_joined(machine_.name());
   const Disturbance disturbance{
@@ -89,19 +117,30 @@ std::optional<Outcome> Roll::make_way(const Work& work) {
     if (auto waiting = await_sparable(cluster, machine_.vm().record(), disturbance))
       return *waiting;
   }
-  if (!is_under_way()) record("roll", Value::map({{"restarts", work.restarts()}}));
+  if (progress("roll").is_null()) record("roll", Value::map({{"restarts", work.restarts()}}));
   if (!work.restarts()) return std::nullopt;
   try {
-    if (auto outcome = has_joined ? drain_.step() : std::nullopt) {
-      if (std::holds_alternative<engine::Failed>(*outcome)) record("roll", nullptr);
-      return outcome;
-    }
+    if (auto outcome = has_joined ? empty_node(work) : std::nullopt) return outcome;
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::transient || !is_asked_by_name_) throw;
+    if (error.kind() != ErrorKind::transient || !work.leaving_disks.empty() ||
+        !may_go_blind(cluster, machine_.vm().record(), disturbance)) {
+      throw;
+    }
   }
   has_made_way_ = true;
   settling_time_ = settling_after_restart;
   return std::nullopt;
+}
+
+std::optional<Outcome> Roll::empty_node(const Work& work) {
+  // Longhorn copies from the node's own pods, so this comes before the drain.
+  if (auto waiting = evacuation_.clear_disks(work.leaving_disks)) return *waiting;
+  auto outcome = drain_.step();
+  if (outcome && std::holds_alternative<engine::Failed>(*outcome)) {
+    if (is_asked_by_name_) machine_.cluster().state().note_for(machine_.name(), "reboot", nullptr);
+    record("roll", nullptr);
+  }
+  return outcome;
 }
 
 std::optional<Outcome> Roll::await_upgrade(const Work& work) {
@@ -161,7 +200,10 @@ std::optional<Outcome> Roll::send_config() {
     return Waiting{.what = "another look", .seen = "the node needs a restart for this config"};
   }
   has_sent_config_ = true;
-  if (stages) return std::nullopt;
+  if (stages) {
+    has_power_cycled_ = false;
+    return std::nullopt;
+  }
   if (std::ranges::any_of(changes, restarts_a_service))
     settling_time_ = settling_after_service_change;
   return Waiting{.what = "the node to show its new config", .limit = 2min};
@@ -177,10 +219,12 @@ Outcome Roll::power_cycle(const Work& work) {
     }
     if (work.needs_reboot && !boot_id_.empty())
       record("reboot", Value::map({{"bootId", boot_id_}}));
-    return vm.stop(machine_.is_configured());
+    // A node that is silent may yet be sound, and only out of reach from here.
+    return vm.stop(true, machine_.is_configured() ? 3min : patience_with_silent_node);
   }
-  has_power_cycled_ = true;
-  if (work.hardware.with_data_loss.has_work()) {
+  // A VM that someone else stopped has not been emptied, so it must first come back whole.
+  has_power_cycled_ = has_made_way_;
+  if (has_made_way_ && work.hardware.with_data_loss.has_work()) {
     return vm.adjust(machine_.spec(), work.hardware.with_data_loss, true);
   }
   if (work.hardware.after_restart.has_work())
@@ -199,8 +243,14 @@ Outcome Roll::finish() {
     if (!working_since_) working_since_ = now;
     if (now - *working_since_ < settling_time_) return await_return("checking that it stays up");
   }
+  if (drain_.is_under_way()) note_disturbance_over(machine_.cluster());
   drain_.uncordon();
-  machine_.vm().settle(machine_.spec());
+  if (follows_file()) {
+    std::set<std::string> kept;
+    for (const fleet::DataDisk& disk : machine_.spec().node.machine.disks) kept.insert(disk.name);
+    if (auto waiting = evacuation_.conclude(kept)) return *waiting;
+    machine_.vm().settle(machine_.spec());
+  }
   record("roll", nullptr);
   return engine::Done{"changed, and working"};
 }
@@ -218,7 +268,8 @@ Waiting Roll::await_return(const std::string& seen) const {
       .limit = 20min,
       .hint = fmt::format("the roll stops here, with no later node touched; look at the console "
                           "of {}, then run `slipway apply` to go on",
-                          machine_.vm().label())};
+                          machine_.vm().label()),
+      .slowest_poll = 5s};
 }
 
 Value Roll::progress(std::string_view key) const {

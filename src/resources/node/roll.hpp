@@ -7,6 +7,7 @@
 #include "clients/factory/client.hpp"
 #include "resources/node/drain.hpp"
 #include "resources/node/health.hpp"
+#include "resources/node/longhorn.hpp"
 #include "resources/node/machine.hpp"
 
 namespace slipway::node {
@@ -16,7 +17,8 @@ namespace slipway::node {
 /// Proxmox, which is the only kind of restart that applies pending hardware.
 class Roll final : public engine::Resource {
  public:
-  /// `is_asked_by_name`: the operator wants this node restarted, whatever its state.
+  /// `is_asked_by_name`: the operator wants this node restarted, whatever its state, and no more
+  /// than that.
   Roll(Machine& machine, factory::Client& factory, bool is_asked_by_name);
 
   engine::Observation observe() override;
@@ -25,12 +27,15 @@ class Roll final : public engine::Resource {
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
-  [[nodiscard]] bool is_under_way() const { return !progress("roll").is_null(); }
+  /// Also after a removal that the file no longer asks for.
+  [[nodiscard]] bool is_under_way() const;
 
  private:
   struct Work {
     vm::HardwareDiff hardware;
     std::vector<std::string> image;
+    /// The data disks that go.
+    std::vector<std::string> leaving_disks;
     bool changes_config = false;
     bool needs_reboot = false;
 
@@ -44,11 +49,15 @@ class Roll final : public engine::Resource {
   };
 
   [[nodiscard]] Work work() const;
+  /// A restart by name, and a restore, leave the file's changes to `apply`.
+  [[nodiscard]] bool follows_file() const;
   [[nodiscard]] std::optional<Error> upgrade_refusal() const;
+  [[nodiscard]] std::optional<Error> encryption_refusal() const;
   [[nodiscard]] Value progress(std::string_view key) const;
   void record(std::string_view key, const Value& value);
 
   std::optional<engine::Outcome> make_way(const Work& work);
+  std::optional<engine::Outcome> empty_node(const Work& work);
   std::optional<engine::Outcome> await_upgrade(const Work& work);
   engine::Outcome upgrade();
   std::optional<engine::Outcome> send_config();
@@ -61,8 +70,10 @@ class Roll final : public engine::Resource {
   Machine& machine_;
   factory::Client& factory_;
   Drain drain_;
+  Evacuation evacuation_;
   bool is_asked_by_name_;
   std::string boot_id_;
+  bool has_rehearsed_ = false;
   bool has_made_way_ = false;
   bool has_sent_upgrade_ = false;
   bool has_sent_config_ = false;

@@ -24,12 +24,24 @@ Roll::Work Roll::work() const {
   const vm::Vm& vm = machine_.vm();
   Work work;
   if (vm.state() != vm::Vm::State::ours) return work;
+  work.needs_reboot = !progress("reboot").is_null();
+  if (!follows_file()) return work;
   work.hardware = vm::diff_hardware(machine_.spec(), vm.record(), vm.config());
+  for (const auto& [name, disk] : vm.record().disks) {
+    if (is_one_of(disk.key(), work.hardware.with_data_loss.deletions))
+      work.leaving_disks.push_back(name);
+  }
   work.image = machine_.image_changes();
   work.changes_config = !machine_.config_changes().empty();
-  work.needs_reboot =
-      nodeconfig::needs_reboot(machine_.config_changes()) || !progress("reboot").is_null();
+  work.needs_reboot = work.needs_reboot || nodeconfig::needs_reboot(machine_.config_changes());
   return work;
+}
+
+bool Roll::follows_file() const { return !is_asked_by_name_ && !machine_.cluster().is_restoring(); }
+
+bool Roll::is_under_way() const {
+  return !progress("roll").is_null() || drain_.is_under_way() ||
+         (follows_file() && !progress("evicting").is_null());
 }
 
 engine::Diff Roll::diff() const {
@@ -48,18 +60,43 @@ engine::Diff Roll::diff() const {
   add("vm", todo.hardware.with_data_loss.fields, Disruption::data_loss);
 
   std::vector<std::string> fields = todo.image;
-  for (const nodeconfig::FieldChange& change : machine_.config_changes())
-    fields.push_back(change.str());
+  if (todo.changes_config) {
+    for (const nodeconfig::FieldChange& change : machine_.config_changes()) {
+      if (todo.image.empty() || change.path != "machine.install.image")
+        fields.push_back(change.str());
+    }
+  }
   if (fields.empty() && todo.needs_reboot) fields.emplace_back("a restart was asked for");
   add(kind, fields,
       todo.needs_reboot || !todo.image.empty() ? Disruption::restart : Disruption::none);
 
+  if (follows_file() && machine_.vm().is_stopped() && machine_.cluster().state().has_joined(name) &&
+      !machine_.was_last_seen_current()) {
+    add(kind, {"it is stopped, and gets the changes that it has missed"}, Disruption::restart);
+  }
   if (diff.changes.empty() && is_under_way()) {
     add(kind, {"an earlier run left it half done"},
         progress("roll")["restarts"].is_true() ? Disruption::restart : Disruption::none);
   }
-  if (const auto refusal = upgrade_refusal()) diff.refusals.push_back(*refusal);
+  if (!follows_file()) return diff;
+  for (const auto& refusal : {upgrade_refusal(), encryption_refusal()}) {
+    if (refusal) diff.refusals.push_back(*refusal);
+  }
   return diff;
+}
+
+/// Talos takes such a config, and then cannot open its own partitions.
+std::optional<Error> Roll::encryption_refusal() const {
+  for (const nodeconfig::FieldChange& change : machine_.config_changes()) {
+    const bool is_about_it = change.path.starts_with("machine.systemDiskEncryption.") ||
+                             contains(change.path, ".encryption.");
+    if (!is_about_it || !change.path.ends_with(".provider") || !change.before || change.after)
+      continue;
+    return Error(fmt::format("{} would lose {}, and with it the key to its data", address().name,
+                             change.path),
+                 "keep that setting in talos.patches; to be rid of it, use `slipway replace`");
+  }
+  return std::nullopt;
 }
 
 std::optional<Error> Roll::upgrade_refusal() const {

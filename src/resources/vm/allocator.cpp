@@ -11,8 +11,6 @@ namespace slipway::vm {
 namespace {
 
 constexpr int highest_vmid = 999'999'999;
-constexpr int scsi_slots = 31;
-constexpr int net_slots = 32;
 
 /// Locally administered and unicast, with 40 random bits.
 std::string random_mac() {

@@ -1,5 +1,7 @@
 #include "resources/vm/drives.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -32,6 +34,14 @@ bool Drive::belongs_to(int vmid) const {
 }
 
 void note_volumes(VmRecord& record, const proxmox::VmConfig& config) {
+  // Proxmox gives a deleted volume's name to the next disk, whoever adds it.
+  std::erase_if(record.volumes, [&](const std::string& volume) {
+    const auto holds_it = [&](const auto& entry) {
+      return is_disk_slot(entry.first) && Drive::parse(entry.second).volume == volume;
+    };
+    return std::ranges::none_of(config.next, holds_it) &&
+           std::ranges::none_of(config.running, holds_it);
+  });
   for (const auto& [name, disk] : record.disks) {
     const Drive drive = Drive::parse(config[disk.key()]);
     if (disk.is_requested && drive.belongs_to(record.vmid)) record.volumes.insert(drive.volume);

@@ -30,6 +30,11 @@ std::optional<std::string> default_part(const std::string& key) {
   return std::nullopt;
 }
 
+/// Only an imported VM can: Talos is told of its system disk by that slot.
+bool boots_from_elsewhere(const VmRecord& record) {
+  return record.phase == Phase::built && !record.disks.at(primary).is_requested;
+}
+
 bool is_live_option(const std::string& key) {
   return is_one_of(key, {"name", "onboot", "protection", "startup", "tags"});
 }
@@ -146,7 +151,14 @@ class Comparison {
     const std::string key = assigned.key();
     const std::string label = disk.name == primary ? "disk" : "disks." + disk.name;
     const Drive drive = Drive::parse(config_[key]);
+    if (disk.name == primary && boots_from_elsewhere(record_)) return;
     if (!record_.volumes.contains(drive.volume)) return add_disk(disk, label);
+    if (!assigned.use.empty() && assigned.use != to_string(disk.use)) {
+      diff_.findings.refusals.emplace_back(
+          fmt::format("{}: {} holds data for `use: {}`, and cannot change to {}", record_.node,
+                      label, assigned.use, to_string(disk.use)),
+          "add a disk of another name for that, and remove this one when it is no longer needed");
+    }
     if (drive.size < disk.size) {
       diff_.growth[key] = disk.size;
       diff_.live.fields.push_back(field(label, format_size(drive.size), format_size(disk.size)));
@@ -219,6 +231,7 @@ std::vector<std::string> reasons_to_replace(const Spec& spec, const VmRecord& re
     if (from != to) reasons.push_back(fmt::format("{}: {} -> {}", key, from, to));
   };
   differs("firmware", to_string(record.firmware), to_string(node.machine.firmware));
+  if (boots_from_elsewhere(record)) reasons.emplace_back("its boot disk is not scsi0");
   if (node.vmid) differs("vmid", std::to_string(record.vmid), std::to_string(*node.vmid));
   if (node.mac) differs("mac", record.nics.at(primary).mac, *node.mac);
   if (node.address && record.address() &&

@@ -52,7 +52,8 @@ Value VmRecord::to_value() const {
   for (const auto& [name, disk] : disks) {
     value.at("disks").set(name, Value::map({{"slot", disk.slot},
                                             {"storage", disk.storage},
-                                            {"requested", disk.is_requested}}));
+                                            {"requested", disk.is_requested},
+                                            {"use", disk.use}}));
   }
   for (const auto& [key, parts] : options) value.at("options").set(key, list_of(parts));
   if (!task.empty()) value.set("task", task);
@@ -84,8 +85,8 @@ VmRecord VmRecord::from_value(const std::string& node, const Value& value) {
                          Ipv4::parse(nic["address"].text())};
   }
   for (const auto& [name, disk, mark] : value["disks"].entries()) {
-    record.disks[name] = {number(disk["slot"]), disk["storage"].text(),
-                          disk["requested"].is_true()};
+    record.disks[name] = {number(disk["slot"]), disk["storage"].text(), disk["requested"].is_true(),
+                          disk["use"].text()};
   }
   for (const auto& [key, parts, mark] : value["options"].entries()) {
     record.options[key] = set_of(parts);

@@ -12,6 +12,8 @@ namespace slipway::vm {
 
 /// The name of the boot disk and of the first NIC, which the fleet file does not name.
 inline const std::string primary;
+inline constexpr int scsi_slots = 31;
+inline constexpr int net_slots = 32;
 
 struct NicRecord {
   int slot = 0;
@@ -28,6 +30,8 @@ struct DiskRecord {
   std::string storage;
   /// Set before the call that allocates it.
   bool is_requested = false;
+  /// What it was made for, as the file spells it; "" until that is known.
+  std::string use = {};
 
   [[nodiscard]] std::string key() const { return "scsi" + std::to_string(slot); }
 };

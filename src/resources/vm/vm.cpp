@@ -14,8 +14,6 @@ using engine::Waiting;
 
 namespace {
 
-constexpr Duration shutdown_patience = 3min;
-
 Waiting confirmation() { return {.what = "Proxmox to show the change", .limit = 2min}; }
 
 }  // namespace
@@ -51,8 +49,12 @@ void Vm::settle(const Spec& spec) {
     std::erase_if(record.nics, is_unwanted);
     record.options.clear();
     claim_options(record, wanted);
-    for (const fleet::DataDisk& disk : spec.disks())
-      record.disks.at(disk.name).storage = disk.storage;
+    for (const fleet::DataDisk& disk : spec.disks()) {
+      DiskRecord& assigned = record.disks.at(disk.name);
+      if (Drive::parse(config_[assigned.key()]).storage == disk.storage)
+        assigned.storage = disk.storage;
+      assigned.use = to_string(disk.use);
+    }
   });
 }
 
@@ -128,9 +130,8 @@ Outcome Vm::start() {
   return switch_power(true, [&] { return calls().start(); });
 }
 
-Outcome Vm::stop(bool gently) {
-  return switch_power(
-      false, [&] { return gently ? calls().shut_down(shutdown_patience) : calls().stop(); });
+Outcome Vm::stop(bool gently, Duration patience) {
+  return switch_power(false, [&] { return gently ? calls().shut_down(patience) : calls().stop(); });
 }
 
 Outcome Vm::switch_power(bool on, const std::function<proxmox::Upid()>& call) {

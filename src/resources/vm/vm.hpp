@@ -65,8 +65,8 @@ class Vm {
   engine::Outcome adjust(const Spec& spec, const Adjustments& adjustments,
                          bool deletes_disks = false);
   engine::Outcome start();
-  /// Asks the guest first, if `gently`.
-  engine::Outcome stop(bool gently);
+  /// Asks the guest first, if `gently`, and gives it that long.
+  engine::Outcome stop(bool gently, Duration patience = 3min);
   /// Why the VM must not be deleted.
   [[nodiscard]] std::optional<Error> objection_to_removal() const;
   /// The next move toward having neither the VM nor its first-boot ISO.

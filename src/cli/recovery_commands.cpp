@@ -1,0 +1,137 @@
+// backup, restore and import: the ways in which a Talos cluster leaves and enters slipway's state.
+
+#include <fmt/core.h>
+
+#include "base/files.hpp"
+#include "base/json.hpp"
+#include "base/yaml.hpp"
+#include "cli/execution.hpp"
+#include "cli/text_views.hpp"
+#include "compose/convergence.hpp"
+#include "compose/importation.hpp"
+#include "compose/restoration.hpp"
+
+namespace slipway::cli {
+namespace {
+
+/// The one that the command names, which must be a Talos cluster of slipway's own in the file.
+std::string talos_cluster(Context& context, const std::string& command) {
+  std::string name = context.arguments().value("CLUSTER");
+  require_known("cluster", name, context.clusters());
+  const fleet::Cluster& spec = *context.workspace().fleet().find_cluster(name);
+  if (spec.distribution == fleet::Distribution::talos && spec.managed_by.empty()) return name;
+  throw Error(ErrorKind::bad_input,
+              fmt::format("{} works only on Talos clusters whose nodes slipway makes", command),
+              fmt::format("for {}, use its distribution's own tools", name));
+}
+
+std::string required_flag(Context& context, const std::string& flag, const std::string& hint) {
+  if (context.arguments().value(flag).empty()) {
+    throw Error(ErrorKind::bad_input, flag + " is required", hint);
+  }
+  return context.arguments().value(flag);
+}
+
+ExitStatus backup(Context& context) {
+  const std::string name = talos_cluster(context, "backup");
+  context.existing_cluster(name);
+  std::vector<std::string> warnings;
+  const compose::Backup taken = compose::take_backup(context.workspace(), name, warnings);
+  print_warnings(context.console().err, warnings);
+  const std::string place =
+      compose::store_backup(context.workspace(), taken, context.arguments().value("--output"));
+  const auto size = static_cast<Bytes>(taken.snapshot.reveal().size());
+  if (context.wants_json()) {
+    context.console().out(to_pretty_json(Value::map({{"cluster", name},
+                                                     {"time", format_time(taken.taken)},
+                                                     {"location", place},
+                                                     {"snapshotBytes", size}})));
+  } else {
+    context.console().out(
+        fmt::format("Wrote {}: {} of etcd, and the cluster's state. The state's key opens it.\n",
+                    place, describe_size(size)));
+  }
+  return ExitStatus::done;
+}
+
+ExitStatus restore(Context& context) {
+  const std::string name = talos_cluster(context, "restore");
+  compose::Workspace& workspace = context.workspace();
+  const compose::Backup source = compose::load_backup(
+      workspace, name, required_flag(context, "--from", "name a backup's file, or `latest`"));
+  workspace.proxmox();
+  workspace.open_state({name}, "restore");
+  compose::StateRestoration state(workspace, source);
+  if (context.arguments().has("--state-only")) return confirm_and_carry_out(context, state);
+  if (!report_findings(context, state.summary())) return ExitStatus::failed;
+  if (!state.summary().changes.empty()) {
+    context.prose()(fmt::format("Cluster {} has no state, so the backup's is used.\n", name));
+  }
+  compose::Convergence convergence(workspace, {name}, {state.etcd_requests()});
+  convergence.plan();
+  const ExitStatus status =
+      confirm_and_carry_out(context, convergence, [&] { state.store_images(); });
+  if (status != ExitStatus::done) return status;
+  context.prose()(fmt::format(
+      "Cluster {} is restored to {}. `slipway apply` rebuilds whatever else is missing.\n", name,
+      format_time(source.taken)));
+  return status;
+}
+
+ExitStatus import_cluster(Context& context) {
+  const std::string name = talos_cluster(context, "import");
+  const std::string file =
+      required_flag(context, "--secrets", "name the file that `talosctl gen secrets` made");
+  const auto text = read_file_if_present(file, std::size_t{1} << 20);
+  if (!text) throw Error(ErrorKind::bad_input, "there is no file " + file);
+  const auto secrets = nodeconfig::secrets_from(parse_yaml(*text, {.file = file}), file);
+  compose::Workspace& workspace = context.workspace();
+  workspace.proxmox();
+  workspace.open_state({name}, "import");
+  compose::Importation importation(workspace, name, secrets);
+  const ExitStatus status = confirm_and_carry_out(context, importation, [&] {
+    write_file(workspace.fleet().lock_path, fleet::format_lock(importation.lock()));
+  });
+  if (status != ExitStatus::done) return status;
+  context.prose()(
+      fmt::format("Cluster {} is imported. Read `slipway plan` before you apply: a Talos setting "
+                  "that the fleet file lacks will be removed.\n",
+                  name));
+  return status;
+}
+
+std::vector<Parameter> with_consent(std::vector<Parameter> parameters) {
+  for (const Parameter& parameter : consent_parameters()) parameters.push_back(parameter);
+  return parameters;
+}
+
+}  // namespace
+
+Command backup_command() {
+  return {"backup",
+          "Store an encrypted etcd snapshot with the cluster's state",
+          "slipway backup home -o home.backup",
+          {{"CLUSTER", "The cluster's name"},
+           {"-o,--output", "Write this file instead of to `backups`", "FILE"}},
+          backup};
+}
+
+Command restore_command() {
+  return {
+      "restore", "Bring a cluster's control plane and state back from a backup",
+      "slipway restore home --from home.backup",
+      with_consent({{"CLUSTER", "The cluster's name"},
+                    {"--from", "A file; or in `backups`, a backup's name or `latest`", "BACKUP"},
+                    {"--state-only", "Bring back lost state, and leave etcd as it is"}}),
+      restore};
+}
+
+Command import_command() {
+  return {"import", "Adopt a running Talos cluster, restarting nothing",
+          "slipway import home --secrets secrets.yaml",
+          with_consent({{"CLUSTER", "Its name in the fleet file"},
+                        {"--secrets", "Its Talos secrets bundle", "FILE"}}),
+          import_cluster};
+}
+
+}  // namespace slipway::cli

@@ -1,0 +1,194 @@
+#include "compose/importation.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "compose/checks.hpp"
+#include "fleet/versions.hpp"
+#include "resources/node/machine.hpp"
+#include "resources/node/volume_slots.hpp"
+#include "resources/vm/drives.hpp"
+
+namespace slipway::compose {
+namespace {
+
+std::vector<std::string> device_notes(const vm::VmRecord& record, const vm::FoundVm& found) {
+  std::vector<std::string> notes;
+  for (const auto& [name, disk] : record.disks) {
+    if (name != vm::primary) notes.push_back(fmt::format("disks.{} is {}", name, disk.key()));
+  }
+  for (const auto& [name, nic] : record.nics) {
+    if (name != vm::primary) notes.push_back(fmt::format("nics.{} is {}", name, nic.key()));
+  }
+  for (const std::string& disk : vm::endangered_disks(record, found.config)) {
+    notes.push_back(disk + " is none of the file's disks, and stays yours");
+  }
+  return notes;
+}
+
+void keep_oldest(std::optional<Version>& oldest, const std::optional<Version>& version) {
+  if (version && (!oldest || *version < *oldest)) oldest = version;
+}
+
+}  // namespace
+
+Importation::Importation(Workspace& workspace, const std::string& cluster,
+                         const nodeconfig::TalosSecrets& secrets)
+    : Operation(workspace),
+      spec_(*workspace.fleet().find_cluster(cluster)),
+      cluster_(workspace.cluster(cluster)) {
+  const Value bundle = nodeconfig::to_value(secrets);
+  if (!is_new(bundle)) return;
+  cluster_.state().edit([&](Value& data) {
+    const Value id = data["id"].is_null() ? Value(random_text(16)) : data["id"];
+    data = Value::map({{"id", id},
+                       {"secrets", bundle},
+                       {"importing", true},
+                       {"init", Value::map({{"done", true}})},
+                       {"protected", spec_.is_protected}});
+  });
+  record_fixed_settings({workspace.fleet(), spec_, cluster_, {}});
+  for (const Resident& resident : take_census(workspace, spec_, summary_)) {
+    if (resident.node.empty()) continue;
+    try {
+      take_in(resident);
+    } catch (const talos::RpcError& error) {
+      summary_.refusals.emplace_back(
+          fmt::format("{} ({}) cannot be examined: {}", printable(resident.hostname),
+                      resident.vm.label(), error.what()),
+          "every node to be imported must be running, and answer to those secrets");
+    }
+  }
+  if (summary_.refusals.empty() && !runs_.schedulable) {
+    summary_.refusals.emplace_back("the cluster has no control plane Node", "mend it first");
+  }
+  if (!summary_.refusals.empty()) return;
+  runs_.contract = fleet::contract_for(runs_.talos.value());
+  cluster_.state().edit([&](Value& data) {
+    data.set("runs", fleet::to_value(runs_)).set("kubernetes", runs_.kubernetes.value().str());
+  });
+  plan_ = engine::make_plan(graph_, workspace.execution());
+  summary_.append(plan_.total);
+}
+
+/// An import that was cut short starts over.
+bool Importation::is_new(const Value& secrets) {
+  const node::ClusterState& state = cluster_.state();
+  const bool is_same = state.get({"secrets"}) == secrets;
+  if (is_same) return state.get({"importing"}).is_true();
+  if (!cluster_.has_secrets() && state.records().empty()) return true;
+  summary_.refusals.emplace_back(
+      fmt::format("the state already has a cluster {}, with other secrets", spec_.name),
+      "give the one to import another name in the fleet file");
+  return false;
+}
+
+void Importation::take_in(const Resident& resident) {
+  const talos::Client client = cluster_.talos(resident.address.str());
+  const auto text = client.active_config();
+  const std::string name = printable(resident.hostname);
+  if (!text || client.machine_uuid() != resident.vm.uuid() || resident.vm.mac().empty()) {
+    summary_.refusals.emplace_back(fmt::format("{} is not {} at {} with a NIC in net0", name,
+                                               resident.vm.label(), resident.address.str()),
+                                   "delete its Node if that is stale");
+    return;
+  }
+  if (resident.hostname != resident.node &&
+      (spec_.find_node(resident.hostname) != nullptr || contains(resident.hostname, "."))) {
+    summary_.refusals.emplace_back(
+        fmt::format("the Node {} cannot keep its name as {}", name, resident.node),
+        "a Node's name must have no domain, and must not be that of another node in the file");
+    return;
+  }
+  const auto config = nodeconfig::MachineConfig::parse(*text);
+  check_network(resident, config);
+  note_versions(resident, config, client.version().tag);
+
+  const fleet::Fleet& fleet = workspace_.fleet();
+  const vm::VmRecord record =
+      vm::record_of({fleet, spec_, *spec_.find_node(resident.node)}, resident.vm, resident.address,
+                    node::volume_slots(client));
+  node::ClusterState& state = cluster_.state();
+  state.note(record);
+  state.note_for(record.node, "configured", true);
+  state.note_for(record.node, "joined", true);
+  if (resident.hostname != record.node) state.note_for(record.node, "hostname", resident.hostname);
+  graph_.add<vm::Marking>(workspace_.proxmox(), state, owner_of(fleet, cluster_), record,
+                          fmt::format("{} ({}, {}) is marked as slipway's", resident.vm.label(),
+                                      name, resident.address.str()),
+                          device_notes(record, resident.vm));
+}
+
+/// These can never change, so the file must be right about them from the start.
+void Importation::check_network(const Resident& resident, const nodeconfig::MachineConfig& config) {
+  const fleet::Network& network = spec_.network;
+  if (!network.subnet.contains(resident.address)) {
+    summary_.refusals.emplace_back(
+        fmt::format("{} has the address {}, outside {}", printable(resident.hostname),
+                    resident.address.str(), network.subnet.str()),
+        "set network.subnet to the nodes' subnet");
+  }
+  const Value& ranges = config.main["cluster"]["network"];
+  for (const auto& [key, field, wanted, talos_default] :
+       {std::tuple("pods", "podSubnets", network.pods, "10.244.0.0/16"),
+        std::tuple("services", "serviceSubnets", network.services, "10.96.0.0/12")}) {
+    std::vector<std::string> live = ranges[field].to_strings();
+    if (live.empty()) live = {talos_default};
+    if (is_one_of(wanted.str(), live)) continue;
+    summary_.append(
+        {.refusals = {Error(fmt::format("the cluster's {} use {}, but network.{} is {}", key,
+                                        printable(live.front()), key, wanted.str()),
+                            fmt::format("set network.{} to that", key))}});
+  }
+  const std::string& endpoint = config.main["cluster"]["controlPlane"]["endpoint"].text();
+  if (endpoint != fmt::format("https://{}:6443", network.endpoint)) {
+    summary_.append({.warnings = {fmt::format(
+                         "the cluster's endpoint is {}, and `apply` would move it to {}; pods must "
+                         "then restart to get service account tokens that are valid",
+                         printable(endpoint), network.endpoint)}});
+  }
+}
+
+void Importation::note_versions(const Resident& resident, const nodeconfig::MachineConfig& config,
+                                const std::string& talos) {
+  const auto version = Version::parse(talos);
+  if (!version || fleet::find_talos_release(*version) == nullptr) {
+    summary_.refusals.emplace_back(
+        fmt::format("{} runs Talos {}", printable(resident.hostname), printable(talos)),
+        fmt::format("this slipway manages 1.{} to 1.{}", fleet::talos_releases().front().minor,
+                    fleet::talos_releases().back().minor));
+  }
+  keep_oldest(runs_.talos, version);
+  for (const nodeconfig::KubernetesPart part : node::kubernetes_parts()) {
+    keep_oldest(runs_.kubernetes, nodeconfig::kubernetes_version(config, part));
+  }
+  keep_oldest(runs_.kubernetes, resident.kubelet);
+  if (resident.role != fleet::Role::control_plane) return;
+  const Value& settings = config.main["cluster"];
+  runs_.schedulable = runs_.schedulable.value_or(false) ||
+                      settings["allowSchedulingOnControlPlanes"].is_true() ||
+                      settings["allowSchedulingOnMasters"].is_true();
+}
+
+fleet::Lock Importation::lock() const {
+  fleet::Lock lock = fleet::updated_lock(workspace_.fleet());
+  if (!runs_.contract) return lock;
+  fleet::ClusterLock& entry = lock.clusters[spec_.name];
+  entry.talos = runs_.talos;
+  entry.kubernetes = runs_.kubernetes;
+  entry.contract = runs_.contract;
+  entry.schedulable = runs_.schedulable;
+  return lock;
+}
+
+engine::Report Importation::carry_out(const engine::EventSink& sink) {
+  cluster_.state().begin();
+  engine::Report report = engine::apply(graph_, plan_, workspace_.execution(), sink);
+  if (report.succeeded()) cluster_.state().commit([](Value& data) { data.erase("importing"); });
+  return report;
+}
+
+}  // namespace slipway::compose

@@ -1,0 +1,70 @@
+#pragma once
+
+// Longhorn reads a node's disks from its annotation only while it knows of none, and never gives
+// one up by itself, so every later change goes through its own Node object.
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/outcome.hpp"
+#include "resources/node/cluster.hpp"
+
+namespace slipway::node {
+
+/// Where the disk of that name is mounted.
+std::string mount_path(const std::string& disk);
+
+/// One node as Longhorn has it.
+class LonghornNode {
+ public:
+  /// nullopt if the cluster has no Longhorn, or Longhorn does not know the node.
+  static std::optional<LonghornNode> find(Cluster& cluster, const std::string& node);
+
+  [[nodiscard]] const std::string& name() const { return object_["metadata"]["name"].text(); }
+  [[nodiscard]] const Value& disks() const { return object_["spec"]["disks"]; }
+  [[nodiscard]] const Value& status_of(const std::string& disk) const {
+    return object_["status"]["diskStatus"][disk];
+  }
+  /// Longhorn's name for the disk at that path, or "".
+  [[nodiscard]] std::string disk_at(const std::string& path) const;
+  /// Merges into its spec. Returns Longhorn's refusal, which it also gives while it is busy.
+  [[nodiscard]] std::optional<std::string> change(const Value& spec) const;
+  /// Of one of its kinds, in its namespace.
+  [[nodiscard]] std::string path_of(const std::string& plural, const std::string& name = {}) const;
+
+ private:
+  LonghornNode(Cluster& cluster, Value object) : cluster_(&cluster), object_(std::move(object)) {}
+
+  Cluster* cluster_;
+  Value object_;
+};
+
+/// Moves Longhorn's replicas off disks that are about to be deleted. State remembers each request,
+/// so that it can be taken back.
+class Evacuation {
+ public:
+  Evacuation(Cluster& cluster, std::string node) : cluster_(cluster), node_(std::move(node)) {}
+
+  // Each gives the wait for replicas to move, or nullopt once the disks can go.
+  std::optional<engine::Waiting> clear_disks(const std::vector<std::string>& disks);
+  /// With a successor on its way there may be no other place for them, so it is enough that each
+  /// volume has a healthy replica elsewhere.
+  std::optional<engine::Waiting> clear_node(bool has_successor);
+
+  /// For a node that stays: Longhorn forgets the disks that have gone, and gets the others back.
+  std::optional<engine::Waiting> conclude(const std::set<std::string>& kept_disks);
+  /// For a node whose VM has gone. Returns what is in the way, or nullopt once Longhorn has let go.
+  std::optional<std::string> forget_node(bool has_successor);
+
+ private:
+  std::optional<engine::Waiting> clear(const LonghornNode& node,
+                                       const std::vector<std::string>& keys,
+                                       const std::vector<std::string>& leaving_disks);
+
+  Cluster& cluster_;
+  std::string node_;
+};
+
+}  // namespace slipway::node

@@ -1,0 +1,69 @@
+#pragma once
+
+// Putting an etcd snapshot back. While `restoring` is in state, only another restore may go on, and
+// that starts over: wiping twice costs nothing, where guessing how far it got could split etcd.
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "resources/node/machine.hpp"
+
+namespace slipway::node {
+
+struct Snapshot {
+  Secret bytes;
+  Time taken;
+  /// The UUIDs of the VMs that were the cluster's then.
+  std::set<std::string> machines = {};
+};
+
+/// Every control plane is seen without etcd data; then one of them starts etcd from the snapshot,
+/// and the others join it. Only the EPHEMERAL partition is wiped, so data disks are kept.
+class EtcdRecovery final : public engine::Resource {
+ public:
+  /// `control_planes` is all of them, and is ours alone while this acts.
+  EtcdRecovery(Cluster& cluster, Snapshot snapshot, std::vector<Machine*> control_planes);
+
+  engine::Observation observe() override { return {}; }
+  engine::Observation survey() override;
+  [[nodiscard]] engine::Diff diff() const override;
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  std::optional<engine::Waiting> wipe();
+  engine::Outcome recover();
+
+  Cluster& cluster_;
+  Snapshot snapshot_;
+  std::vector<Machine*> control_planes_;
+  /// Whether any of their VMs is older than this run, and whether one holds the cluster's own etcd.
+  bool must_wipe_ = false;
+  bool loses_data_ = false;
+  bool was_healthy_ = false;
+  /// By node: the boot during which it was told to wipe.
+  std::map<std::string, std::string> wiped_during_;
+  bool are_blank_ = false;
+  bool has_started_ = false;
+};
+
+/// The Nodes in the snapshot give way to the nodes that exist now, which ends the restore.
+class Reunion final : public engine::Resource {
+ public:
+  Reunion(Cluster& cluster, std::set<std::string> past_machines);
+
+  engine::Observation observe() override { return {}; }
+  [[nodiscard]] engine::Diff diff() const override { return {}; }
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  void restart_kubelets();
+
+  Cluster& cluster_;
+  std::set<std::string> past_machines_;
+  /// The workers that answered, by name, with their UUIDs.
+  std::optional<std::map<std::string, std::string>> restarted_;
+};
+
+}  // namespace slipway::node

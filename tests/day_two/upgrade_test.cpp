@@ -1,0 +1,163 @@
+#include "base/text.hpp"
+#include "base/yaml.hpp"
+#include "catalog/catalog.hpp"
+#include "tests/day_two/rig.hpp"
+
+namespace slipway::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+std::string daemon_image(Rig& rig, const std::string& name) {
+  const Value daemon = rig.kube().get({"apps/v1", "DaemonSet", "kube-system", name}).value();
+  return daemon["spec"]["template"]["spec"]["containers"][0]["image"].text();
+}
+
+Value locked(Rig& rig) {
+  return parse_yaml(read_file(rig.world.path("fleet.lock")))["clusters"]["a"];
+}
+
+TEST(Upgrade, TalosAndThenKubernetesKeepABudgetedDeploymentAvailable) {
+  Rig rig({.cluster = "kubernetes: v1.33.6, talos: {version: v1.11.6}"});
+  rig.deploy(3, 2);
+  const Words machines = rig.vm_names();
+  rig.shape.cluster = "kubernetes: v1.33.6, talos: {version: v1.12.6}";
+  ASSERT_TRUE(rig.apply().is(0, {"Talos: v1.11.6 -> v1.12.6", "5 nodes will restart"}));
+  EXPECT_TRUE(rig.world.plans_nothing());
+  for (const std::string& name : machines) EXPECT_EQ(rig.talos(name).os.version, "v1.12.6");
+
+  const auto before = rig.restarts();
+  rig.shape.cluster = "kubernetes: v1.34.3, talos: {version: v1.12.6}";
+  EXPECT_THAT(rig.plan(), testing::ElementsAre("update kubernetes a none"));
+  ASSERT_TRUE(rig.converges());
+  EXPECT_EQ(rig.restarts(), before);
+  for (const Value& node : rig.kube().list({"v1", "Node"})) {
+    EXPECT_EQ(node["status"]["nodeInfo"]["kubeletVersion"].text(), "v1.34.3");
+  }
+  EXPECT_THAT(daemon_image(rig, "kube-proxy"), HasSubstr("v1.34.3"));
+  EXPECT_GE(rig.fewest_pods, 2);
+  EXPECT_TRUE(rig.kept_quorum());
+  EXPECT_THAT(rig.cordoned_nodes(), IsEmpty());
+}
+
+TEST(Upgrade, EverySupportedMinorLeadsToTheNextWithKubernetesInTheSameApply) {
+  Rig rig({.control_plane = "count: 1",
+           .workers = "w: {count: 1}",
+           .cluster = "kubernetes: v1.31.14, talos: {version: v1.10.9}"});
+  for (const auto& [talos, kubernetes] : {std::pair("v1.11.6", "v1.32.10"),
+                                          {"v1.12.6", "v1.33.6"},
+                                          {"v1.13.9", "v1.34.3"},
+                                          {"v1.14.0", "v1.35.2"}}) {
+    rig.shape.cluster = join({"kubernetes: ", kubernetes, ", talos: {version: ", talos, "}"}, "");
+    ASSERT_TRUE(rig.converges()) << talos;
+    EXPECT_EQ(rig.talos("a-w-1").os.version, talos);
+  }
+  rig.shape.cluster = "kubernetes: v1.35.2, talos: {version: v1.13.9}";
+  EXPECT_TRUE(rig.refuses({"older minor version"}));
+}
+
+TEST(Upgrade, ATalosThatCannotRunTodaysKubernetesIsRefused) {
+  Rig rig({.control_plane = "count: 1",
+           .workers = "",
+           .cluster = "kubernetes: v1.29.15, talos: {version: v1.11.6}"});
+  rig.shape.cluster = "kubernetes: v1.30.14, talos: {version: v1.12.6}";
+  EXPECT_TRUE(rig.refuses({"does not run Kubernetes v1.29.15", "upgrade Kubernetes first"}));
+}
+
+TEST(Upgrade, OneThatFallsBackStopsThereWithTheNodeInService) {
+  Rig rig({.cluster = "talos: {version: v1.12.6}"});
+  rig.shape.cluster = "talos: {version: v1.13.9}";
+  for (const char* fault : {"upgrade-falls-back", "install-fails"}) {
+    rig.world.fault({fault, "a-cp-2"});
+    EXPECT_TRUE(rig.apply().is(1, {"a-cp-2", "fell back to Talos v1.12.6"}));
+    EXPECT_EQ(rig.talos("a-cp-3").boots + rig.talos("a-w-1").boots, 2);
+    EXPECT_THAT(rig.cordoned_nodes(), IsEmpty());
+    rig.world.fault({"clear"});
+  }
+  EXPECT_TRUE(rig.converges());
+  EXPECT_TRUE(rig.kept_quorum());
+}
+
+TEST(FieldFailure, JAKubernetesUpgradeRestoresNoBootstrapCopy) {
+  Rig rig({.control_plane = "count: 1", .workers = "", .cluster = "kubernetes: v1.33.6"}, false);
+  const std::string patch =
+      R"(, talos: {patches: [{cluster: {inlineManifests: [{name: cilium, contents: '{
+    apiVersion: apps/v1, kind: DaemonSet, metadata: {name: cilium, namespace: kube-system},
+    spec: {selector: {matchLabels: {app: c}}, template: {metadata: {labels: {app: c}},
+    spec: {containers: [{name: c, image: "cilium:old"}]}}}}'}]}}]})";
+  rig.shape.cluster += patch;
+  ASSERT_TRUE(rig.converges());
+  for (const char* name : {"cilium", "kube-flannel"}) {
+    Value daemon = rig.kube().get({"apps/v1", "DaemonSet", "kube-system", name}).value();
+    daemon.at("spec")
+        .at("template")
+        .at("spec")
+        .at("containers")
+        .edit_items()[0]
+        .set("image", "cni:new");
+    if (name != std::string("cilium")) {
+      daemon.at("metadata").at("annotations").set("argocd.argoproj.io/tracking-id", "cni");
+    }
+    rig.kube().update(daemon);
+  }
+  rig.shape.cluster = "kubernetes: v1.34.3" + patch;
+  ASSERT_TRUE(rig.converges());
+  EXPECT_EQ(daemon_image(rig, "cilium"), "cni:new");
+  EXPECT_EQ(daemon_image(rig, "kube-flannel"), "cni:new");
+  EXPECT_THAT(daemon_image(rig, "kube-proxy"), HasSubstr("v1.34.3"));
+}
+
+TEST(Upgrade, KubernetesThatSomeoneUpgradedByHandIsNeverTakenBack) {
+  Rig rig(
+      {.control_plane = "count: 1", .workers = "w: {count: 1}", .cluster = "kubernetes: v1.33.6"});
+  rig.talosctl("a-cp-1").apply(
+      Secret(replace_all(rig.talos("a-cp-1").config, "v1.33.6", "v1.34.3")),
+      talos::ApplyMode::no_reboot);
+  rig.world.pass(10s);
+  EXPECT_TRUE(rig.refuses({"v1.34.3", "downgrade"}));
+  rig.shape.cluster = "kubernetes: v1.34.3";
+  ASSERT_TRUE(rig.converges());
+  EXPECT_THAT(rig.talos("a-w-1").config, HasSubstr("kubelet:v1.34.3"));
+}
+
+TEST(Update, MovesOneMinorForEachApplyUntilItReachesTheRecommendedVersions) {
+  Rig rig({.control_plane = "count: 1",
+           .workers = "",
+           .cluster = "kubernetes: v1.32.10, talos: {version: v1.10.9}"});
+  EXPECT_TRUE(rig.world.run({"update"}).is(0, {"the fleet file states it", "Nothing to update"}));
+  rig.shape.cluster = "";
+  EXPECT_THAT(rig.plan(), IsEmpty());
+
+  EXPECT_TRUE(rig.world.run({"update", "talso"}).is(3, {"did you mean \"talos\""}));
+  EXPECT_TRUE(rig.world.run({"update", "talos"}).is(0, {"v1.10.9 -> v1.11.6"}));
+  EXPECT_EQ(locked(rig)["kubernetes"].text(), "v1.32.10");
+  EXPECT_TRUE(rig.world.run({"update"}).is(0, {"has not been applied", "v1.32.10 -> v1.33.6"}));
+  EXPECT_EQ(locked(rig)["talos"].text(), "v1.11.6");
+  ASSERT_TRUE(rig.converges());
+
+  EXPECT_EQ(rig.world.run({"update", "a", "--json"}).json()["versions"][0]["to"].text(), "v1.12.6");
+  ASSERT_TRUE(rig.converges());
+  EXPECT_EQ(rig.talos("a-cp-1").os.version, "v1.12.6");
+  EXPECT_EQ(locked(rig)["kubernetes"].text(), "v1.34.3");
+  EXPECT_EQ(locked(rig)["contract"].text(), "1.10");
+  EXPECT_TRUE(rig.world.run({"update"}).is(0, {"Nothing to update"}));
+}
+
+TEST(Update, MovesChartsButNeverSkipsAMinorOfOneThatHoldsData) {
+  Rig rig(
+      {.workers = "w: {count: 3, disks: {data: {size: 10Gi, use: longhorn}}}",
+       .cluster = "components: {longhorn: , metrics-server: , cert-manager: {version: v1.0.0}}"},
+      false);
+  write_file(rig.world.path("fleet.lock"),
+             "version: 1\nclusters: {a: {talos: v1.13.9, charts: {longhorn: 1.5.0, metrics-server: "
+             "3.1.0}}}");
+  EXPECT_TRUE(rig.world.run({"update"}).is(0, {"must not skip a minor", "states it"}));
+  const Value lock = locked(rig);
+  EXPECT_EQ(lock["charts"]["longhorn"].text(), "1.5.0");
+  EXPECT_EQ(lock["charts"]["metrics-server"].text(), catalog::find("metrics-server")->version);
+  EXPECT_EQ(lock["talos"].text(), "v1.13.9");
+}
+
+}  // namespace
+}  // namespace slipway::test
