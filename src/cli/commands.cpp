@@ -18,6 +18,10 @@ std::vector<Command> all_commands() {
       secret_get_command(),   //
       replace_command(),      //
       reboot_command(),       //
+      backup_command(),       //
+      restore_command(),      //
+      import_command(),       //
+      update_command(),       //
   };
   for (const Command& command : state_commands()) commands.push_back(command);
   commands.insert(commands.end(), {map_command(), schema_command(), completion_command()});

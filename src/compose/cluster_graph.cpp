@@ -1,6 +1,7 @@
 #include "compose/cluster_graph.hpp"
 
 #include "compose/checks.hpp"
+#include "compose/day_two_steps.hpp"
 #include "engine/milestone.hpp"
 #include "nodeconfig/seed/seed.hpp"
 #include "nodeconfig/talos/credentials.hpp"
@@ -182,7 +183,9 @@ class Builder {
 }  // namespace
 
 ClusterGraph add_cluster(const GraphParts& parts, Roster& roster) {
-  return Builder(parts, roster).build();
+  ClusterGraph cluster = Builder(parts, roster).build();
+  add_day_two_steps(parts, cluster);
+  return cluster;
 }
 
 }  // namespace slipway::compose

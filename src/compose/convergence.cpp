@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "compose/checks.hpp"
+#include "compose/day_two_steps.hpp"
 #include "compose/site_checks.hpp"
 #include "resources/site/site.hpp"
 #include "resources/vm/privileges.hpp"
@@ -108,6 +109,7 @@ void Convergence::plan() {
   for (const ClusterGraph& cluster : clusters_) {
     order_disruptions(graph_, plan_, cluster);
     summary_.append(check_quorum(graph_, plan_, cluster));
+    if (!options_.requests.any()) summary_.append(check_upgrades(workspace_, cluster));
   }
   warn_of_the_unseen();
   summary_.append(delivery_.unseen());
