@@ -42,7 +42,11 @@ std::vector<std::pair<std::string, Delivery::Look>> Delivery::checks(
   bool has_components = false;
   for (const std::string& name : clusters) {
     const bool is_handed_over = !platform(name).handovers.empty();
-    if (is_handed_over) in_git.push_back(name);
+    // A push also takes out the files of a cluster that has left its engine.
+    if (is_handed_over ||
+        (workspace_.fleet().gitops && options_.unpushed == delivery::Unpushed::push)) {
+      in_git.push_back(name);
+    }
     has_components = has_components || is_handed_over || !platform(name).units.empty();
   }
   if (!in_git.empty()) {
@@ -70,7 +74,9 @@ engine::Diff Delivery::check_git(const std::vector<std::string>& clusters, bool 
   try {
     findings = remote_tree().examine(clusters, options_.unpushed);
     const bool hands_over = std::ranges::any_of(clusters, [&](const std::string& name) {
-      return !delivery::Handover::is_done(context(name).state, platform(name).handovers[0].host);
+      return std::ranges::any_of(platform(name).handovers, [&](const gitops::Handover& handover) {
+        return !delivery::Handover::is_done(context(name).state, handover.host);
+      });
     });
     if (findings.refusals.empty() && (is_thorough || hands_over)) {
       findings.append(remote_tree().check_engine_access());

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "compose/delivery_parts.hpp"
 #include "fleet/component_resolve.hpp"
+#include "resources/kube/bucket.hpp"
 #include "resources/kube/groundwork.hpp"
 #include "resources/kube/handover.hpp"
 #include "resources/kube/pre_pull.hpp"
@@ -44,6 +45,7 @@ void ClusterDelivery::build() {
     graph_.order(*earlier, may_install_);
   }
   add_pre_pull();
+  add_buckets();
   for (const Unit& unit : platform_.units) {
     add_groundwork(unit);
     if (unit.bootstrap || unit.deliverer == gitops::Deliverer::slipway) add_release(unit);
@@ -92,6 +94,12 @@ void ClusterDelivery::add_pre_pull() {
   const auto& pulling = graph_.add<PrePull>(context_.state, target_, nodes, spec_.pre_pull);
   graph_.order(*nodes_.nodes_are_done, pulling);
   graph_.order(pulling, may_install_);
+}
+
+void ClusterDelivery::add_buckets() {
+  for (const fleet::Location& location : platform_.buckets) {
+    graph_.order(graph_.add<delivery::Bucket>(name_, context_.secrets, location), may_install_);
+  }
 }
 
 void ClusterDelivery::add_groundwork(const Unit& unit) {

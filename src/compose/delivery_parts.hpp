@@ -22,6 +22,7 @@ class ClusterDelivery {
   void add_release(const gitops::Unit& unit);
   void add_handover(const gitops::Handover& handover);
   void add_pre_pull();
+  void add_buckets();
   /// After which what needs the unit may start. Waits are added only when asked for.
   const Resource& usable(const gitops::Unit& unit);
   const Resource& synced(const gitops::Unit& unit);

@@ -1,1 +1,2 @@
-slipway_test(delivery test_harness lab_server)
+slipway_test(delivery test_platform lab_server)
+add_dependencies(delivery_test slipway slipway-lab)

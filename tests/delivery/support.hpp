@@ -14,6 +14,13 @@ namespace slipway::test {
 
 using Files = std::map<std::string, std::string>;
 
+inline constexpr const char* git_url = "https://git.example.net/me/site.git";
+
+inline std::string gitops_keys(const std::string& engine) {
+  return std::string("gitops: {repo: '") + git_url +
+         "', password: {env: GIT_PASSWORD}, engine: " + engine + "}";
+}
+
 /// A fleet with the one-node cluster `a`. `top` is lines, and `cluster` keys of a flow map.
 std::string one_node_fleet(const std::string& cluster, const std::string& top = {});
 Outcome apply_with(World& world, const Words& flags = {});

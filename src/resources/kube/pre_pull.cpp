@@ -97,6 +97,8 @@ std::string PrePull::pull_on(const std::string& node) {
     remove_pod(*pod);
     return "";
   }
+  // The kubelet has turned it away, and only a new one is tried again.
+  if ((*pod)["status"]["phase"].text() == "Failed") remove_pod(*pod);
   // That the other containers have failed to start is no news.
   Value pulling = *pod;
   std::erase_if(pulling.at("status").at("containerStatuses").edit_items(), has_image);

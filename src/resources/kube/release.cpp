@@ -20,6 +20,11 @@ const std::string& hook_phases(const Value& object) {
   return object["metadata"]["annotations"]["helm.sh/hook"].text();
 }
 
+bool is_custom(const Value& object) {
+  const std::string& version = object["apiVersion"].text();
+  return contains(version, ".") && !contains(version, ".k8s.io/");
+}
+
 /// Pods need their accounts and settings, and a webhook must not come before its own server.
 int rank_of(const Value& object) {
   const std::string& kind = object["kind"].text();
@@ -28,8 +33,15 @@ int rank_of(const Value& object) {
                        "Pod"})) {
     return 1;
   }
-  const std::string& version = object["apiVersion"].text();
-  return contains(version, ".") && !contains(version, ".k8s.io/") ? 2 : 0;
+  return is_custom(object) ? 2 : 0;
+}
+
+/// A custom resource is taken to, so that its reference is the same before its CRD exists.
+bool may_have_namespace(const Target& target, const Value& object) {
+  if (object["kind"].text() == "Namespace") return false;
+  const auto path =
+      target.exists() && !is_custom(object) ? target.kube().path_of(object) : std::nullopt;
+  return !path || contains(*path, "/namespaces/");
 }
 
 std::string digest_of(const gitops::Unit& unit, fleet::Engine heir) {
@@ -154,7 +166,9 @@ void Release::prepare(const Value& record, const std::vector<std::string>& missi
   const std::string event = is_upgrade ? "upgrade" : "install";
   for (Value& object : *rendered) {
     const std::string& phases = hook_phases(object);
-    if (!missing.empty() && !is_one_of(reference_to(object), missing)) continue;
+    const std::string reference = reference_to(object);
+    const bool is_there = record["objects"].contains(reference) && !is_one_of(reference, missing);
+    if (!missing.empty() && (is_there || !phases.empty())) continue;
     if (contains(phases, "pre-" + event)) hooks_before_.push_back(object);
     if (contains(phases, "post-" + event)) hooks_after_.push_back(object);
     if (phases.empty()) objects_.push_back(std::move(object));
@@ -165,7 +179,10 @@ void Release::prepare(const Value& record, const std::vector<std::string>& missi
     if (is_never_deleted(object)) continue;
     change.fields.push_back("- " + title_of(object));
     // A storage component keeps its pools and clusters as custom resources.
-    if (unit.storage && rank_of(object) == 2) change.disruption = engine::Disruption::data_loss;
+    if (unit.storage && is_custom(object)) change.disruption = engine::Disruption::data_loss;
+  }
+  if (unit.storage && is_upgrade && record["namespace"].text() != unit.namespace_name) {
+    change.disruption = engine::Disruption::data_loss;
   }
   if (is_planning_ && target_.exists()) check_ownership();
 }
@@ -197,9 +214,7 @@ std::optional<std::vector<Value>> Release::render() {
   for (Value& object : objects) {
     encode_string_data(object);
     Value& metadata = object.at("metadata");
-    if (unit.chart && metadata["namespace"].text().empty() &&
-        object["kind"].text() != "Namespace" &&
-        object["kind"].text() != "CustomResourceDefinition") {
+    if (unit.chart && metadata["namespace"].text().empty() && may_have_namespace(target_, object)) {
       metadata.set("namespace", unit.namespace_name);
     }
     // Helm, inside Flux, takes over only objects that say they are the release's.
@@ -239,6 +254,7 @@ Value Release::record_of(const std::vector<Value>& objects) const {
                              {"digest", digest_},
                              {"content", content_of(unit)},
                              {"installed", true},
+                             {"namespace", unit.namespace_name},
                              {"needs", Value::strings(unit.depends_on)},
                              {"losesData", unit.storage && unit.part == gitops::Part::workload},
                              {"stays", terms_.heir != fleet::Engine::none},
