@@ -47,6 +47,7 @@ class Bucket {
   [[nodiscard]] std::string location(const std::string& key = {}) const;
 
   bool exists();
+  void create();
   /// nullopt only when the store itself says that there is no such object or bucket.
   std::optional<Object> get(const std::string& key);
   /// The objects whose keys are `prefix` and then no slash, sorted.
@@ -66,7 +67,6 @@ class Bucket {
   [[nodiscard]] HttpRequest request_for(const std::string& method, const std::string& key,
                                         Parameters query = {}) const;
   HttpResponse send_signed(const HttpRequest& request);
-  void create();
   [[noreturn]] void fail(const std::string& verb, const std::string& key,
                          const HttpResponse& response) const;
 

@@ -80,7 +80,12 @@ Outcome FirstConfig::deliver() {
 void FirstConfig::require_disks(const talos::Client& client) const {
   const std::vector<talos::Disk> disks = client.disks();
   for (const auto& [name, disk] : machine_.vm().record().disks) {
-    const std::string link = nodeconfig::disk_link(disk.slot);
+    std::string link = nodeconfig::disk_link(disk.slot);
+    // A disk for Ceph is named by its wwn instead.
+    for (const fleet::DataDisk& wanted : machine_.spec().disks()) {
+      if (wanted.name == name && wanted.options.contains("wwn"))
+        link = "/dev/disk/by-id/wwn-" + wanted.options.at("wwn");
+    }
     const auto matches = std::ranges::count_if(
         disks, [&](const talos::Disk& seen) { return is_one_of(link, seen.symlinks); });
     const bool is_installed_already =
