@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "lab/k3s/nodes.hpp"
 #include "lab/talos/nodes.hpp"
 
 namespace slipway::lab {
@@ -73,9 +74,22 @@ Site::Site(SiteSetup setup, const Clock& clock, kube::Backend& kubernetes)
           [this](int vmid) { return proxmox_->find_vm(vmid).value_or(proxmox::VmView()).name; }};
   nodes_ = std::make_unique<talos::Nodes>(network_, kubernetes, clock, setup_.pace,
                                           std::move(surroundings));
+  k3s_nodes_ = std::make_unique<k3s::Nodes>(
+      network_, kubernetes, clock, setup_.pace, [this](int vmid, talos::NodeFault fault) {
+        const auto& faults = nodes_->faults().nodes;
+        if (faults.empty()) return false;
+        const std::string name = proxmox_->find_vm(vmid).value_or(proxmox::VmView()).name;
+        return std::ranges::any_of(faults, [&](const auto& entry) {
+          return is_one_of(entry.first, {"*", name, std::to_string(vmid)}) &&
+                 entry.second.contains(fault);
+        });
+      });
   proxmox_ = std::make_unique<proxmox::Simulator>(
       setup_.proxmox, clock,
-      [this](const Hardware& hardware) { return nodes_->power_on(hardware); },
+      [this](const Hardware& hardware) {
+        return k3s::boots_cloud_image(hardware) ? k3s_nodes_->power_on(hardware)
+                                                : nodes_->power_on(hardware);
+      },
       [this](const std::string& /*host*/, const HttpRequest& request) {
         return fetch_for_host(request);
       });
@@ -86,8 +100,10 @@ Site::~Site() = default;
 void Site::tick() {
   const auto held = lock();
   nodes_->tick();
+  k3s_nodes_->tick();
   proxmox_->tick();
   nodes_->catch_up();
+  k3s_nodes_->tick();
   kubernetes_.tick();
 }
 
@@ -153,7 +169,10 @@ talos::Faults& Site::node_faults() { return nodes_->faults(); }
 std::vector<talos::NodeView> Site::nodes() const {
   const auto held = lock();
   nodes_->catch_up();
-  return nodes_->views();
+  std::vector<talos::NodeView> views = nodes_->views();
+  std::ranges::move(k3s_nodes_->views(), std::back_inserter(views));
+  std::ranges::sort(views, {}, &talos::NodeView::vmid);
+  return views;
 }
 
 std::optional<talos::NodeView> Site::find_node(const std::string& name) const {
@@ -168,17 +187,19 @@ std::optional<talos::NodeView> Site::find_node(const std::string& name) const {
 talos::ClusterRecord Site::record(const std::string& cluster) const {
   const auto held = lock();
   nodes_->catch_up();
-  return nodes_->record(cluster);
+  return k3s_nodes_->record(cluster).value_or(nodes_->record(cluster));
 }
 
 void Site::clear_outages() {
   const auto held = lock();
   nodes_->catch_up();
   nodes_->clear_outages();
+  k3s_nodes_->clear_outages();
 }
 
 std::shared_ptr<kube::Cluster> Site::kubernetes(const std::string& cluster) const {
   const auto held = lock();
+  if (auto found = k3s_nodes_->kubernetes(cluster)) return found;
   return nodes_->kubernetes(cluster);
 }
 

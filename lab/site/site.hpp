@@ -1,6 +1,6 @@
 #pragma once
 
-// A whole site without sockets: Proxmox, the Image Factory, the network and the Talos nodes, over
+// A whole site without sockets: Proxmox, the Image Factory, the network and the nodes, over
 // a Kubernetes backend. To run a client against it in this process:
 //
 //   ManualClock clock;
@@ -30,6 +30,9 @@
 
 namespace slipway::lab {
 
+namespace k3s {
+class Nodes;
+}
 namespace talos {
 class Nodes;
 }
@@ -179,6 +182,7 @@ class Site final : public HttpTransport, public RpcTransport {
   std::vector<Call> calls_;
   // Proxmox owns the guests, which belong to `nodes_`, so it must go first.
   std::unique_ptr<talos::Nodes> nodes_;
+  std::unique_ptr<k3s::Nodes> k3s_nodes_;
   std::unique_ptr<proxmox::Simulator> proxmox_;
 };
 

@@ -2,9 +2,12 @@
 
 #include "compose/checks.hpp"
 #include "compose/day_two_steps.hpp"
+#include "compose/k3s_graph.hpp"
 #include "engine/milestone.hpp"
 #include "nodeconfig/seed/seed.hpp"
 #include "nodeconfig/talos/credentials.hpp"
+#include "resources/k3s/join.hpp"
+#include "resources/k3s/restart.hpp"
 #include "resources/node/first_config.hpp"
 #include "resources/node/initialisation.hpp"
 #include "resources/node/join.hpp"
@@ -45,14 +48,22 @@ class Builder {
       if (is_stand_in) add_stand_in_retirement(result_.nodes.back());
     }
     result_.api_is_ready = &graph_.add<node::ApiReady>(cluster_, nodeconfig::kubernetes_url(spec));
-    add_bootstrap();
     graph_.order(*result_.api_is_ready, *result_.nodes_may_be_ready);
     graph_.order(*nodes_are_changed_, *result_.nodes_are_done);
-    if (!parts_.requests.any()) add_kubernetes_upgrade();
+    if (is_k3s()) {
+      add_k3s_cluster_steps(parts_, result_, *nodes_are_changed_);
+    } else {
+      add_bootstrap();
+      if (!parts_.requests.any()) add_kubernetes_upgrade();
+    }
     return std::move(result_);
   }
 
  private:
+  [[nodiscard]] bool is_k3s() const {
+    return roster_.spec.distribution == fleet::Distribution::k3s;
+  }
+
   const Resource& milestone(const std::string& name) {
     return graph_.add<engine::Milestone>(cluster_.name(), name);
   }
@@ -69,30 +80,44 @@ class Builder {
     }
     if (berth.node != nullptr) {
       const vm::Spec spec = roster_.spec_of(berth);
-      node::Machine& machine =
-          *(steps.machine = std::make_unique<node::Machine>(cluster_, *berth.vm, spec));
-      if (berth.needs_new_vm() && roster_.spec.talos.delivery == fleet::Delivery::iso) {
-        graph_.order(*result_.has_secrets, *then(add_seed(machine)));
+      const bool is_asked = parts_.requests.reboot.contains(spec.node.name);
+      if (is_k3s()) {
+        steps.k3s = std::make_unique<k3s::Machine>(cluster_, *berth.vm, spec);
+        if (berth.needs_new_vm()) steps.seed = &add_k3s_seed(parts_, roster_, berth);
+      } else {
+        steps.machine = std::make_unique<node::Machine>(cluster_, *berth.vm, spec);
+        if (berth.needs_new_vm() && roster_.spec.talos.delivery == fleet::Delivery::iso)
+          steps.seed = &add_seed(*steps.machine);
       }
+      if (steps.seed != nullptr) graph_.order(*result_.has_secrets, *then(*steps.seed));
       then(add_vm(steps, spec));
-      const Resource& config = *then(graph_.add<node::FirstConfig>(machine));
-      graph_.order(*result_.has_secrets, config);
-      // A worker gets its API's certificate from a control plane, and must not time out before one
-      // exists.
-      if (first_config_ == nullptr) {
-        first_config_ = &config;
-      } else if (!cluster_.state().is_initialised() && spec.node.role == fleet::Role::worker) {
-        graph_.order(*first_config_, config);
+      if (is_k3s()) {
+        steps.roll = then(graph_.add<k3s::Restart>(*steps.k3s, is_asked));
+        steps.join = then(graph_.add<k3s::Join>(*steps.k3s));
+      } else {
+        node::Machine& machine = *steps.machine;
+        then(add_first_config(machine));
+        steps.roll = then(graph_.add<node::Roll>(machine, parts_.workspace.factory(), is_asked));
+        steps.join = then(graph_.add<node::Join>(machine));
       }
-      steps.roll = &graph_.add<node::Roll>(machine, parts_.workspace.factory(),
-                                           parts_.requests.reboot.contains(spec.node.name));
-      then(*steps.roll);
-      steps.join = then(graph_.add<node::Join>(machine));
       graph_.order(*result_.nodes_may_be_ready, *steps.join);
       then(graph_.add<vm::MediaCleanup>(cluster_.name(), *berth.vm));
     }
     last_ = previous;
     graph_.order(*previous, *nodes_are_changed_);
+  }
+
+  const Resource& add_first_config(node::Machine& machine) {
+    const Resource& config = graph_.add<node::FirstConfig>(machine);
+    graph_.order(*result_.has_secrets, config);
+    // A worker gets its API's certificate from a control plane, and must not time out before one
+    // exists.
+    if (first_config_ == nullptr) {
+      first_config_ = &config;
+    } else if (!cluster_.state().is_initialised() && !machine.is_control_plane()) {
+      graph_.order(*first_config_, config);
+    }
+    return config;
   }
 
   const Resource& add_seed(node::Machine& machine) {
@@ -109,21 +134,24 @@ class Builder {
     const Berth& berth = steps.berth;
     const vm::VmRecord& record = berth.final_record();
     const bool is_visible = berth.vm->state() != vm::Vm::State::unknown;
-    const vm::ImageResource* image =
-        berth.needs_new_vm() && is_visible ? &parts_.images.require(spec, record) : nullptr;
+    BootSource source{.volume = []() -> std::string {
+      throw Error("its VM turned out to be missing", "run `slipway apply` again");
+    }};
+    if (berth.needs_new_vm() && is_visible)
+      source = parts_.images.require(spec, record, parts_.allocator);
     vm::VmResource::Needs needs;
-    needs.image = [image] {
-      if (image == nullptr)
-        throw Error("its VM turned out to be missing", "run `slipway apply` again");
-      return image->volume();
-    };
+    needs.image = source.volume;
     needs.another_vmid = [&allocator = parts_.allocator] { return allocator.take_vmid(); };
     if (is_visible && changes_hardware(roster_, berth))
       needs.limits = add_limits(spec, record.host);
     const Resource& resource = graph_.add<vm::VmResource>(*berth.vm, spec, needs);
-    // A node is not given up until its successor's image is there.
-    if (image != nullptr)
-      graph_.order(*image, steps.retirement != nullptr ? *steps.retirement : resource);
+    if (source.resource == nullptr) return resource;
+    // A node is not given up, nor its secrets put on an ISO, until its image is there.
+    for (const Resource* later : {steps.retirement, steps.seed, &resource}) {
+      if (later != nullptr) graph_.order(*source.resource, *later);
+    }
+    // A template's copy is a VM, and goes into the fleet's Proxmox pool.
+    if (source.is_vm) graph_.order(*result_.vms_may_start, *source.resource);
     return resource;
   }
 

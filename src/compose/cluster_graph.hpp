@@ -6,6 +6,7 @@
 #include "compose/images.hpp"
 #include "compose/roster.hpp"
 #include "engine/plan.hpp"
+#include "resources/k3s/machine.hpp"
 #include "resources/node/roll.hpp"
 
 namespace slipway::compose {
@@ -13,9 +14,13 @@ namespace slipway::compose {
 /// One node's resources, which act in this order. A node that only goes has just the first.
 struct NodeSteps {
   const Berth& berth;
+  /// A node that stays has one of these, by its cluster's distribution.
   std::unique_ptr<node::Machine> machine = {};
+  std::unique_ptr<k3s::Machine> k3s = {};
   const engine::Resource* retirement = nullptr;
-  const node::Roll* roll = nullptr;
+  /// Only for a new VM that boots with an ISO.
+  const engine::Resource* seed = nullptr;
+  const engine::Resource* roll = nullptr;
   const engine::Resource* join = nullptr;
 };
 

@@ -10,6 +10,9 @@
 namespace slipway::compose {
 namespace {
 
+/// They all read one disk, and take its storage's lock.
+constexpr int copies_at_once = 2;
+
 nodeconfig::TalosImage image_of(const vm::Spec& spec) {
   return nodeconfig::talos_image(spec.fleet, spec.cluster, spec.node.talos);
 }
@@ -21,24 +24,74 @@ std::string file_stem(const nodeconfig::TalosImage& image) {
 
 }  // namespace
 
-vm::ImageResource& Images::require(const vm::Spec& spec, const vm::VmRecord& record) {
+BootSource Images::require(const vm::Spec& spec, const vm::VmRecord& record,
+                           vm::Allocator& allocator) {
+  if (templates::reference_of(spec.cluster).empty()) {
+    const vm::ImageResource& image = require(spec, record);
+    return {&image, [&image] { return image.volume(); }};
+  }
+  const templates::Source& original = source(spec.cluster);
+  if (original.place.host == record.host)
+    return {nullptr, [&original] { return original.boot_volume; }};
+  const templates::Copy& copy = require_copy(
+      spec.cluster.name, {original, record.host, spec.node.machine.storage, spec.fleet.proxmox.pool,
+                          [&allocator] { return allocator.take_vmid(); }});
+  return {&copy, [&copy] { return copy.boot_volume(); }, true};
+}
+
+const templates::Source& Images::source(const fleet::Cluster& cluster) {
+  if (!sources_.contains(cluster.name))
+    sources_.emplace(cluster.name, templates::find_source(workspace_.inventory(), cluster));
+  return sources_.at(cluster.name);
+}
+
+templates::Copy& Images::require_copy(const std::string& cluster,
+                                      const templates::Copy::Terms& terms) {
+  templates::Copy*& copy = copies_[templates::Copy::key_of(terms)];
+  if (copy == nullptr) {
+    copy = &graph_.add<templates::Copy>(cluster, workspace_.inventory(), workspace_.repository(),
+                                        terms);
+    graph_.limit(templates::Copy::limit, copies_at_once);
+  }
+  copy->add_user(cluster);
+  return *copy;
+}
+
+vm::Image Images::talos_image(const vm::Spec& spec, const vm::VmRecord& record) {
   const nodeconfig::TalosImage talos = image_of(spec);
   // Proxmox decompresses nothing that it imports, and qcow2 is small without.
   const bool is_iso = record.boot == fleet::Boot::iso;
   const std::string format = is_iso ? "iso" : "qcow2";
-  const std::string& storage = spec.fleet.proxmox.image_storage;
-  const proxmox::Storage* found = workspace_.inventory().facts(record.host).find_storage(storage);
-  factory::Client& factory = workspace_.factory();
-  const vm::Image image{
-      {record.host, storage, is_iso ? "iso" : "import", file_stem(talos) + format},
-      found != nullptr && found->is_shared,
-      talos.url(format),
-      [&factory, text = nodeconfig::schematic_for(spec.node.talos).text(),
-       id = talos.schematic_id] { factory.submit(text, id); }};
+  return {.file = {.content = is_iso ? "iso" : "import", .name = file_stem(talos) + format},
+          .url = talos.url(format),
+          .prepare = [&factory = workspace_.factory(),
+                      text = nodeconfig::schematic_for(spec.node.talos).text(),
+                      id = talos.schematic_id] { factory.submit(text, id); }};
+}
+
+vm::Image Images::cloud_image(const fleet::CloudImage& image) {
+  templates::LocalImage& local =
+      local_images_.try_emplace(image.sha256, workspace_.outside().http, image).first->second;
+  return {.file = {.content = "import", .name = templates::file_name_of(image)},
+          .url = image.url,
+          .prepare = [] {},
+          .sha256 = image.sha256,
+          .verifies_tls = !image.tls.insecure,
+          .download = [&local](const auto& on_progress) { return local.path(on_progress); }};
+}
+
+vm::ImageResource& Images::require(const vm::Spec& spec, const vm::VmRecord& record) {
+  const auto& cloud = spec.cluster.cloud_init.image;
+  vm::Image image = cloud ? cloud_image(*cloud) : talos_image(spec, record);
+  image.file.host = record.host;
+  image.file.storage = spec.fleet.proxmox.image_storage;
+  const proxmox::Storage* found =
+      workspace_.inventory().facts(record.host).find_storage(image.file.storage);
+  image.is_on_shared_storage = found != nullptr && found->is_shared;
   vm::ImageResource*& resource = required_[image.key()];
   if (resource == nullptr) {
-    resource = &graph_.add<vm::ImageResource>(spec.cluster.name, workspace_.proxmox(), factory,
-                                              workspace_.repository(), image);
+    resource = &graph_.add<vm::ImageResource>(spec.cluster.name, workspace_.proxmox(),
+                                              workspace_.factory(), workspace_.repository(), image);
   }
   resource->add_user(spec.cluster.name);
   return *resource;
@@ -47,8 +100,14 @@ vm::ImageResource& Images::require(const vm::Spec& spec, const vm::VmRecord& rec
 void Images::release_others(const std::string& cluster, const std::vector<vm::Spec>& nodes,
                             const engine::Resource& last) {
   std::set<std::string> stems;
-  for (const vm::Spec& spec : nodes) stems.insert(file_stem(image_of(spec)));
+  for (const vm::Spec& spec : nodes) {
+    if (const auto& image = spec.cluster.cloud_init.image)
+      stems.insert(templates::file_name_of(*image));
+    if (spec.cluster.distribution == fleet::Distribution::talos)
+      stems.insert(file_stem(image_of(spec)));
+  }
   const Value shared = workspace_.repository().read(state::shared_document).data;
+  release_other_copies(cluster, shared, nodes.empty() ? nullptr : &nodes.front().cluster, last);
   for (const std::string& key : vm::images_used_by(shared, cluster)) {
     if (std::ranges::any_of(stems, [&](const std::string& stem) { return contains(key, stem); }))
       continue;
@@ -57,8 +116,30 @@ void Images::release_others(const std::string& cluster, const std::vector<vm::Sp
   }
 }
 
+void Images::release_other_copies(const std::string& cluster, const Value& shared,
+                                  const fleet::Cluster* spec, const engine::Resource& last) {
+  const auto found = sources_.find(cluster);
+  for (const auto& [key, entry, mark] : shared["templates"].entries()) {
+    if (!is_one_of(cluster, entry["users"].to_strings())) continue;
+    // That the template was rebuilt shows only in a run that had to look for it.
+    const bool is_current = found == sources_.end() || key.ends_with(found->second.fingerprint);
+    if (spec != nullptr && is_current && !entry.contains("variant") &&
+        entry["reference"].text() == templates::reference_of(*spec)) {
+      continue;
+    }
+    copy_releases_[key].clusters.insert(cluster);
+    copy_releases_[key].after.push_back(&last);
+  }
+}
+
 std::vector<const engine::Resource*> Images::add_releases() {
   std::vector<const engine::Resource*> added;
+  for (const auto& [key, release] : copy_releases_) {
+    if (copies_.contains(key)) continue;
+    added.push_back(&graph_.add<templates::Release>(workspace_.inventory(), workspace_.repository(),
+                                                    key, release.clusters));
+    for (const engine::Resource* earlier : release.after) graph_.order(*earlier, *added.back());
+  }
   for (const auto& [key, release] : releases_) {
     // While another cluster is taking an image up, giving it up waits for a later run.
     if (required_.contains(key)) continue;

@@ -6,17 +6,36 @@
 
 #include "compose/workspace.hpp"
 #include "engine/graph.hpp"
+#include "resources/templates/cloud_image.hpp"
+#include "resources/templates/copy.hpp"
+#include "resources/vm/allocator.hpp"
 #include "resources/vm/image.hpp"
 #include "resources/vm/settings.hpp"
 
 namespace slipway::compose {
 
-/// The boot images of one run, each added to the graph once however many nodes need it.
+/// What a new VM's first disk is made from.
+struct BootSource {
+  /// Null for a template on the VM's own host.
+  const engine::Resource* resource = nullptr;
+  /// Valid once that is done.
+  std::function<std::string()> volume;
+  bool is_vm = false;
+};
+
+/// The boot images and template copies of one run, each added to the graph once however many nodes
+/// need it.
 class Images {
  public:
   Images(Workspace& workspace, engine::Graph& graph) : workspace_(workspace), graph_(graph) {}
 
+  /// Whatever the node's cluster boots from, on the record's host.
+  BootSource require(const vm::Spec& spec, const vm::VmRecord& record, vm::Allocator& allocator);
+  /// The Talos image, or the cluster's cloud image.
   vm::ImageResource& require(const vm::Spec& spec, const vm::VmRecord& record);
+  templates::Copy& require_copy(const std::string& cluster, const templates::Copy::Terms& terms);
+  /// The cluster's template, looked for once. Throws if it cannot be used.
+  const templates::Source& source(const fleet::Cluster& cluster);
   /// Once `last` is done, the cluster gives up the images that none of `nodes` would boot from.
   void release_others(const std::string& cluster, const std::vector<vm::Spec>& nodes,
                       const engine::Resource& last);
@@ -29,10 +48,20 @@ class Images {
     std::vector<const engine::Resource*> after;
   };
 
+  vm::Image cloud_image(const fleet::CloudImage& image);
+  vm::Image talos_image(const vm::Spec& spec, const vm::VmRecord& record);
+  void release_other_copies(const std::string& cluster, const Value& shared,
+                            const fleet::Cluster* spec, const engine::Resource& last);
+
   Workspace& workspace_;
   engine::Graph& graph_;
   std::map<std::string, vm::ImageResource*> required_;
   std::map<std::string, Release> releases_;
+  /// By cluster, by checksum, and the last two by key.
+  std::map<std::string, templates::Source> sources_;
+  std::map<std::string, templates::LocalImage> local_images_;
+  std::map<std::string, templates::Copy*> copies_;
+  std::map<std::string, Release> copy_releases_;
 };
 
 }  // namespace slipway::compose

@@ -1,0 +1,28 @@
+#pragma once
+
+// What sets a k3s cluster's part of the graph apart from a Talos one's.
+
+#include <list>
+
+#include "compose/cluster_graph.hpp"
+
+namespace slipway::compose {
+
+/// For a k3s cluster: fills in each berth's `first_boot_changes`, and stops asking a server that
+/// is half removed.
+void note_first_boot_changes(Workspace& workspace, Roster& roster);
+
+/// For the k3s clusters among these: keys, settings that servers must share, and the template. The
+/// template is looked for only if a VM is to be made from it, or if `is_thorough`.
+engine::Diff check_k3s(Workspace& workspace, Images& images, const std::list<Roster>& rosters,
+                       bool is_thorough);
+
+const engine::Resource& add_k3s_seed(const GraphParts& parts, const Roster& roster,
+                                     const Berth& berth);
+
+/// Once every node has its steps: etcd's start, the VIP, the order in which servers join, snapshots
+/// and the upgrade.
+void add_k3s_cluster_steps(const GraphParts& parts, const ClusterGraph& cluster,
+                           const engine::Resource& nodes_are_changed);
+
+}  // namespace slipway::compose

@@ -1,0 +1,1 @@
+slipway_library(resources_k3s PUBLIC resources_node nodeconfig_k3s secrets)

@@ -1,0 +1,34 @@
+#pragma once
+
+// A k3s node is told everything once, on its first-boot ISO. `nodes.<name>.firstBoot` in state has
+// the release that it was to install, and a digest of each setting that it was given.
+
+#include <string>
+#include <vector>
+
+#include "nodeconfig/k3s/user_data.hpp"
+#include "resources/node/cluster.hpp"
+#include "resources/vm/vm.hpp"
+#include "secrets/resolver.hpp"
+
+namespace slipway::k3s {
+
+/// Derived from the cluster's secrets bundle. Never has `founding`.
+nodeconfig::K3sCredentials credentials_for(node::Cluster& cluster, fleet::Role role);
+std::vector<std::string> ssh_keys_of(secrets::Resolver& secrets, const fleet::Cluster& cluster);
+
+/// What a new node installs: the cluster's release, never the file's newer one, as an agent must
+/// not get ahead of the servers. They all move on together afterwards.
+std::string release_for_new_node(const node::Cluster& cluster, const fleet::Cluster& spec,
+                                 fleet::Role role);
+
+/// Also notes in state what the node is given. With `is_founder`, it first binds the right to
+/// start etcd to this VM, unless the cluster has been started.
+Secret make_first_boot_iso(node::Cluster& cluster, const vm::Vm& vm, const vm::Spec& spec,
+                           secrets::Resolver& secrets, bool is_founder);
+
+/// The settings that have changed since the node's first boot, as plan fields.
+std::vector<std::string> first_boot_changes(const node::Cluster& cluster, const vm::Spec& spec,
+                                            secrets::Resolver& secrets);
+
+}  // namespace slipway::k3s

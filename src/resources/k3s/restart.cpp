@@ -1,0 +1,134 @@
+#include "resources/k3s/restart.hpp"
+
+#include "base/text.hpp"
+#include "resources/node/health.hpp"
+
+namespace slipway::k3s {
+
+using engine::Disruption;
+using engine::Outcome;
+
+Restart::Restart(Machine& machine, bool is_asked_by_name)
+    : Resource({machine.cluster().name(), "vm", machine.name()}),
+      machine_(machine),
+      drain_(machine.cluster(), machine.name()),
+      is_asked_by_name_(is_asked_by_name) {
+  if (is_asked_by_name) machine.cluster().state().note_for(machine.name(), "reboot", Value::map());
+}
+
+vm::HardwareDiff Restart::hardware() const {
+  const vm::Vm& vm = machine_.vm();
+  // `slipway reboot` only restarts.
+  if (vm.state() != vm::Vm::State::ours || is_asked_by_name_) return {};
+  return vm::diff_hardware(machine_.spec(), vm.record(), vm.config());
+}
+
+engine::Diff Restart::diff() const {
+  if (machine_.vm().is_condemned()) return {};
+  const vm::HardwareDiff changes = hardware();
+  engine::Diff diff;
+  const auto add = [&](const std::vector<std::string>& fields, Disruption cost) {
+    if (!fields.empty())
+      diff.changes.push_back({address(), engine::Action::update, join(fields, ", "), cost, fields});
+  };
+  // A stopped VM gets these before it is started.
+  if (machine_.vm().is_running()) add(changes.after_restart.fields, Disruption::restart);
+  add(changes.with_data_loss.fields, Disruption::data_loss);
+  if (!diff.changes.empty()) return diff;
+  if (!progress("reboot").is_null()) {
+    add({"a restart was asked for"}, Disruption::restart);
+  } else if (!progress("roll").is_null()) {
+    add({"an earlier run left its restart half done"}, Disruption::restart);
+  }
+  return diff;
+}
+
+Outcome Restart::act(const engine::ReportTransfer& /*report*/) {
+  vm::Vm& vm = machine_.vm();
+  if (vm.state() != vm::Vm::State::ours)
+    return engine::Failed{
+        Error(vm.label() + " was deleted during this run", "run `slipway apply`")};
+  const vm::HardwareDiff changes = hardware();
+  const bool has_work = !changes.after_restart.fields.empty() ||
+                        changes.with_data_loss.has_work() || !progress("reboot").is_null();
+  if (!has_work && progress("roll").is_null()) return engine::Done{};
+  if (auto outcome = vm.unsettled()) return *outcome;
+  if (!vm.is_running()) return start(changes);
+  if (!has_work) return finish();
+  if (has_started_) {
+    drain_.uncordon();
+    record(nullptr);
+    return engine::Failed{
+        Error("a restart did not bring the change about: " + diff().changes.at(0).reason,
+              "compare the VM's Hardware and Options pages with the fleet file")};
+  }
+  if (auto outcome = make_way()) return *outcome;
+  return vm.stop(true);
+}
+
+std::optional<Outcome> Restart::make_way() {
+  if (has_made_way_) return std::nullopt;
+  node::Cluster& cluster = machine_.cluster();
+  const vm::Spec& spec = machine_.spec();
+  const bool has_joined = cluster.state().has_joined(machine_.name());
+  const node::Disturbance disturbance{node::Disturbance::Kind::restart,
+                                      spec.cluster.find_pool(spec.node.pool)->max_unavailable,
+                                      is_asked_by_name_};
+  if (cluster.state().is_initialised() && (has_joined || machine_.is_server())) {
+    if (auto waiting = node::await_sparable(cluster, machine_.vm().record(), disturbance))
+      return *waiting;
+  }
+  Value roll = Value::map({{"restarts", true}});
+  if (progress("roll").is_null()) record(roll);
+  try {
+    if (auto outcome = has_joined ? drain_.step() : std::nullopt) {
+      if (std::holds_alternative<engine::Failed>(*outcome)) record(nullptr);
+      return outcome;
+    }
+    if (const auto node = has_joined ? machine_.find_node() : std::nullopt)
+      roll.set("bootId", node->boot_id);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::transient ||
+        !node::may_go_blind(cluster, machine_.vm().record(), disturbance))
+      throw;
+  }
+  record(roll);
+  has_made_way_ = true;
+  return std::nullopt;
+}
+
+Outcome Restart::start(const vm::HardwareDiff& changes) {
+  vm::Vm& vm = machine_.vm();
+  machine_.cluster().state().note_for(machine_.name(), "reboot", nullptr);
+  if (changes.with_data_loss.has_work())
+    return vm.adjust(machine_.spec(), changes.with_data_loss, true);
+  if (changes.after_restart.has_work()) return vm.adjust(machine_.spec(), changes.after_restart);
+  has_started_ = true;
+  if (!progress("roll")["stopped"].is_true()) record(progress("roll").set("stopped", true));
+  return vm.start();
+}
+
+Outcome Restart::finish() {
+  if (machine_.cluster().state().has_joined(machine_.name())) {
+    // If the change was taken back before the VM stopped, that boot goes on.
+    const Value roll = progress("roll");
+    const std::string ended = roll["stopped"].is_true() ? roll["bootId"].text() : "";
+    if (const auto why = machine_.why_not_serving(ended))
+      return machine_.await("the node to come back", *why);
+    node::note_disturbance_over(machine_.cluster());
+  }
+  drain_.uncordon();
+  if (!is_asked_by_name_) machine_.vm().settle(machine_.spec());
+  record(nullptr);
+  return engine::Done{"restarted, and working"};
+}
+
+Value Restart::progress(std::string_view key) const {
+  return machine_.cluster().state().of_node(machine_.name(), key);
+}
+
+void Restart::record(const Value& roll) {
+  machine_.cluster().state().commit_for(machine_.name(), "roll", roll);
+}
+
+}  // namespace slipway::k3s
