@@ -18,6 +18,11 @@ test_packages=(
   python3-proxmoxer python3-requests python3-requests-toolbelt shellcheck
 )
 
+cloud_init_packages=(
+  python3-configobj python3-jinja2 python3-jsonpatch python3-jsonschema python3-netifaces
+  python3-oauthlib python3-serial python3-yaml
+)
+
 lab_programs=(
   etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 talosctl=1.12.6
   kubernetes-helm=4.2.0 minio-server=2025.01.20.14.49.07 vault=2.0.1
@@ -68,6 +73,18 @@ install_programs() {
   PATH=$PATH:$prefix/bin
 }
 
+# Unpacked into the cache, since an installed cloud-init would run at this machine's next boot.
+unpack_cloud_init() {
+  local folder=$cache/cloud-init
+  install_packages "${cloud_init_packages[@]}"
+  [[ ! -e $folder/.unpacked ]] || return 0
+  rm -rf "$folder" && mkdir -p "$folder"
+  (cd "$folder" && { apt-get download -qq cloud-init ||
+    { as_root apt-get update -qq && apt-get download -qq cloud-init; }; }) >&2
+  dpkg-deb -x "$folder"/cloud-init_*.deb "$folder"
+  touch "$folder/.unpacked"
+}
+
 set_up_build() {
   install_packages "${build_packages[@]}"
 }
@@ -80,6 +97,7 @@ set_up_lab() {
 set_up_tests() {
   install_packages "${build_packages[@]}" "${lab_packages[@]}" "${test_packages[@]}"
   set_up_lab
+  unpack_cloud_init
   install_programs linters "${lint_programs[@]}"
   install_programs actionlint actionlint=1.7.12
 }

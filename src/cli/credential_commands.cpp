@@ -8,6 +8,7 @@
 #include "base/yaml.hpp"
 #include "cli/context.hpp"
 #include "nodeconfig/talos/credentials.hpp"
+#include "resources/node/k3s_etcd.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -103,6 +104,10 @@ ExitStatus kubeconfig(Context& context) {
 
 ExitStatus talosconfig(Context& context) {
   node::Cluster& cluster = context.existing_cluster(context.arguments().value("CLUSTER"));
+  if (node::is_k3s(cluster)) {
+    throw Error(ErrorKind::bad_input, fmt::format("cluster {} runs k3s, not Talos", cluster.name()),
+                "log in to its nodes with one of its `sshKeys`");
+  }
   std::vector<std::string> endpoints;
   for (const vm::VmRecord& record : cluster.state().records()) {
     if (record.role == fleet::Role::control_plane && record.address())

@@ -1,1 +1,2 @@
-slipway_library(compose PUBLIC resources_kube resources_node resources_site secrets)
+slipway_library(compose
+  PUBLIC resources_k3s resources_kube resources_node resources_site resources_templates secrets)

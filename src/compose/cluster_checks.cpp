@@ -53,6 +53,7 @@ void record_fixed_settings(const Roster& roster) {
 engine::Diff check_factory(Workspace& workspace, const std::vector<vm::Spec>& specs) {
   std::map<std::string, std::set<std::string>> wanted;
   for (const vm::Spec& spec : specs) {
+    if (spec.cluster.distribution != fleet::Distribution::talos) continue;
     const auto extensions = nodeconfig::schematic_for(spec.node.talos).extensions;
     wanted[spec.cluster.talos.version.str()].insert(extensions.begin(), extensions.end());
   }

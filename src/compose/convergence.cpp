@@ -6,6 +6,7 @@
 
 #include "compose/checks.hpp"
 #include "compose/day_two_steps.hpp"
+#include "compose/k3s_graph.hpp"
 #include "compose/site_checks.hpp"
 #include "resources/site/site.hpp"
 #include "resources/vm/privileges.hpp"
@@ -25,6 +26,7 @@ Convergence::Convergence(Workspace& workspace, const std::vector<std::string>& c
       allocator_.reserve(record);
   }
   rosters_ = survey_rosters(workspace, clusters);
+  for (Roster& roster : rosters_) note_first_boot_changes(workspace, roster);
   run_checks();
   if (options_.requests.any()) return;
   for (const auto& [subject, look] : delivery_.checks(clusters, options_.is_thorough))
@@ -60,8 +62,9 @@ void Convergence::run_checks() {
     return;
   check("bridges and VLANs", [&] { return check_fit(workspace_, rosters_, is_thorough); });
   check("addresses", [&] { return check_addresses(workspace_, rosters_); });
-  check("Talos images and configs", [&] {
+  check("images and configs", [&] {
     engine::Diff findings = check_factory(workspace_, specs(!is_thorough));
+    findings.append(check_k3s(workspace_, images_, rosters_, is_thorough));
     findings.append(check_with_talosctl(workspace_, rosters_));
     return findings;
   });

@@ -31,6 +31,7 @@ Destruction::Destruction(Workspace& workspace, const std::vector<std::string>& c
   for (const std::string& name : clusters_) last_steps.push_back(&add_cluster(name));
   for (const engine::Resource* release : images_.add_releases()) {
     for (const engine::Resource* last : last_steps) graph_.order(*release, *last);
+    for (const engine::Resource* removal : site_removals_) graph_.order(*release, *removal);
   }
   plan_ = engine::make_plan(graph_, workspace.execution());
   summary_.append(plan_.total);
@@ -72,6 +73,7 @@ const engine::Resource& Destruction::add_cluster(const std::string& name) {
   for (const engine::Resource* removal : removals) {
     graph_.order(vms_are_gone, *removal);
     graph_.order(*removal, forgetting);
+    site_removals_.push_back(removal);
   }
   // Not before the VMs, since a hub that is down must not keep them.
   for (const engine::Resource* removal : delivery_.add_removals(name, clusters_))

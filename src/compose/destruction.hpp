@@ -29,6 +29,8 @@ class Destruction final : public Operation {
   Delivery delivery_;
   std::list<vm::Vm> vms_;
   std::list<site::Context> site_contexts_;
+  /// These follow the copies of templates too, which are in the Proxmox pool.
+  std::vector<const engine::Resource*> site_removals_;
 };
 
 }  // namespace slipway::compose

@@ -49,7 +49,8 @@ std::optional<node::Retirement::Terms> why_it_goes(const Roster& roster, const B
   }
   const bool is_asked = requests.replace.contains(record.node);
   if (requests.any() && !is_asked) return std::nullopt;
-  const auto fields = vm::reasons_to_replace(roster.spec_of(berth), record, vm.config());
+  auto fields = vm::reasons_to_replace(roster.spec_of(berth), record, vm.config());
+  fields.insert(fields.end(), berth.first_boot_changes.begin(), berth.first_boot_changes.end());
   if (fields.empty() && !is_asked) return std::nullopt;
   return {{is_asked ? "a new VM was asked for" : join(fields, ", "), fields, {}, is_asked}};
 }

@@ -35,6 +35,8 @@ struct Berth {
   std::unique_ptr<vm::Vm> vm;
   /// Set when the present VM has to go.
   std::optional<node::Retirement::Terms> retirement;
+  /// What the file now says otherwise, of the things that a k3s node reads only once.
+  std::vector<std::string> first_boot_changes = {};
 
   /// The record of the VM that the node will have in the end.
   [[nodiscard]] const vm::VmRecord& final_record() const {

@@ -5,6 +5,7 @@
 
 #include "compose/component_status.hpp"
 #include "compose/roster.hpp"
+#include "resources/node/k3s_etcd.hpp"
 
 namespace slipway::compose {
 namespace {
@@ -46,6 +47,7 @@ const std::map<std::string, kube::Node>* look_inside(node::Cluster& cluster,
        {std::pair("Talos CA", &secrets.os_ca), std::pair("Kubernetes CA", &secrets.kubernetes_ca),
         std::pair("aggregator CA", &secrets.aggregator_ca),
         std::pair("etcd CA", &secrets.etcd_ca)}) {
+    if (ca == &secrets.os_ca && node::is_k3s(cluster)) continue;
     status.certificates.push_back({name, pki::inspect(ca->certificate).validity.not_after});
   }
   try {

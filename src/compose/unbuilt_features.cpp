@@ -13,7 +13,7 @@ void refuse_unbuilt_features(const fleet::Fleet& fleet, const std::vector<std::s
   };
   for (const std::string& name : clusters) {
     const fleet::Cluster& cluster = *fleet.find_cluster(name);
-    refuse(cluster.distribution != fleet::Distribution::talos, cluster.marks["distribution"],
+    refuse(cluster.distribution == fleet::Distribution::kubeadm, cluster.marks["distribution"],
            "the distribution " + to_string(cluster.distribution));
     refuse(!cluster.managed_by.empty(), cluster.marks["managedBy"], "`managedBy`");
     for (const fleet::Pool& pool : cluster.workers) {

@@ -42,6 +42,7 @@ void check_distribution(const Field& field, const Cluster& cluster, Problems& pr
     needs("template", "name a VM template that has kubeadm and the kubelet installed");
   } else if (cluster.distribution == Distribution::k3s) {
     check_exclusive(field, {"template", "image"}, problems);
+    check_k3s(field, problems);
     if (!field["image"].written()) {
       needs("template", "name a cloud-init VM template, or give image: {url, sha256}");
     }

@@ -23,12 +23,15 @@ std::optional<Bytes> file_size(Api& api, const StoredFile& file) {
   return std::nullopt;
 }
 
-Upid download_file(Api& api, const StoredFile& file, const std::string& url, bool verify_tls) {
-  return to_upid(api.post(storage_path(file) + "/download-url",
-                          {{"content", file.content},
+Upid download_file(Api& api, const StoredFile& file, const std::string& url, bool verify_tls,
+                   const std::string& sha256) {
+  Parameters parameters = {{"content", file.content},
                            {"filename", file.name},
                            {"url", url},
-                           {"verify-certificates", verify_tls ? "1" : "0"}}));
+                           {"verify-certificates", verify_tls ? "1" : "0"}};
+  if (!sha256.empty())
+    parameters.insert(parameters.end(), {{"checksum", sha256}, {"checksum-algorithm", "sha256"}});
+  return to_upid(api.post(storage_path(file) + "/download-url", parameters));
 }
 
 Upid upload_file(Api& api, const StoredFile& file, Upload upload) {

@@ -22,7 +22,8 @@ struct StoredFile {
 /// nullopt when it is not there. A file that is still being uploaded has a size already.
 std::optional<Bytes> file_size(Api& api, const StoredFile& file);
 /// The host fetches it; the file appears only when whole.
-Upid download_file(Api& api, const StoredFile& file, const std::string& url, bool verify_tls);
+Upid download_file(Api& api, const StoredFile& file, const std::string& url, bool verify_tls,
+                   const std::string& sha256 = {});
 /// Overwrites. The upload's content type and name are taken from the file.
 Upid upload_file(Api& api, const StoredFile& file, Upload upload);
 Upid delete_file(Api& api, const StoredFile& file);

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "resources/node/k3s_etcd.hpp"
 
 namespace slipway::node {
 namespace {
@@ -41,6 +42,7 @@ Member examine(Cluster& cluster, const talos::EtcdMember& listed, const std::vec
 }  // namespace
 
 EtcdView EtcdView::observe(Cluster& cluster) {
+  if (is_k3s(cluster)) return observe_k3s_etcd(cluster);
   std::vector<Peer> peers = cluster.control_planes();
   // One that has joined is asked first, since a newcomer might not be in the same etcd.
   std::ranges::stable_partition(
@@ -95,6 +97,7 @@ bool EtcdView::keeps_quorum_without(const Member& member) const {
 
 std::optional<std::string> leave_etcd(Cluster& cluster, const std::string& node,
                                       const std::string& address) {
+  if (is_k3s(cluster)) return leave_k3s_etcd(cluster, node);
   const EtcdView view = EtcdView::observe(cluster);
   const Member* member = view.find(node, address);
   if (member == nullptr) return std::nullopt;

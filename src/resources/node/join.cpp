@@ -11,17 +11,6 @@ namespace slipway::node {
 using engine::Action;
 using engine::Outcome;
 
-namespace {
-
-fleet::Taint read_taint(const Value& taint) {
-  return {taint["key"].text(), taint["value"].text(), taint["effect"].text()};
-}
-
-/// A Node has at most one taint for each key and effect.
-std::string identity(const fleet::Taint& taint) { return taint.key + ":" + taint.effect; }
-
-}  // namespace
-
 Join::Join(Machine& machine)
     : Resource({machine.cluster().name(), "node", machine.name()}), machine_(machine) {}
 
@@ -101,59 +90,15 @@ Outcome Join::act(const engine::ReportTransfer& /*report*/) {
   return engine::Done{"Ready"};
 }
 
-Join::Relabelling Join::relabelling() const {
-  const auto wanted = nodeconfig::settings_for_kubernetes_api(machine_.spec().node);
-  const ClusterState& state = machine_.cluster().state();
-  Relabelling result;
-  for (const auto& [key, value] : wanted.labels) {
-    if (node_->labels.contains(key) && node_->labels[key].text() == value) continue;
-    result.patch.at("metadata").at("labels").set(key, value);
-    result.fields.push_back(fmt::format("label {}={}", key, value));
-  }
-  for (const std::string& key : state.of_node(machine_.name(), "labels").to_strings()) {
-    if (wanted.labels.contains(key) || !node_->labels.contains(key)) continue;
-    result.patch.at("metadata").at("labels").set(key, nullptr);
-    result.fields.push_back("no label " + key);
-  }
-
-  const std::size_t label_changes = result.fields.size();
-  std::vector<std::string> ours = state.of_node(machine_.name(), "taints").to_strings();
-  for (const fleet::Taint& taint : wanted.taints) ours.push_back(identity(taint));
-  std::vector<fleet::Taint> missing = wanted.taints;
-  Value taints = Value::list();
-  for (const Value& entry : node_->taints.items()) {
-    const fleet::Taint taint = read_taint(entry);
-    if (std::erase(missing, taint) > 0 || !is_one_of(identity(taint), ours)) {
-      taints.push(entry);
-    } else {
-      result.fields.push_back("no taint " + taint.str());
-    }
-  }
-  for (const fleet::Taint& taint : missing) {
-    taints.push(Value::map({{"key", taint.key}, {"value", taint.value}, {"effect", taint.effect}}));
-    result.fields.push_back("taint " + taint.str());
-  }
-  if (result.fields.size() > label_changes) {
-    // The list is replaced whole, so a taint added meanwhile must make this write fail.
-    result.patch.at("metadata").set("resourceVersion", node_->resource_version);
-    result.patch.at("spec").set("taints", taints);
-  }
-  return result;
+Relabelling Join::relabelling() const {
+  return Relabelling::of(machine_.cluster().state(), *node_,
+                         nodeconfig::settings_for_kubernetes_api(machine_.spec().node));
 }
 
 void Join::record_ours(bool keeps_earlier) {
-  const auto wanted = nodeconfig::settings_for_kubernetes_api(machine_.spec().node);
-  std::map<std::string, std::set<std::string>> ours = {{"labels", {}}, {"taints", {}}};
-  for (const auto& [key, value] : wanted.labels) ours["labels"].insert(key);
-  for (const fleet::Taint& taint : wanted.taints) ours["taints"].insert(identity(taint));
-  ClusterState& state = machine_.cluster().state();
-  for (auto& [kind, names] : ours) {
-    for (const std::string& name : state.of_node(machine_.name(), kind).to_strings()) {
-      if (keeps_earlier) names.insert(name);
-    }
-    state.note_for(machine_.name(), kind,
-                   names.empty() ? Value() : Value::strings({names.begin(), names.end()}));
-  }
+  record_labels_and_taints(machine_.cluster().state(), machine_.name(),
+                           nodeconfig::settings_for_kubernetes_api(machine_.spec().node),
+                           keeps_earlier);
 }
 
 }  // namespace slipway::node

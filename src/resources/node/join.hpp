@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "resources/node/machine.hpp"
+#include "resources/node/relabelling.hpp"
 
 namespace slipway::node {
 
@@ -18,12 +19,6 @@ class Join final : public engine::Resource {
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
  private:
-  struct Relabelling {
-    /// A merge patch for the Node.
-    Value patch;
-    std::vector<std::string> fields;
-  };
-
   [[nodiscard]] Relabelling relabelling() const;
   void record_ours(bool keeps_earlier);
 

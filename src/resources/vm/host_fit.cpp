@@ -96,12 +96,18 @@ fleet::Boot boot_method(Inventory& inventory, const Spec& spec, const std::strin
   const bool imports = talos.boot == fleet::Boot::image && facts.release >= first_with_import &&
                        !storage_problem(facts, storage, "import");
   const auto problem = storage_problem(facts, storage, "iso");
-  if (problem && (!imports || talos.delivery == fleet::Delivery::iso)) {
+  const bool is_talos = spec.cluster.distribution == fleet::Distribution::talos;
+  if (spec.cluster.cloud_init.image && !imports) {
+    throw Error(
+        fmt::format("host {} cannot import a cloud image from \"{}\"", host, storage),
+        "that takes Proxmox 8.4 and `import` content on proxmox.imageStorage; or use `template`");
+  }
+  if (problem && (!is_talos || !imports || talos.delivery == fleet::Delivery::iso)) {
     throw Error(fmt::format("host {} {}", host, *problem),
                 "set proxmox.imageStorage to a directory, NFS, CIFS or CephFS storage, and allow "
                 "`iso` and `import` content on it");
   }
-  return imports ? fleet::Boot::image : fleet::Boot::iso;
+  return imports || !is_talos ? fleet::Boot::image : fleet::Boot::iso;
 }
 
 }  // namespace slipway::vm

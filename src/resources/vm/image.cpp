@@ -114,8 +114,9 @@ Outcome ImageResource::await_task(Waiting waiting) {
 Outcome ImageResource::fetch_on_host() {
   try {
     proxmox::Upid task = find_download(api_, file_);
+    const bool verifies_tls = image_.download ? image_.verifies_tls : factory_.verifies_tls();
     if (task.empty())
-      task = proxmox::download_file(api_, file_, image_.url, factory_.verifies_tls());
+      task = proxmox::download_file(api_, file_, image_.url, verifies_tls, image_.sha256);
     const Waiting waiting = task_.start(task);
     record([&](Value& entry) { entry.set("task", task); });
     return waiting;
@@ -130,8 +131,9 @@ Outcome ImageResource::fetch_through_here(const engine::ReportTransfer& report) 
   const auto progress_of = [&](const std::string& what) {
     return [&report, what](Bytes done, Bytes total) { return report(what, {done, total}); };
   };
+  const auto progress = progress_of("the download to this machine");
   const std::string path =
-      factory_.download(image_.url, progress_of("the download to this machine"));
+      image_.download ? image_.download(progress) : factory_.download(image_.url, progress);
   record([&](Value& entry) { entry.set("uploadSize", std::filesystem::file_size(path)); });
   const proxmox::Upid task = proxmox::upload_file(
       api_, file_, {.path = path, .on_progress = progress_of("the upload to " + file_.host)});

@@ -22,6 +22,11 @@ struct Image {
   std::string url;
   /// Called before the URL is used.
   std::function<void()> prepare;
+  /// For an image that is not the factory's: its SHA-256, whether its server's certificate counts,
+  /// and how to get a checked copy on this machine.
+  std::string sha256 = {};
+  bool verifies_tls = true;
+  std::function<std::string(const std::function<bool(Bytes, Bytes)>& on_progress)> download = {};
 
   /// Its key in the shared document.
   [[nodiscard]] std::string key() const;

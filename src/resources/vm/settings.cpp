@@ -135,6 +135,9 @@ proxmox::Settings create_settings(const Spec& spec, const VmRecord& record, cons
   } else {
     add_cloud_init_drive(settings, spec, record);
   }
+  // Debian's and Ubuntu's cloud images can panic on a grown disk without their serial console.
+  if (spec.cluster.distribution != fleet::Distribution::talos)
+    settings.emplace("serial0", "socket");
   if (!spec.fleet.proxmox.pool.empty()) settings["pool"] = spec.fleet.proxmox.pool;
   return settings;
 }

@@ -16,6 +16,21 @@ namespace {
 
 Waiting confirmation() { return {.what = "Proxmox to show the change", .limit = 2min}; }
 
+/// The task runs on whichever host took the request, and does not name its file.
+bool is_storing_an_upload(Inventory& inventory) {
+  const auto listing = inventory.listing();
+  for (const proxmox::Host& host : listing->hosts) {
+    if (!host.is_online) continue;
+    for (const auto& task : proxmox::running_tasks(inventory.api(), host.name, std::nullopt)) {
+      if (proxmox::task_type(task) == "imgcopy" &&
+          proxmox::task_user(task) == inventory.api().token_id()) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Vm::Vm(Inventory& inventory, Journal& journal, Owner owner, VmRecord record)
@@ -189,6 +204,9 @@ Outcome Vm::clear_media() {
 }
 
 Outcome Vm::delete_seed() {
+  // An upload whose run did not live to record it would put the file there after our look.
+  if (record_.seed && record_.phase == Phase::assigned && is_storing_an_upload(inventory_))
+    return Waiting{.what = "Proxmox to store an earlier upload", .limit = 30min};
   if (record_.seed && proxmox::file_size(api(), *record_.seed)) {
     commit();
     return watch(proxmox::delete_file(api(), *record_.seed));
