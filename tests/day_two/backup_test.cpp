@@ -141,6 +141,27 @@ TEST(Restore, OldStateCatchesUpWithVmsAndDisksMadeSince) {
   EXPECT_TRUE(has_note(rig, "after"));
 }
 
+TEST(Restore, AndRollsAndReplacementsWorkWithEachWayToBootANode) {
+  for (const auto& [network, talos] :
+       {std::pair(", addressing: dhcp", "boot: image"), {"", "boot: iso, delivery: iso"}}) {
+    SCOPED_TRACE(talos);
+    Rig rig({.control_plane = "count: 1",
+             .workers = "w: {count: 1}",
+             .cluster = std::string("talos: {") + talos + "}"},
+            false);
+    rig.world.edit("10.1.0.0/24", std::string("10.1.0.0/24") + network);
+    ASSERT_TRUE(rig.world.converges());
+    const std::string file = back_up(rig);
+    rig.world.edit("count: 1", "count: 1, cores: 3");
+    ASSERT_TRUE(rig.world.converges());
+    ASSERT_TRUE(rig.world.run({"replace", "a-cp-1", "--yes"}).is(0));
+    rig.world.fault({"destroy", "a-cp-1"});
+    ASSERT_TRUE(restore(rig, file).is(0));
+    EXPECT_TRUE(has_note(rig, "before") && !has_note(rig, "after"));
+    EXPECT_TRUE(rig.world.plans_nothing());
+  }
+}
+
 TEST(Restore, TakesOnlyAnIntactBackupOfThisVeryCluster) {
   Rig rig({.control_plane = "count: 1", .workers = ""});
   const std::string file = back_up(rig);

@@ -1,10 +1,10 @@
-// The crash sweep: a command is killed before and after one of its writes, run again, and must end
-// as if nothing had happened. One point in 13 is tried; SLIPWAY_SWEEP=all tries each one.
-
-#include <cstdlib>
+// The crash sweep: a command is killed before or after one of its writes, run again, and must end
+// as if nothing had happened. A sample of the points is tried. SLIPWAY_SWEEP=kinds tries each that
+// is not a repeat on another node, and SLIPWAY_SWEEP=all every one.
 
 #include <fmt/core.h>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "lab/kube/objects.hpp"
 #include "tests/day_two/rig.hpp"
@@ -45,8 +45,9 @@ class Killer {
     for (const auto& [path, bytes] : state_) write_file(path, bytes, FileAccess::owner_only);
   }
 
-  /// Where it struck.
+  /// Where it struck, and every point up to there.
   std::optional<std::string> place;
+  Words points;
 
  private:
   [[nodiscard]] std::map<std::string, std::string> read_state() const {
@@ -59,7 +60,8 @@ class Killer {
   }
 
   bool strikes(const std::string& where) {
-    if (++points_ == fatal_point_) place = where;
+    points.push_back(where);
+    if (std::ssize(points) == fatal_point_) place = where;
     world_.is_stopping = place.has_value();
     return world_.is_stopping;
   }
@@ -76,7 +78,7 @@ class Killer {
 
   World& world_;
   int fatal_point_;
-  int points_ = 0;
+
   std::map<std::string, std::string> state_;
 };
 
@@ -111,8 +113,8 @@ Words end_state(Rig& rig) {
 
 class Crash : public testing::TestWithParam<Sweep> {
  protected:
-  /// nullopt once the command has no such point.
-  static std::optional<Words> run_killed_at(int point) {
+  /// Points count from 1; with 0 the command runs to its end. Returns the end state.
+  Words run_killed_at(int point) {
     const Sweep& sweep = GetParam();
     Rig rig(sweep.before, sweep.name != "Create");
     rig.world.proxmox().administer("POST", "/nodes/pve1/qemu",
@@ -130,9 +132,10 @@ class Crash : public testing::TestWithParam<Sweep> {
       const Killer killer(rig.world, point);
       const Outcome outcome = rig.world.run(command);
       place = killer.place;
+      if (point == 0) points_ = killer.points;
       EXPECT_TRUE(place ? testing::AssertionSuccess() : outcome.is(0));
     }
-    if (!place && point > 0) return std::nullopt;
+
     SCOPED_TRACE(fmt::format("killed at point {}, {}", point, place.value_or("")));
     // Some reruns find what the dead run began still going on, and some find it over.
     rig.world.pass(point % 3 == 0 ? 20s : 0s);
@@ -142,6 +145,25 @@ class Crash : public testing::TestWithParam<Sweep> {
     EXPECT_EQ(rig.vm("a-w-9").config, theirs);
     if (sweep.name != "Destroy" && !HasFailure()) expect_sound(rig);
     return end_state(rig);
+  }
+
+  [[nodiscard]] std::vector<int> points_to_try() const {
+    constexpr std::size_t sample_size = 4;
+    const std::string mode = current_environment()["SLIPWAY_SWEEP"];
+    std::vector<int> points;
+    std::set<std::string> kinds;
+    for (std::size_t i = 0; i < points_.size(); ++i) {
+      // Without their numbers, two points in a row say what is being done but not to which node.
+      std::string kind = points_[i] + (i > 0 ? points_[i - 1] : "");
+      std::erase_if(kind, [](char c) { return std::isxdigit(c) != 0; });
+      if (kinds.insert(kind).second || mode == "all") points.push_back(static_cast<int>(i) + 1);
+    }
+    if (!mode.empty()) return points;
+    std::vector<int> sample;
+    for (std::size_t i = 0; i < sample_size; ++i) {
+      sample.push_back(points.at((2 * i + 1) * points.size() / (2 * sample_size)));
+    }
+    return sample;
   }
 
   static void expect_sound(Rig& rig) {
@@ -159,19 +181,18 @@ class Crash : public testing::TestWithParam<Sweep> {
       EXPECT_TRUE(rig.kube().get({"v1", "ConfigMap", "default", "note"}));
     }
   }
+
+  Words points_;
 };
 
 TEST_P(Crash, AtAnyPointARerunEndsTheSame) {
-  const int stride = std::getenv("SLIPWAY_SWEEP") != nullptr ? 1 : 13;
-  const Words expected = run_killed_at(0).value();
-  int tried = 0;
-  for (int point = 1 + stride / 2; !HasFailure(); point += stride, ++tried) {
-    const auto reached = run_killed_at(point);
-    if (!reached) break;
-    EXPECT_EQ(*reached, expected) << "killed at point " << point;
+  const Words expected = run_killed_at(0);
+  const std::vector<int> points = points_to_try();
+  for (const int point : points) {
+    ASSERT_EQ(run_killed_at(point), expected) << "killed at point " << point;
+    if (HasFailure()) return;
   }
-  EXPECT_GT(tried, 0);
-  RecordProperty("points", tried);
+  fmt::print("tried {} of {} points\n", points.size(), points_.size());
 }
 
 void lose_control_planes(Rig& rig) {

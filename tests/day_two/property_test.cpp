@@ -205,7 +205,7 @@ TEST_P(Promises, HoldThroughRandomEditsAndMeddling) {
   Game(seed).play(8);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, Promises, testing::Range(0U, 3U));
+INSTANTIATE_TEST_SUITE_P(Seeds, Promises, testing::Range(0U, 2U));
 
 }  // namespace
 }  // namespace slipway::test

@@ -58,7 +58,16 @@ Roll::Roll(Machine& machine, factory::Client& factory, bool is_asked_by_name)
 
 engine::Observation Roll::observe() {
   engine::Observation observation = machine_.observe();
-  boot_id_ = machine_.is_configured() ? machine_.client().boot_id() : "";
+  const auto read_boot_id = [&] {
+    return machine_.is_configured() ? machine_.client().boot_id() : "";
+  };
+  try {
+    boot_id_ = read_boot_id();
+  } catch (const talos::RpcError&) {
+    // It went down between two questions, as a restarting node does.
+    machine_.look_inside();
+    boot_id_ = read_boot_id();
+  }
   const std::string asked_during = progress("reboot")["bootId"].text();
   const bool has_booted_since =
       !asked_during.empty() && !boot_id_.empty() && boot_id_ != asked_during;

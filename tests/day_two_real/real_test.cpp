@@ -1,0 +1,39 @@
+// Day two in slipway-lab, against the real etcd, API server, controller manager and scheduler.
+
+#include <gmock/gmock.h>
+
+#include "base/process.hpp"
+#include "tests/support/paths.hpp"
+
+namespace slipway::test {
+namespace {
+
+class RealDayTwo : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (run({{"unshare", "--map-root-user", "--net", "--mount", "--pid", "--fork", "true"}})
+            .status != 0) {
+      GTEST_SKIP() << "this system allows no user namespaces";
+    }
+  }
+
+  static void expect_success(const std::string& interpreter, const std::string& script) {
+    const std::string folder = source_path("tests/day_two_real/");
+    const CommandResult result =
+        run({.arguments = {built_program("slipway-lab"), "run", "-f", folder + "fleet.yaml", "--",
+                           interpreter, folder + script},
+             .timeout = 30min});
+    EXPECT_EQ(result.status, 0) << result.out << result.err;
+  }
+};
+
+TEST_F(RealDayTwo, ABudgetedDeploymentStaysAvailableThroughARollAndBothUpgrades) {
+  expect_success("python3", "roll_and_upgrade.py");
+}
+
+TEST_F(RealDayTwo, AConfigMapOutlivesEveryControlPlaneAndTheState) {
+  expect_success("bash", "backup_and_restore.sh");
+}
+
+}  // namespace
+}  // namespace slipway::test
