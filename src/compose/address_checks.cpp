@@ -45,10 +45,8 @@ bool shows_a_device(HttpTransport& http, Ipv4 address, int port) {
   }
 }
 
-}  // namespace
-
-engine::Diff check_addresses(Workspace& workspace, const std::list<Roster>& rosters) {
-  const std::map<Ipv4, Assignment> assignments = addresses_to_give_out(rosters);
+engine::Diff probe_addresses(Workspace& workspace, const std::list<Roster>& rosters) {
+  const auto assignments = addresses_to_give_out(rosters);
   // No device has a subnet's own address, so an answer there comes from a proxy, a VPN or a
   // firewall that answers for all.
   const auto control_of = [](const Assignment& assignment) {
@@ -95,6 +93,16 @@ engine::Diff check_addresses(Workspace& workspace, const std::list<Roster>& rost
     }
   }
   return findings;
+}
+
+}  // namespace
+
+engine::Diff check_addresses(Workspace& workspace, const std::list<Roster>& rosters) {
+  engine::Diff findings = probe_addresses(workspace, rosters);
+  if (findings.refusals.empty()) return findings;
+  // What answered may be the machine that this run replaces, in its last moments.
+  workspace.outside().clock.sleep(3s);
+  return probe_addresses(workspace, rosters);
 }
 
 }  // namespace slipway::compose
