@@ -13,7 +13,7 @@ int vmid_in(const Call& call) {
   return static_cast<int>(parse_int(id.substr(id.find(':') + 1)).value_or(0));
 }
 
-Value describe(int vmid, const HaResource& resource) {
+Value describe_ha_resource(int vmid, const HaResource& resource) {
   return Value::map(
       {{"sid", "vm:" + std::to_string(vmid)}, {"type", "vm"}, {"state", resource.state}});
 }
@@ -21,7 +21,7 @@ Value describe(int vmid, const HaResource& resource) {
 Value list_resources(Call& call) {
   Value list = Value::list();
   for (const auto& [vmid, resource] : call.cluster.ha) {
-    if (call.text("type") != "ct") list.push(describe(vmid, resource));
+    if (call.text("type") != "ct") list.push(describe_ha_resource(vmid, resource));
   }
   return list;
 }
@@ -29,7 +29,7 @@ Value list_resources(Call& call) {
 Value get_resource(Call& call) {
   const auto found = call.cluster.ha.find(vmid_in(call));
   if (found == call.cluster.ha.end()) fail("no such resource '" + call.text("sid") + "'");
-  return describe(found->first, found->second);
+  return describe_ha_resource(found->first, found->second);
 }
 
 Value add_resource(Call& call) {

@@ -38,7 +38,7 @@ std::string disk_obstacle(const Call& call, const Vm& vm, const Settings& drive)
 }
 
 /// Why the migration cannot go on, or "".
-std::string obstacle(const Call& call, const Vm& vm) {
+std::string migration_obstacle(const Call& call, const Vm& vm) {
   const std::string target = call.text("target");
   if (!call.cluster.is_up(target)) return "Can't connect to destination address using public key";
   for (const auto& [key, drive] : volumes_of(call.cluster, vm.config)) {
@@ -57,7 +57,7 @@ std::string obstacle(const Call& call, const Vm& vm) {
 }
 
 void abort_if_blocked(const Call& call, Task& task) {
-  const std::string why = obstacle(call, call.vm());
+  const std::string why = migration_obstacle(call, call.vm());
   if (why.empty()) return;
   task.log.push_back("ERROR: " + why);
   fail("migration aborted");

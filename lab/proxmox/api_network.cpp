@@ -19,7 +19,7 @@ bool may_see(const Call& call, const BridgeSetup& bridge) {
   return false;
 }
 
-Value describe(const BridgeSetup& bridge) {
+Value describe_interface(const BridgeSetup& bridge) {
   Value row = Value::map({{"iface", bridge.name}, {"active", 1}});
   if (!bridge.zone.empty()) return row.set("type", "vnet");
   row.set("type", "bridge").set("autostart", 1).set("method", "manual");
@@ -39,7 +39,7 @@ Value list_interfaces(Call& call) {
     const bool is_wanted =
         is_vnet ? is_one_of(type, {"any_bridge", "vnet", "include_sdn"})
                 : wants_all || is_one_of(type, {"any_bridge", "any_local_bridge", "bridge"});
-    if (is_wanted && may_see(call, bridge)) list.push(describe(bridge));
+    if (is_wanted && may_see(call, bridge)) list.push(describe_interface(bridge));
     if (!is_vnet && !bridge.port.empty() && (wants_all || type == "eth")) ports.insert(bridge.port);
   }
   for (const std::string& port : ports) {
@@ -51,7 +51,7 @@ Value list_interfaces(Call& call) {
 Value get_interface(Call& call) {
   const BridgeSetup* bridge = call.cluster.find_bridge(call.node, call.text("iface"));
   if (bridge == nullptr || !bridge->zone.empty()) reject("iface", "interface does not exist");
-  return describe(*bridge);
+  return describe_interface(*bridge);
 }
 
 Value list_vnets(Call& call) {
@@ -68,7 +68,7 @@ Value list_vnets(Call& call) {
   return list;
 }
 
-Value describe(const Cluster& cluster, const PciMappingSetup& mapping) {
+Value describe_mapping(const Cluster& cluster, const PciMappingSetup& mapping) {
   Value entries = Value::list();
   for (const Host& host : cluster.hosts) {
     if (!includes_host(mapping.nodes, host.name)) continue;
@@ -85,7 +85,7 @@ Value list_mappings(Call& call) {
   for (const PciMappingSetup& mapping : call.cluster.setup.pci_mappings) {
     if (!call.may("/mapping/pci/" + mapping.id, "Mapping.Audit|Mapping.Use|Mapping.Modify"))
       continue;
-    Value row = describe(call.cluster, mapping);
+    Value row = describe_mapping(call.cluster, mapping);
     if (call.has("check-node")) {
       const std::string node = call.text("check-node");
       row.set("checks", Value::list());
@@ -101,7 +101,7 @@ Value list_mappings(Call& call) {
 
 Value get_mapping(Call& call) {
   for (const PciMappingSetup& mapping : call.cluster.setup.pci_mappings) {
-    if (mapping.id == call.text("id")) return describe(call.cluster, mapping);
+    if (mapping.id == call.text("id")) return describe_mapping(call.cluster, mapping);
   }
   fail("mapping '" + call.text("id") + "' not found");
 }

@@ -23,7 +23,7 @@ Task& find_task(const Call& call, const std::string& privilege) {
   return *task;
 }
 
-Value describe(const Task& task) {
+Value describe_task(const Task& task) {
   Value row = Value::map({{"upid", task.upid},
                           {"node", task.host},
                           {"pid", task.pid},
@@ -40,7 +40,7 @@ Value describe(const Task& task) {
 
 Value task_status(Call& call) {
   const Task& task = find_task(call, "Sys.Audit");
-  Value status = describe(task);
+  Value status = describe_task(task);
   if (!task.is_running()) status.set("exitstatus", task.exit_status);
   return status.set("status", task.is_running() ? "running" : "stopped");
 }
@@ -73,7 +73,7 @@ Value stop_task(Call& call) {
 }
 
 Value list_row(const Task& task) {
-  Value row = describe(task);
+  Value row = describe_task(task);
   if (!task.is_running()) row.set("endtime", task.end_time).set("status", task.exit_status);
   return row;
 }

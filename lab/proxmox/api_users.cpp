@@ -10,7 +10,7 @@
 namespace slipway::lab::proxmox {
 namespace {
 
-Value describe(const Settings& fields) {
+Value describe_fields(const Settings& fields) {
   Value row = Value::map();
   for (const auto& [key, value] : fields) {
     const bool is_number = is_one_of(key, {"enable", "expire", "privsep"});
@@ -38,7 +38,7 @@ Value tokens_of(const AccessControl& access, const std::string& user) {
   Value list = Value::list();
   for (const auto& [id, token] : access.tokens) {
     if (owner_of(id) != user) continue;
-    list.push(describe(token.fields).set("tokenid", id.substr(user.size() + 1)));
+    list.push(describe_fields(token.fields).set("tokenid", id.substr(user.size() + 1)));
   }
   return list;
 }
@@ -73,7 +73,7 @@ Value list_users(Call& call) {
   for (const auto& [id, user] : call.cluster.access.users) {
     if (!sees_all && id != call.user) continue;
     if (call.has("enabled") && call.text("enabled") != value_or(user.fields, "enable")) continue;
-    Value row = describe(user.fields);
+    Value row = describe_fields(user.fields);
     row.set("userid", id).set("realm-type", id.substr(id.rfind('@') + 1));
     if (call.flag("full")) {
       const Value tokens = tokens_of(call.cluster.access, id);
@@ -85,7 +85,7 @@ Value list_users(Call& call) {
 }
 
 Value get_user(Call& call) {
-  Value row = describe(find_user(call).fields);
+  Value row = describe_fields(find_user(call).fields);
   row.set("groups", Value::list()).set("tokens", nullptr);
   const Value tokens = tokens_of(call.cluster.access, call.text("userid"));
   for (Value token : tokens.items()) {
@@ -153,7 +153,7 @@ Value list_tokens(Call& call) {
   return tokens_of(call.cluster.access, call.text("userid"));
 }
 
-Value get_token(Call& call) { return describe(find_token(call).fields); }
+Value get_token(Call& call) { return describe_fields(find_token(call).fields); }
 
 Value create_token(Call& call) {
   find_user(call);
@@ -166,7 +166,7 @@ Value create_token(Call& call) {
   copy_fields(call, token.fields);
   return Value::map({{"full-tokenid", token_id(call)},
                      {"value", token.secret},
-                     {"info", describe(token.fields)}});
+                     {"info", describe_fields(token.fields)}});
 }
 
 Value update_token(Call& call) {
@@ -174,7 +174,7 @@ Value update_token(Call& call) {
   require_user_config(call.cluster, "updating token info");
   copy_fields(call, token.fields);
   if (call.text("delete") == "comment") token.fields.erase("comment");
-  return describe(token.fields);
+  return describe_fields(token.fields);
 }
 
 Value delete_token(Call& call) {

@@ -99,7 +99,7 @@ void advance_or_fail(Cluster& cluster, Task& task) {
   }
 }
 
-std::optional<TaskFault> pick_fault(Cluster& cluster, const Work& work) {
+std::optional<TaskFault> pick_task_fault(Cluster& cluster, const Work& work) {
   for (TaskFault& fault : cluster.faults.tasks) {
     if ((fault.type.empty() || fault.type == work.type) &&
         (fault.id.empty() || fault.id == work.id) && strikes(fault)) {
@@ -132,7 +132,7 @@ std::string spawn(const Call& call, Work work) {
   task.upid = fmt::format("UPID:{}:{:08X}:{:08X}:{:08X}:{}:{}:{}:", task.host, task.pid,
                           task.pid * 100, task.start_time, task.work.type, task.work.id, task.user);
   if (cluster.setup.pace == Pace::instant || task.is_by_hand) task.work.duration = {};
-  if (!task.is_by_hand) task.fault = pick_fault(cluster, task.work);
+  if (!task.is_by_hand) task.fault = pick_task_fault(cluster, task.work);
   if (has_fault(task, TaskFault::Effect::slow)) task.work.duration += task.fault->delay;
   if (obstacle(cluster, task).empty()) task.locked_at = task.spawned_at;
   cluster.running_tasks.push_back(&task);

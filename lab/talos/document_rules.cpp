@@ -71,7 +71,8 @@ void check_conflicts(const Value& main, const Value& document, Problems& problem
     const Value& old = lookup(main, conflict.old_path);
     const std::string subject = conflict.subject.empty() ? fmt::format(".{}", conflict.old_path)
                                                          : std::string(conflict.subject);
-    problems.unless(old.is_null() || old == "", subject + " is already set in v1alpha1 config");
+    problems.unless(old.is_null() || old == Value(""),
+                    subject + " is already set in v1alpha1 config");
   }
   if (document["kind"] == "TimeSyncConfig") {
     problems.unless(

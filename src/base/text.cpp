@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <memory>
 
 #include <fmt/core.h>
 
@@ -14,7 +15,7 @@ template <typename Number>
 std::optional<Number> parse_whole(std::string_view text) {
   Number number{};
   const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number);
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, number);
   if (error != std::errc() || end != last) return std::nullopt;
   return number;
 }

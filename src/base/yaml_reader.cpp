@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
+#include <memory>
 #include <unordered_map>
 #include <utility>
 
@@ -32,7 +33,7 @@ std::optional<std::int64_t> read_integer(std::string_view text) {
   }
   std::int64_t number = 0;
   const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number, base);
+  const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, number, base);
   if (text.starts_with('-') || error != std::errc() || end != last) return std::nullopt;
   return negative ? -number : number;
 }

@@ -87,19 +87,19 @@ void write_leaf(std::string& out, const Value& value, std::size_t indent) {
 }
 
 /// The first line is already indented; `indent` applies to the following ones.
-void write(std::string& out, const Value& value, std::size_t indent) {
+void write_block(std::string& out, const Value& value, std::size_t indent) {
   if (value.empty()) return write_leaf(out, value, indent);
   for (std::size_t i = 0; i < value.size(); ++i) {
     if (i > 0) out.append(indent, ' ');
     if (value.is_list()) {
       out += "- ";
-      write(out, value[i], indent + 2);
+      write_block(out, value[i], indent + 2);
       continue;
     }
     const Value::Entry& entry = value.entries()[i];
     out.append(one_line(entry.key)).append(entry.value.empty() ? ": " : ":\n");
     if (!entry.value.empty()) out.append(indent + 2, ' ');
-    write(out, entry.value, indent + 2);
+    write_block(out, entry.value, indent + 2);
   }
 }
 
@@ -107,7 +107,7 @@ void write(std::string& out, const Value& value, std::size_t indent) {
 
 std::string to_yaml(const Value& value) {
   std::string out;
-  write(out, value, 0);
+  write_block(out, value, 0);
   return out;
 }
 
@@ -115,7 +115,7 @@ std::string to_yaml_documents(const std::vector<Value>& documents) {
   std::string out;
   for (const Value& document : documents) {
     if (!out.empty()) out += "---\n";
-    write(out, document, 0);
+    write_block(out, document, 0);
   }
   return out;
 }

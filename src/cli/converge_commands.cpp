@@ -24,7 +24,7 @@ std::vector<std::string> prepare(Context& context, const std::string& operation 
   return clusters;
 }
 
-Value to_value(const compose::Check& check) {
+Value json_of(const compose::Check& check) {
   Value errors = Value::list();
   for (const Error& error : check.findings.refusals) {
     errors.push(Value::map({{"message", error.what()}, {"hint", error.hint()}}));
@@ -42,7 +42,7 @@ ExitStatus doctor(Context& context) {
   const bool is_sound = convergence.summary().refusals.empty();
   Value checks = Value::list();
   for (const compose::Check& check : convergence.checks()) {
-    checks.push(to_value(check));
+    checks.push(json_of(check));
     if (context.wants_json()) continue;
     const bool has_failed = !check.findings.refusals.empty();
     out(fmt::format("{} {}\n",
@@ -60,7 +60,7 @@ ExitStatus doctor(Context& context) {
   return is_sound ? ExitStatus::done : ExitStatus::failed;
 }
 
-Value to_value(const engine::Diff& plan) {
+Value json_of(const engine::Diff& plan) {
   Value changes = Value::list();
   for (const engine::Change& change : plan.changes) {
     const engine::Address& address = change.address;
@@ -86,7 +86,7 @@ ExitStatus plan(Context& context) {
   }
   const Stream& out = context.console().out;
   if (context.wants_json()) {
-    out(to_pretty_json(to_value(summary)));
+    out(to_pretty_json(json_of(summary)));
   } else {
     print_warnings(out, summary.warnings);
     print_changes(out, summary.changes);

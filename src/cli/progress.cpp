@@ -52,7 +52,7 @@ std::string subject_of(const Event& event) {
                      event.address.kind == "image" ? name.substr(0, name.rfind('/')) : name);
 }
 
-std::string line_of(const Stream& stream, const Event& event) {
+std::string event_line(const Stream& stream, const Event& event) {
   constexpr std::array<Colour, 4> colours = {Colour::none, Colour::dim, Colour::green, Colour::red};
   return fmt::format("{} {} {}{}{}\n",
                      stream.paint(colours.at(static_cast<std::size_t>(event.type)),
@@ -94,7 +94,7 @@ class LiveProgress final : public Progress {
     const auto found = std::ranges::find(active_, event.address, &Event::address);
     if (event.type == Type::done || event.type == Type::failed) {
       if (found != active_.end()) active_.erase(found);
-      return redraw(line_of(console_.err, event));
+      return redraw(event_line(console_.err, event));
     }
     if (found == active_.end()) {
       active_.push_back(event);
@@ -151,7 +151,7 @@ class LiveProgress final : public Progress {
 std::unique_ptr<Progress> plain_progress(const Stream& stream) {
   return std::make_unique<LineProgress>([&stream](const Event& event) {
     // A step that begins by waiting says so in its next line.
-    if (event.type != Type::started || !event.detail.empty()) stream(line_of(stream, event));
+    if (event.type != Type::started || !event.detail.empty()) stream(event_line(stream, event));
   });
 }
 

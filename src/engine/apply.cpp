@@ -7,7 +7,7 @@
 namespace slipway::engine {
 namespace {
 
-constexpr int retries = 8;
+constexpr int apply_retries = 8;
 
 class Application {
  public:
@@ -17,7 +17,7 @@ class Application {
         approved_(approved),
         execution_(execution),
         sink_(sink),
-        scheduler_(graph.acting_order(), graph.limits(), retries),
+        scheduler_(graph.acting_order(), graph.limits(), apply_retries),
         started_at_(graph.size()) {}
 
   Report run() {

@@ -12,7 +12,7 @@ namespace {
 using openssl::Owned;
 using openssl::require;
 
-constexpr int rsa_bits = 2048;
+constexpr int leaf_rsa_bits = 2048;
 
 void add_name_part(X509_NAME* name, int field, const std::string& text) {
   // Raw UTF8String skips OpenSSL's 64-character limit, which Go and Kubernetes do not have.
@@ -86,7 +86,7 @@ std::string sign(X509* certificate, X509* issuer, EVP_PKEY* issuer_key) {
 }  // namespace
 
 Identity create_ca(const Subject& subject, KeyType type, const Validity& validity) {
-  const Secret pem = generate_key(type, rsa_bits);
+  const Secret pem = generate_key(type, leaf_rsa_bits);
   const auto key = openssl::read_key(pem);
   const auto certificate = start_certificate(subject, validity, key.get());
   X509* self = certificate.get();
@@ -103,7 +103,7 @@ Identity issue(const Identity& ca, const LeafRequest& request) {
   require(X509_check_private_key(issuer.get(), issuer_key.get()) == 1, "sign with the CA's key");
 
   const Secret pem =
-      request.key.empty() ? generate_key(request.key_type, rsa_bits) : to_pkcs8(request.key);
+      request.key.empty() ? generate_key(request.key_type, leaf_rsa_bits) : to_pkcs8(request.key);
   const auto key = openssl::read_key(pem);
   const auto certificate = start_certificate(request.subject, request.validity, key.get());
   X509* leaf = certificate.get();

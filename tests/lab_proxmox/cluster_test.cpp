@@ -9,8 +9,6 @@
 namespace slipway::lab::proxmox {
 namespace {
 
-const std::string create = "POST N/qemu vmid=100 ";
-
 std::string column(const Value& rows, const std::string& key) {
   std::vector<std::string> cells;
   for (const Value& row : rows.items()) cells.push_back(row[key].text());

@@ -7,6 +7,8 @@
 
 namespace slipway::lab::proxmox {
 
+inline const std::string create = "POST N/qemu vmid=100 ";
+
 using ::testing::HasSubstr;
 
 inline const std::string talos_url =

@@ -129,7 +129,6 @@ TEST(ProxmoxSchema, TheSimulatorsTablesAgreeWithIt) {
 TEST(ProxmoxSchema, TheCheckerNamesEachViolation) {
   REQUIRE_UPSTREAM();
   const Rig rig;
-  const std::string create = "POST N/qemu vmid=100 ";
   const std::vector<Step> cases = {
       {create + "scsi30=zfs:1,ssd=on net0=virtio=02:00:00:00:00:01,tag=4 boot=order=scsi30;net0 "
                 "smbios1=base64=1,serial=YQ== tags=a;b ipconfig0=ip=dhcp cpu=host memory=1024",

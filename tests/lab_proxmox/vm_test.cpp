@@ -12,8 +12,6 @@ using ::testing::IsEmpty;
 using ::testing::MatchesRegex;
 using ::testing::Pair;
 
-const std::string create = "POST N/qemu vmid=100 ";
-
 TEST(ProxmoxVm, ReadsBackWhatProxmoxStores) {
   const std::vector<std::array<std::string, 3>> cases = {
       {"scsi0=local-lvm:32,ssd=on,discard=on,iothread=1", "scsi0",

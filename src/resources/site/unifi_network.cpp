@@ -13,7 +13,7 @@ constexpr std::size_t most_nameservers = 4;
 
 Cidr gateway_of(const fleet::Network& network) { return {network.gateway, network.subnet.prefix}; }
 
-std::string title_of(const Value& network) {
+std::string network_title(const Value& network) {
   return fmt::format(R"(UniFi's network "{}")", printable(network["name"].text()));
 }
 
@@ -101,7 +101,7 @@ Finding UnifiNetwork::examine_wanted() {
       const auto subnet = Cidr::parse(other["ip_subnet"].text());
       if (!subnet || !subnet->range().overlaps(gateway.range())) continue;
       return refusal(fmt::format("the subnet {} of cluster {} overlaps {} ({}, VLAN {})",
-                                 wanted_->subnet.str(), context_.cluster, title_of(other),
+                                 wanted_->subnet.str(), context_.cluster, network_title(other),
                                  subnet->str(), vlan_of(other)),
                      "give the cluster another subnet, or that network's VLAN");
     }
@@ -111,17 +111,17 @@ Finding UnifiNetwork::examine_wanted() {
   const bool is_routed = (*live)["purpose"].text() != "vlan-only";
   if (is_routed && Cidr::parse((*live)["ip_subnet"].text()) != gateway) {
     return refusal(
-        fmt::format("{} has VLAN {} with the gateway {}, and cluster {} needs {}", title_of(*live),
-                    *wanted_->vlan, printable((*live)["ip_subnet"].text()), context_.cluster,
-                    gateway.str()),
+        fmt::format("{} has VLAN {} with the gateway {}, and cluster {} needs {}",
+                    network_title(*live), *wanted_->vlan, printable((*live)["ip_subnet"].text()),
+                    context_.cluster, gateway.str()),
         "change network.vlan, or make network.subnet and network.gateway agree with it");
   }
   return is_routed && is_slipways(*live) ? converge(*live, describe()) : use_foreign(*live);
 }
 
 Finding UnifiNetwork::use_foreign(const Value& live) {
-  if (!record().is_null()) return let_go(title_of(live) + " is someone else's");
-  if (live["enabled"].to_bool() == false) return warning(title_of(live) + " is paused");
+  if (!record().is_null()) return let_go(network_title(live) + " is someone else's");
+  if (live["enabled"].to_bool() == false) return warning(network_title(live) + " is paused");
   const fleet::Cluster* cluster = context_.fleet.find_cluster(context_.cluster);
   const auto dhcp = IpRange::parse(live["dhcpd_start"].text() + "-" + live["dhcpd_stop"].text());
   if (cluster == nullptr || !dhcp || !live["dhcpd_enabled"].is_true()) return {};
@@ -130,7 +130,7 @@ Finding UnifiNetwork::use_foreign(const Value& live) {
     return warning(fmt::format(
         "{} hands out {} by DHCP, which overlaps {} of cluster {}; slipway did not make that "
         "network, so narrow its range in UniFi",
-        title_of(live), dhcp->str(), reserved.str(), context_.cluster));
+        network_title(live), dhcp->str(), reserved.str(), context_.cluster));
   }
   return {};
 }
