@@ -60,8 +60,7 @@ Sync::Sync(const Manifests& manifests, std::vector<Value> surplus, bool runs_hoo
     const auto phase = phase_of(hook);
     if (phase && runs_hooks) tasks_.push_back({*phase, wave_of(hook), Action::hook, hook});
   }
-  std::ranges::stable_sort(tasks_, {},
-                           [](const Task& task) { return std::pair(task.phase, task.wave); });
+  sort_by(tasks_, [](const Task& task) { return std::pair(task.phase, task.wave); });
 }
 
 void Sync::check(const App& app) {

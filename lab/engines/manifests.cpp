@@ -41,7 +41,7 @@ void sort_for_apply(std::vector<Value>& objects) {
       "ClusterRole ClusterRoleBinding Role RoleBinding Service DaemonSet Pod Deployment "
       "StatefulSet Job CronJob IngressClass Ingress APIService",
       ' ');
-  std::ranges::stable_sort(objects, {}, [](const Value& object) {
+  sort_by(objects, [](const Value& object) {
     const std::string& kind = object["kind"].text();
     if (kind.ends_with("WebhookConfiguration")) return std::ssize(order) + 1;
     return std::ranges::find(order, kind) - order.begin();

@@ -2,6 +2,7 @@
 
 // What both engines do with manifests.
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,17 @@ bool is_hook(const Value& object, const std::string& event = {});
 
 /// Gives a namespaced object without a namespace that one, and takes a cluster-wide one's away.
 void place(View& cluster, Value& object, const std::string& ns);
+/// A stable sort. The library's own calls a function that is deprecated.
+template <typename Item, typename Key>
+void sort_by(std::vector<Item>& items, Key key) {
+  std::multimap<std::invoke_result_t<Key, const Item&>, Item> sorted;
+  for (Item& item : items) {
+    const auto rank = key(item);
+    sorted.emplace(rank, std::move(item));
+  }
+  items.clear();
+  for (auto& [rank, item] : sorted) items.push_back(std::move(item));
+}
 /// What others need comes first: namespaces, accounts, CRDs and so on.
 void sort_for_apply(std::vector<Value>& objects);
 /// Whether one of the objects is the CRD of that kind.

@@ -212,7 +212,15 @@ class Servers {
   [[nodiscard]] std::string console(const std::string& name) const {
     const auto node = site_.find_node(name);
     if (!node) throw Error(ErrorKind::bad_input, "no running VM is called " + printable(name));
-    return join(node->console, "\n") + "\n";
+    Words lines = node->console;
+    for (const Value::Entry& cluster : plan_.fleet["clusters"].entries()) {
+      const auto kubernetes = site_.kubernetes(cluster.key);
+      if (!kubernetes || !node->hostname.starts_with(cluster.key + "-")) continue;
+      if (const std::string problem = kubernetes->problem(); !problem.empty()) {
+        lines.push_back("kubernetes: " + problem);
+      }
+    }
+    return join(lines, "\n") + "\n";
   }
 
   const LabPlan& plan_;

@@ -13,5 +13,8 @@ void check_server_side_apply(Testbed& bed);
 void check_errors(Testbed& bed);
 void check_custom_resources(Testbed& bed);
 void check_authentication(Testbed& bed);
+void check_token_review(Testbed& bed);
+void check_unserved_webhook(Testbed& bed);
+void check_claims(Testbed& bed);
 
 }  // namespace slipway::lab::kube

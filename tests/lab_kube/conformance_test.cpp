@@ -377,6 +377,9 @@ TEST_P(Conformance, BehavesLikeKubernetes) {
   check_errors(bed);
   check_authentication(bed);
   check_custom_resources(bed);
+  check_token_review(bed);
+  check_unserved_webhook(bed);
+  check_claims(bed);
   ASSERT_NO_FATAL_FAILURE(check_nodes_wait_for_a_network());
   check_node_restriction();
   check_scheduling();

@@ -1,1 +1,1 @@
-slipway_test(lab_programs lab_kube_fake lab_programs lab_server)
+slipway_test(lab_programs lab_kube_fake lab_programs lab_server lab_unifi)

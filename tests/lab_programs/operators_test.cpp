@@ -3,6 +3,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "lab/unifi/simulator.hpp"
 #include "tests/lab_programs/rig.hpp"
 
 namespace slipway::lab {
@@ -125,6 +126,74 @@ spec:
   EXPECT_EQ(outcome("{apiVersion: v1, kind: Namespace, metadata: {name: web}}"), "");
   EXPECT_EQ(home->get({"v1", "Secret", "web", "out"})["data"],
             Value::map({{"a", base64_encode("one")}}));
+}
+
+TEST_F(Operators, AnExternalSecretWaitsUntilItsStoreHasLoggedIn) {
+  bool has_role = false;
+  services = [&](const HttpRequest& request) {
+    if (request.url.ends_with("/v1/auth/site/login") && has_role) {
+      return HttpResponse{.body = R"({"auth": {"client_token": "t"}})"};
+    }
+    if (!request.url.ends_with("/v1/kv/data/a/b") ||
+        find_header(request.headers, "X-Vault-Token") != "t") {
+      return HttpResponse{403};
+    }
+    return HttpResponse{.body = R"({"data": {"data": {"key": "value"}}})"};
+  };
+  home->install("external-secrets", "eso");
+  pass(10s);
+  home->apply(R"(
+apiVersion: external-secrets.io/v1
+kind: ClusterSecretStore
+metadata: {name: vault}
+spec:
+  provider:
+    vault:
+      server: https://vault.example
+      path: kv
+      auth: {kubernetes: {mountPath: site, role: r, serviceAccountRef: {name: external-secrets, namespace: eso}}}
+---
+apiVersion: external-secrets.io/v1
+kind: ExternalSecret
+metadata: {name: out, namespace: default}
+spec:
+  secretStoreRef: {kind: ClusterSecretStore, name: vault}
+  data: [{secretKey: a, remoteRef: {key: a/b, property: key}}])");
+  const kube::Ref wish{"external-secrets.io/v1", "ExternalSecret", "default", "out"};
+  const kube::Ref made{"v1", "Secret", "default", "out"};
+  pass(10s);
+  EXPECT_EQ(readiness(wish), R"(False: ClusterSecretStore "vault" is not ready)");
+  has_role = true;
+  pass(80s);
+  EXPECT_EQ(home->get(made)["data"]["a"], base64_encode("value"));
+  home->api.remove(wish);
+  pass(4s);
+  EXPECT_TRUE(home->get(made).is_null());
+}
+
+TEST_F(Operators, ExternalDnsTouchesOnlyItsOwnRecordsInItsZones) {
+  unifi::Simulator gateway;
+  gateway.add(
+      "static-dns",
+      parse_yaml("{key: theirs.lan.example, record_type: A, value: 192.0.2.7, enabled: true}"));
+  services = [&](const HttpRequest& request) { return gateway.handle(request); };
+  home->install("metallb", "metallb");
+  home->install("external-dns", "dns",
+                R"({policy: sync, domainFilters: [lan.example], provider: {name: webhook,
+    webhook: {env: [{name: UNIFI_HOST, value: "https://unifi.example"}, {name: UNIFI_API_KEY, value: lab-unifi-key}]}}})");
+  home->install("web", "web", R"(service: {type: LoadBalancer, annotations: {
+    external-dns.alpha.kubernetes.io/hostname: "mine.lan.example,theirs.lan.example,other.example"}})");
+  pass(10s);
+  home->apply(address_pool);
+  pass(80s);
+  EXPECT_THAT(gateway.resolve("mine.lan.example"),
+              testing::ElementsAre(*Ipv4::parse("192.0.2.100")));
+  EXPECT_THAT(gateway.resolve("other.example"), testing::IsEmpty());
+  home->api.remove({"v1", "Service", "web", "web"});
+  pass(80s);
+  EXPECT_THAT(gateway.resolve("mine.lan.example"), testing::IsEmpty());
+  EXPECT_THAT(gateway.resolve("theirs.lan.example"),
+              testing::ElementsAre(*Ipv4::parse("192.0.2.7")));
 }
 
 TEST_F(Operators, TheCloudControllerInitialisesOnlyANodeWhoseVmHasItsUuid) {

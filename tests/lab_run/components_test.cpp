@@ -1,0 +1,73 @@
+// The example fleets that have components, over real sockets and on real API servers.
+
+#include "tests/lab_run/lab.hpp"
+
+namespace slipway::lab {
+namespace {
+
+using testing::HasSubstr;
+
+class Components : public Lab {
+ protected:
+  /// Applies the fleet, requires an empty plan and a clean `verify`, then goes on with the script.
+  [[nodiscard]] std::string after_apply(const std::string& script) const {
+    Command command = lab();
+    command.timeout = 9min;
+    return inside(R"(
+      timeout 480 slipway apply --yes --push
+      slipway plan --exit-code
+      slipway render --check
+      slipway verify
+      on() { [ -e ~/"$1" ] || slipway kubeconfig "$1" -o ~/"$1"; kubectl --kubeconfig ~/"$1" "${@:2}"; }
+      await() { for _ in $(seq 120); do "$@" >/dev/null 2>&1 && return; sleep 1; done; "$@"; }
+      )" + script,
+                  command);
+  }
+};
+
+TEST_F(Components, HaPlatformComesUpAndNoPushDeletesANamespace) {
+  REQUIRE_NAMESPACES();
+  use_example("ha-platform");
+  const std::string out = after_apply(R"(
+    curl -fsS https://argocd.home.example.net
+    on main -n longhorn-system get nodes.longhorn.io main-storage-1 -o jsonpath='{.spec.disks.slow.path}'
+    publish() {
+      git add -A && git commit -qm "$1" && git push -q
+      on main -n argocd annotate application main-extra argocd.argoproj.io/refresh=normal
+    }
+    is_refused() { on main -n argocd get application main-extra -o json | grep 'may not delete'; }
+    mkdir gitops/clusters/main/extra
+    echo '{apiVersion: v1, kind: Namespace, metadata: {name: mine}}' > gitops/clusters/main/extra/a.yaml
+    publish Add
+    await on main get namespace mine
+    rm -r gitops/clusters/main/extra
+    publish Remove
+    await is_refused
+    on main get namespace mine -o jsonpath='mine is {.status.phase}')");
+  EXPECT_THAT(out, HasSubstr("/var/mnt/slow"));
+  EXPECT_THAT(out, HasSubstr("mine is Active"));
+}
+
+TEST_F(Components, FluxCephComesUpOverSsh) {
+  REQUIRE_NAMESPACES();
+  use_example("flux-ceph");
+  const std::string out = after_apply(R"(
+    on k8s -n rook-ceph get cephcluster rook-ceph -o jsonpath='{.status.ceph.health}'
+    on k8s -n flux-system wait --for=condition=Ready --timeout=2m kustomizations,helmreleases --all)");
+  EXPECT_THAT(out, HasSubstr("HEALTH_OK"));
+  EXPECT_THAT(out, HasSubstr("k8s-flux condition met"));
+}
+
+TEST_F(Components, AHubGetsItsSpokesCredentialsFromVaultAndDeliversToThem) {
+  REQUIRE_NAMESPACES();
+  const std::string fleet = read_file(test::source_path("examples/hub-and-spokes.yaml"));
+  put("fleet.yaml", fleet.substr(0, fleet.find("    autoscaler:")));
+  const std::string out = after_apply(R"(
+    on hub -n argocd get secret cluster-lab -o jsonpath='from {.metadata.ownerReferences[0].kind}'
+    on prod -n podinfo get deployment podinfo -o json)");
+  EXPECT_THAT(out, HasSubstr("from ExternalSecret"));
+  EXPECT_THAT(out, HasSubstr("prod-podinfo:apps/Deployment:podinfo/podinfo"));
+}
+
+}  // namespace
+}  // namespace slipway::lab
