@@ -7,7 +7,7 @@
 namespace slipway::lab {
 namespace {
 
-constexpr const char* variable = "SLIPWAY_LAB";
+constexpr const char* address_variable = "SLIPWAY_LAB";
 
 HttpResponse answer(const ControlHandler& handler, const std::string& body) {
   try {
@@ -25,10 +25,12 @@ ControlServer::ControlServer(const ControlHandler& handler)
         return request.url.ends_with(path_) ? answer(handler, request.body) : HttpResponse{404};
       }) {}
 
-Environment ControlServer::variables() const { return {{variable, server_.origin() + path_}}; }
+Environment ControlServer::variables() const {
+  return {{address_variable, server_.origin() + path_}};
+}
 
 std::string ask_lab(const std::vector<std::string>& words) {
-  const std::string url = current_environment()[variable];
+  const std::string url = current_environment()[address_variable];
   if (url.empty()) {
     throw Error(ErrorKind::bad_input, "`" + words.at(0) + "` works only inside a lab",
                 "start one with `slipway-lab run`");

@@ -63,7 +63,7 @@ std::string depth_in_repository(const std::string& dir, const std::string& path)
   return "/" + whole.substr(0, whole.size() - tail.size());
 }
 
-std::string read_fleet(const std::string& file) {
+std::string read_fleet_text(const std::string& file) {
   try {
     return read_file(file, file_limit);
   } catch (const Error& error) {
@@ -74,7 +74,7 @@ std::string read_fleet(const std::string& file) {
 }  // namespace
 
 FleetCopy::FleetCopy(const std::string& file, const std::string& scratch, const std::string& ca)
-    : text_(read_fleet(file)), repository_(scratch + "/repo") {
+    : text_(read_fleet_text(file)), repository_(scratch + "/repo") {
   const Value fleet = parse_yaml(text_, {.file = file});
   const std::string origin = parent_path(file);
   const auto original = [&](const std::string& path) {
@@ -85,7 +85,7 @@ FleetCopy::FleetCopy(const std::string& file, const std::string& scratch, const 
   const std::string tree = gitops["dir"].is_scalar() ? gitops["dir"].text() : "gitops";
   const std::string& tree_path = gitops["path"].text();
   const bool has_own_place = leaves_folder(tree) && !tree_path.empty();
-  const std::string tree_copy = inside(has_own_place ? tree_path : tree);
+  std::string tree_copy = inside(has_own_place ? tree_path : tree);
   folder_ = repository_ + depth_in_repository(tree_copy, tree_path);
 
   FolderCopier copier;
