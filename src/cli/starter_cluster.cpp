@@ -19,7 +19,7 @@ const std::vector<std::string> offered_components = {"metrics-server", "metallb"
 constexpr Bytes control_plane_memory = 4 * gib;
 constexpr Bytes memory_left_to_host = 2 * gib;
 
-const std::string& in_format(const fleet::Format& format, const std::string& answer) {
+std::string in_format(const fleet::Format& format, const std::string& answer) {
   if (format.accepts(answer)) return answer;
   throw Error(fmt::format("{} is not {}",
                           format.quotable ? "\"" + printable(answer) + "\"" : "that", format.noun),
@@ -111,7 +111,7 @@ class ClusterQuestions {
         {"--workers", "Workers (with 0, control planes run the pods)", std::to_string(fitting)},
         [&](const std::string& answer) { starter_.workers = number_in(0, 200, answer); });
     // Larger workers only where half the room is still left over.
-    if (room < starter_.workers * 16 * gib) return;
+    if (room < 16 * gib * starter_.workers) return;
     starter_.worker_memory = 8 * gib;
     const auto has_four = [](const proxmox::Host& host) { return host.cpus >= 4; };
     if (std::ranges::all_of(site_.hosts, has_four)) starter_.worker_cores = 4;

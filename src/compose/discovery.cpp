@@ -39,19 +39,27 @@ void survey_host(proxmox::Api& api, const std::string& host, Discovery& found) {
   }
 }
 
+/// The highest merit first, and equals by name.
+template <typename Thing, typename Merit>
+void rank_offers(std::vector<Offer<Thing>>& offers, const Merit& merit) {
+  std::ranges::sort(offers, [&](const Offer<Thing>& one, const Offer<Thing>& other) {
+    return std::pair(merit(other), one.thing.name) < std::pair(merit(one), other.thing.name);
+  });
+}
+
 void put_best_first(Discovery& found) {
   using StorageOffer = Offer<proxmox::Storage>;
   // etcd needs quick writes, which a host's own disks give more surely than a network share.
-  std::ranges::stable_sort(found.disk_storages, std::greater(), [](const StorageOffer& offer) {
+  rank_offers(found.disk_storages, [](const StorageOffer& offer) {
     const bool is_roomy = offer.thing.available >= 32 * gib;
     return std::tuple(offer.hosts, is_roomy, !offer.thing.is_shared, offer.thing.type != "dir",
                       offer.thing.available);
   });
-  std::ranges::stable_sort(found.image_storages, std::greater(), [](const StorageOffer& offer) {
+  rank_offers(found.image_storages, [](const StorageOffer& offer) {
     return std::tuple(offer.hosts, is_one_of("import", offer.thing.content),
                       offer.thing.name == "local");
   });
-  std::ranges::stable_sort(found.bridges, std::greater(), [&](const Offer<proxmox::Bridge>& offer) {
+  rank_offers(found.bridges, [&](const Offer<proxmox::Bridge>& offer) {
     const bool has_gateway = std::ranges::any_of(found.addresses, [&](const HostAddress& place) {
       return place.bridge == offer.thing.name && place.gateway;
     });

@@ -120,7 +120,7 @@ std::vector<SiteCheck> site_checks(Workspace& workspace, const std::list<Roster>
   });
   for (const site::System& system : site::systems_used(workspace.fleet(), checked)) {
     checks.push_back({system.name, [&workspace, checked, system, is_thorough] {
-                        const engine::Diff access = check_system_access(workspace, checked, system);
+                        engine::Diff access = check_system_access(workspace, checked, system);
                         if (!is_thorough || !access.refusals.empty()) return access;
                         return check_system_content(workspace, checked, system);
                       }});

@@ -114,8 +114,8 @@ std::vector<std::string> state_warnings(const Workspace& workspace) {
   std::vector<std::string> warnings;
   for (const std::string& copy : rescue_copies(workspace)) {
     warnings.push_back(fmt::format(
-        "{0} holds state that a run could not save. If no run has changed that cluster since, "
-        "store it with `slipway state migrate --from {0} --replace`; else delete it",
+        "{0} holds state that a run could not save. `slipway state migrate --from {0}` stores it, "
+        "or says that it is out of date",
         copy));
   }
   const fleet::StateSettings& settings = workspace.fleet().state;

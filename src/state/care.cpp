@@ -115,8 +115,15 @@ std::vector<std::string> migrate(Repository& from, Repository& to, const Clock& 
   for (const std::string& name : names) {
     const Held& source = sources.emplace_back(from, clock, name, holder);
     const Held& target = targets.emplace_back(to, clock, name, holder);
-    if (overwrite == Overwrite::refuse && !source.data().is_null() && !target.data().is_null() &&
-        target.data() != source.data()) {
+    if (overwrite == Overwrite::allow || source.data().is_null() || target.data() == source.data())
+      continue;
+    const std::optional<bool> is_next = follows(from.store(), name, target.data());
+    if (is_next == false) {
+      throw Error(
+          fmt::format("{} has changed since {} was rescued", target.location(), source.location()),
+          "the copy is out of date: delete it, or add --replace to go back to it");
+    }
+    if (!is_next && !target.data().is_null()) {
       throw Error(
           fmt::format("{} exists and differs from {}", target.location(), source.location()),
           "nothing was moved; add --replace if the source is the one to keep");
@@ -128,6 +135,7 @@ std::vector<std::string> migrate(Repository& from, Repository& to, const Clock& 
     for (Held& source : sources) source.keep_alive();
   }
   for (Held& source : sources) source.finish_with(nullptr);
+  for (const std::string& name : names) forget_what_it_follows(from.store(), name);
   return names;
 }
 

@@ -21,7 +21,7 @@ void break_lease(Repository& repository, const std::string& name, const Lease& l
 enum class Overwrite { refuse, allow };
 
 /// Copies every document, reads each back, and only then removes them from the source. Returns
-/// their names.
+/// their names. A rescue copy replaces the data that it follows even with `refuse`.
 std::vector<std::string> migrate(Repository& from, Repository& to, const Clock& clock,
                                  const Holder& holder, Overwrite overwrite);
 

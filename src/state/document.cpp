@@ -120,13 +120,12 @@ void Document::store_or_rescue(const Value& data, const std::function<bool()>& s
     if (rescue_name_.empty()) {
       rescue_name_ = fmt::format("{}-{}", name_, replace_all(format_time(clock_.now()), ":", ""));
     }
-    const auto folder = repository_.rescue(rescue_name_, name_, data);
+    const auto folder = repository_.rescue(rescue_name_, name_, data, saved_data_);
     if (!folder) throw;
     rescued_to_ = *folder;
     throw Error(error.kind(),
                 fmt::format("{}; the unsaved state is kept in {}", error.what(), *folder),
-                fmt::format("{}{}unless another run has changed the cluster since, store that copy "
-                            "with `slipway state migrate --from {} --replace`",
+                fmt::format("{}{}then store that copy with `slipway state migrate --from {}`",
                             error.hint(), error.hint().empty() ? "" : "; ", *folder));
   }
   saved_data_ = data;

@@ -14,8 +14,6 @@
 namespace slipway::state {
 namespace {
 
-constexpr std::string_view extension = ".state";
-
 /// An flock on a file that exists only while it is held.
 class FileLock final : public Store::ProcessLock {
  public:
@@ -50,7 +48,7 @@ class FileLock final : public Store::ProcessLock {
 }  // namespace
 
 std::string LocalStore::location(const std::string& name) const {
-  return join_path(folder_, name + std::string(extension));
+  return join_path(folder_, name + std::string(document_extension));
 }
 
 std::optional<Stored> LocalStore::read(const std::string& name) {
@@ -78,7 +76,8 @@ bool LocalStore::remove(const std::string& name, const std::string& expected) {
 std::vector<std::string> LocalStore::list() {
   std::vector<std::string> names;
   for (const std::string& file : list_directory(folder_)) {
-    if (file.ends_with(extension)) names.push_back(file.substr(0, file.size() - extension.size()));
+    if (file.ends_with(document_extension))
+      names.push_back(file.substr(0, file.size() - document_extension.size()));
   }
   std::ranges::sort(names);
   return names;

@@ -2,12 +2,31 @@
 
 #include <fmt/core.h>
 
+#include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "state/local_store.hpp"
 
 namespace slipway::state {
+namespace {
+
+std::string note_path(const Store& copy, const std::string& name) {
+  return copy.location(name) + ".follows";
+}
+
+bool is_folder(const Store& store) { return dynamic_cast<const LocalStore*>(&store) != nullptr; }
+
+}  // namespace
+
+std::optional<bool> follows(const Store& copy, const std::string& name, const Value& data) {
+  const auto note = is_folder(copy) ? read_file_if_present(note_path(copy, name)) : std::nullopt;
+  return note ? std::optional(*note == sha256_hex(to_json(data))) : std::nullopt;
+}
+
+void forget_what_it_follows(const Store& copy, const std::string& name) {
+  if (is_folder(copy)) remove_path(note_path(copy, name));
+}
 
 Repository::Repository(std::string fleet, std::unique_ptr<Store> store, KeySource key_source)
     : fleet_(std::move(fleet)), store_(std::move(store)), key_source_(std::move(key_source)) {}
@@ -64,11 +83,13 @@ void Repository::check_key() {
 }
 
 std::optional<std::string> Repository::rescue(const std::string& subfolder, const std::string& name,
-                                              const Value& data) {
+                                              const Value& data, const Value& stored) {
   if (rescue_folder_.empty()) return std::nullopt;
-  const std::string folder = join_path(rescue_folder_, subfolder);
+  std::string folder = join_path(rescue_folder_, subfolder);
   try {
-    write_file(LocalStore(folder).location(name), seal(name, {data}), FileAccess::owner_only);
+    const LocalStore copy(folder);
+    write_file(note_path(copy, name), sha256_hex(to_json(stored)), FileAccess::owner_only);
+    write_file(copy.location(name), seal(name, {data}), FileAccess::owner_only);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -80,7 +101,7 @@ Value Repository::update_shared(const std::function<void(Value&)>& change) {
   const std::lock_guard lock(shared_mutex_);
   for (int attempt = 0; attempt < attempts; ++attempt) {
     Snapshot snapshot = read(shared_document);
-    const Value before = snapshot.data;
+    Value before = snapshot.data;
     change(snapshot.data);
     if (snapshot.data == before) return before;
     if (!snapshot.version) check_key();

@@ -23,6 +23,11 @@ struct Snapshot {
   std::optional<std::string> version = {};
 };
 
+/// For a document in a rescue copy, whether it is the next thing after this data; else nullopt.
+std::optional<bool> follows(const Store& copy, const std::string& name, const Value& data);
+/// Removes that note, if there is one.
+void forget_what_it_follows(const Store& copy, const std::string& name);
+
 /// A fleet's documents, opened with its key. Safe to use from any thread.
 class Repository {
  public:
@@ -52,10 +57,10 @@ class Repository {
 
   /// Where documents go that the store would not take. Set it before any is opened.
   void keep_rescue_copies_in(std::string folder) { rescue_folder_ = std::move(folder); }
-  /// Writes the data as a local document in a subfolder of that name. Returns the subfolder, or
-  /// nullopt if there is nowhere to write.
+  /// Writes the data as a local document in a subfolder of that name, with a note of the `stored`
+  /// data that it follows. Returns the subfolder, or nullopt if there is nowhere to write.
   std::optional<std::string> rescue(const std::string& subfolder, const std::string& name,
-                                    const Value& data);
+                                    const Value& data, const Value& stored);
 
  private:
   std::string seal(const std::string& name, const Snapshot& snapshot);

@@ -9,7 +9,7 @@ namespace slipway::state {
 namespace {
 
 constexpr std::string_view scratch_name = ".slipway-probe-";
-constexpr int most_attempts = 3;
+constexpr int most_probes = 3;
 constexpr Duration abandoned_after = 1min;
 
 Error unfit(const s3::Bucket& bucket, std::string_view fault) {
@@ -77,7 +77,7 @@ S3Habits probe_conditional_writes(s3::Bucket& bucket, const std::string& prefix,
       throw unfit(bucket, "does not implement conditional writes");
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::transient) tidy();
-      if (error.kind() != ErrorKind::transient || attempt == most_attempts) throw;
+      if (error.kind() != ErrorKind::transient || attempt == most_probes) throw;
       clock.sleep(250ms * attempt);
     }
   }

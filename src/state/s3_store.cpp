@@ -11,7 +11,6 @@
 namespace slipway::state {
 namespace {
 
-constexpr std::string_view extension = ".state";
 constexpr int most_attempts = 4;
 constexpr Duration retry_pause = 250ms;
 
@@ -105,9 +104,9 @@ bool S3Store::remove(const std::string& name, const std::string& expected) {
 std::vector<std::string> S3Store::list() {
   std::vector<std::string> names;
   for (const s3::Entry& entry : bucket_->list(prefix_)) {
-    if (!entry.key.starts_with(prefix_) || !entry.key.ends_with(extension)) continue;
+    if (!entry.key.starts_with(prefix_) || !entry.key.ends_with(document_extension)) continue;
     std::string name = entry.key.substr(prefix_.size());
-    name.resize(name.size() - extension.size());
+    name.resize(name.size() - document_extension.size());
     if (entry.size > largest_tombstone || read(name)) names.push_back(std::move(name));
   }
   std::ranges::sort(names);
@@ -115,7 +114,7 @@ std::vector<std::string> S3Store::list() {
 }
 
 std::string S3Store::key_of(const std::string& name) const {
-  return prefix_ + name + std::string(extension);
+  return prefix_ + name + std::string(document_extension);
 }
 
 S3Habits S3Store::habits() {

@@ -3,9 +3,13 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace slipway::state {
+
+/// Follows a document's name in a file's or an object's.
+inline constexpr std::string_view document_extension = ".state";
 
 struct Stored {
   std::string bytes;

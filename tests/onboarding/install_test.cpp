@@ -1,6 +1,6 @@
 #include "base/text.hpp"
+#include "tests/lab_run/lab.hpp"
 #include "tests/onboarding/program.hpp"
-#include "tests/support/namespaces.hpp"
 
 namespace slipway::test {
 namespace {
@@ -49,8 +49,8 @@ TEST(Install, ThePackageNamesItsLibrariesAndRunsTheQuickstartInTheLab) {
   const CommandResult tour =
       run({.arguments = {prefix + "/bin/slipway-lab", "run", "-f",
                          prefix + "/share/doc/slipway/examples/quickstart.yaml", "--", "sh", "-ec",
-                         "readlink -f $(command -v slipway); slipway apply --yes; slipway "
-                         "kubeconfig home --merge; kubectl get nodes"},
+                         R"sh(readlink -f "$(command -v slipway)"
+           slipway apply --yes; slipway kubeconfig home --merge; kubectl get nodes)sh"},
            .directory = folder.path()});
   ASSERT_EQ(tour.status, 0) << tour.out << tour.err;
   EXPECT_THAT(tour.out, HasSubstr(prefix + "/bin/slipway\n"));

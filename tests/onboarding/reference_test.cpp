@@ -151,5 +151,18 @@ TEST(Schema, IsValidAndJudgesFleetsAsTheParserDoes) {
   EXPECT_FALSE(is_accepted({replace_all(example_fleet("quickstart"), "cores: 4", "cores: [4]")}));
 }
 
+TEST(Pipelines, RunOnlyCommandsThatExist) {
+  for (const char* name : {"actions", "woodpecker"}) {
+    const std::string text = read_file(source_path("examples/pipelines/") + name + ".yaml");
+    parse_yaml(text);
+    Words commands;
+    for (const std::string& line : split(text, '\n')) {
+      if (contains(line, "- slipway ") || contains(line, "run: slipway "))
+        commands.push_back(command_in(line));
+    }
+    EXPECT_THAT(commands, ElementsAre("validate", "render", "plan", "apply", "verify"));
+  }
+}
+
 }  // namespace
 }  // namespace slipway::test

@@ -1,2 +1,2 @@
-slipway_test(site test_harness lab_run)
+slipway_test(site test_platform lab_run)
 add_dependencies(site_test slipway slipway-lab)

@@ -7,6 +7,14 @@
 #include "state/cipher.hpp"
 
 namespace slipway::test {
+namespace {
+
+lab::Scenario still_to_start(lab::Scenario scenario, bool has_vault) {
+  if (has_vault) scenario.vault.reset();
+  return scenario;
+}
+
+}  // namespace
 
 std::string fleet_with(const Words& further_keys) {
   return "version: 1\nname: home\n"
@@ -16,7 +24,10 @@ std::string fleet_with(const Words& further_keys) {
 }
 
 Estate::Estate(const Words& further_keys, const WorldOptions& options)
-    : world(fleet_with(further_keys), options), services(world.scenario(), world.surroundings()) {
+    : world(fleet_with(further_keys), options),
+      platform(contains(fleet_with(further_keys), "components:") ? std::make_unique<Platform>(world)
+                                                                 : nullptr),
+      services(still_to_start(world.scenario(), platform != nullptr), world.surroundings()) {
   // A passphrase would cost each command a slow derivation.
   if (world.environment.contains("SLIPWAY_STATE_KEY")) {
     world.environment["SLIPWAY_STATE_KEY"] = state::generate_key().reveal();

@@ -8,7 +8,7 @@
 
 #include "clients/s3/bucket.hpp"
 #include "lab/run/real_services.hpp"
-#include "tests/harness/world.hpp"
+#include "tests/harness/platform/platform.hpp"
 
 namespace slipway::test {
 
@@ -42,6 +42,8 @@ class Estate {
   Value snapshot();
 
   World world;
+  /// For a fleet with components. It then runs the Vault.
+  std::unique_ptr<Platform> platform;
   lab::RealServices services;
 };
 

@@ -7,6 +7,7 @@
 namespace slipway::test {
 namespace {
 
+using testing::HasSubstr;
 using testing::IsEmpty;
 
 constexpr const char* one_cluster = "clusters: {a: {network: {vlan: 10}}}\n";
@@ -182,6 +183,20 @@ TEST(Doctor, ChecksEachSystemAndChangesNone) {
   for (const char* start : {"state store: ", "OpenBao: ", "UniFi: ", "published kubeconfigs: "}) {
     EXPECT_THAT(failed, testing::Contains(testing::StartsWith(start)));
   }
+}
+
+TEST(Doctor, NamesThePrivilegesThatTokensAndThePoolNeed) {
+  Estate estate({"clusters: {a: {network: {vlan: 10}, components: {proxmox-ccm: {}}}}\n"},
+                {.adjust = [](lab::Scenario& scenario) {
+                  for (auto& grant : scenario.site.proxmox.acls) grant.role = "PVEAuditor";
+                }});
+  EXPECT_THAT(failed_checks(estate),
+              testing::Contains(testing::AllOf(HasSubstr("Proxmox tokens and pool"),
+                                               HasSubstr("Permissions.Modify"))));
+  estate.world.edit(", components: {proxmox-ccm: {}}", "");
+  estate.world.edit("storage: local-lvm", "storage: local-lvm, pool: k8s");
+  EXPECT_THAT(failed_checks(estate),
+              testing::Contains(HasSubstr("lacks Pool.Allocate on /pool/k8s")));
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // The real program in slipway-lab, with real Kubernetes API servers, MinIO and Vault.
 
+#include "tests/lab_run/lab.hpp"
 #include "tests/site/estate.hpp"
-#include "tests/support/namespaces.hpp"
 #include "tests/support/paths.hpp"
 
 namespace slipway::test {

@@ -1,3 +1,6 @@
+#include <filesystem>
+#include <utility>
+
 #include <sys/stat.h>
 
 #include "base/process.hpp"
@@ -73,11 +76,19 @@ TEST(SharedState, WhatCannotBeSavedIsRescuedAndStoredLater) {
   const Words copies = estate.run({"state", "list", "--json"}).json()["rescueCopies"].to_strings();
   ASSERT_THAT(copies, SizeIs(1));
   EXPECT_TRUE(estate.run({"plan"}).is(0, {copies[0] + " holds state that a run could not save"}));
-  EXPECT_TRUE(estate.run({"state", "migrate", "--from", copies[0]}).is(1, {"--replace"}));
-  EXPECT_TRUE(estate.run({"state", "migrate", "--from", copies[0], "--replace"}).is(0));
+  const TempDir kept;
+  std::filesystem::copy(copies[0], kept.path());
+  EXPECT_TRUE(estate.run({"state", "migrate", "--from", copies[0]}).is(0));
   EXPECT_THAT(estate.run({"state", "list", "--json"}).json()["rescueCopies"].items(), IsEmpty());
   EXPECT_TRUE(estate.world.converges());
   EXPECT_THAT(estate.world.proxmox().vms(), SizeIs(2));
+
+  const Words stale = {"state", "migrate", "--from", kept.path()};
+  EXPECT_TRUE(estate.run(stale).is(1, {"out of date"}));
+  EXPECT_TRUE(estate.run({"destroy", "-c", "a", "--yes", "--allow-data-loss", "a"}).is(0));
+  EXPECT_TRUE(estate.run(stale).is(1, {"out of date"}));
+  EXPECT_TRUE(estate.run({"state", "migrate", "--from", kept.path(), "--replace"}).is(0));
+  EXPECT_TRUE(estate.objects("state", "home/").contains("home/a.state"));
 }
 
 TEST(StateMigrate, GoesToABucketAndBack) {

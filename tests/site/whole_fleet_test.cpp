@@ -19,7 +19,7 @@ constexpr const char* three_clusters = R"(
 s3:
   minio:
     endpoint: https://s3.example.net:9000
-    accessKey: {file: access-key}
+    accessKey: {file: ~/access-key}
     secretKey: {openbao: "site/s3#secret"}
 state: {s3: minio, bucket: state, prefix: home}
 publish: {s3: minio, bucket: configs}
@@ -27,16 +27,27 @@ secrets:
   openbao: {address: https://bao.example.net:8200, mount: kv}
   doppler: {}
 unifi: {endpoint: https://unifi.example.net, apiKey: {doppler: UNIFI_KEY}}
+gitops: {repo: https://git.example.net/me/home.git, username: me, password: {env: GIT_PASSWORD}}
+components:
+  web:
+    chart: {repo: https://charts.example.net, name: web, version: 1.0.0}
+    values: {service: {port: 80}}
+    secrets: {login: {word: {openbao: "apps/web#word"}, pin: {env: WEB_PIN}}}
+    expose: {loadBalancer: auto, dns: "web-{cluster}.example.net", srv: _web._tcp.example.net}
 clusters:
   a:
     network: {vlan: 10, endpoint: a.example.net, unifi: [network, route, dns]}
-    controlPlane: {count: 3}
+    components: {external-secrets: {}}
   b:
+    hub: a
+    engine: none
     network: {vlan: 11, endpoint: b.example.net, unifi: [network, route, dns]}
-    talos: {delivery: iso}
-    workers: {general: {count: 1}}
+    components: {metallb: {}, web: {}, proxmox-ccm: {}}
   c:
+    engine: none
     network: {vlan: 12, endpoint: c.example.net, unifi: [network, route, dns]}
+    talos: {delivery: iso}
+    components: {metallb: {}, web: {}}
 )";
 
 const Words destroy_all = {
@@ -67,7 +78,7 @@ TEST(ThreeClusters, ApplySideBySidePlanEmptyAndLeaveOnlyWhatIsForeign) {
     }
     most_starting = std::max(most_starting, starting.size());
   };
-  ASSERT_TRUE(world.converges());
+  ASSERT_TRUE(world.converges({"--push"}));
   world.on_tick = nullptr;
   EXPECT_EQ(most_starting, 3U);
   EXPECT_THAT(estate.objects("state", "home/"), SizeIs(5));
@@ -77,17 +88,30 @@ TEST(ThreeClusters, ApplySideBySidePlanEmptyAndLeaveOnlyWhatIsForeign) {
     EXPECT_TRUE(estate.objects("configs").contains(cluster + ".kubeconfig"));
   }
 
+  const auto srv_targets = [&] {
+    Words targets;
+    for (const Value& record : world.surroundings().unifi().snapshot()["static-dns"].items()) {
+      if (record["key"].text() == "_web._tcp.example.net")
+        targets.push_back(record["value"].text());
+    }
+    return targets;
+  };
+  EXPECT_THAT(srv_targets(),
+              testing::UnorderedElementsAre("web-b.example.net", "web-c.example.net"));
+
   const auto applied = in_buckets();
   world.site().clear_calls();
   world.clock().jump(24h * 30);
   EXPECT_TRUE(world.plans_nothing());
   for (const lab::Call& call : world.site().calls()) {
-    EXPECT_TRUE(call.method == "GET" || call.service == "talos") << call.to_value();
+    EXPECT_TRUE(call.method == "GET" || is_one_of(call.service, {"talos", "kubernetes"}))
+        << call.to_value();
   }
   EXPECT_EQ(in_buckets(), applied);
 
   ASSERT_TRUE(estate.run({"destroy", "-c", "b", "--yes", "--allow-data-loss", "b"}).is(0));
   EXPECT_TRUE(estate.run({"plan", "--exit-code", "-c", "a", "-c", "c"}).is(0));
+  EXPECT_THAT(srv_targets(), testing::ElementsAre("web-c.example.net"));
   ASSERT_TRUE(estate.run(destroy_all).is(0));
   EXPECT_EQ(estate.snapshot(), before);
   EXPECT_EQ(in_buckets(), objects_before);
@@ -133,6 +157,13 @@ Needles secrets_of(Estate& estate) {
   needles.add("Vault token", scenario.vault.value().token);
   needles.add("Doppler token", scenario.doppler.value().tokens.front().key);
   needles.add("UniFi key", scenario.unifi.value().setup.api_key);
+  needles.add("git password", estate.world.environment.at("GIT_PASSWORD"));
+  needles.add("a component's variable", estate.world.environment.at("WEB_PIN"));
+  const Value stored = estate.vault_secrets();
+  needles.add("a component's secret", stored["apps/web"]["word"].text());
+  needles.add("minted token", stored["slipway/home/b/proxmox/proxmox-ccm"]["token_secret"].text());
+  needles.add("spoke's token",
+              parse_json(stored["slipway/home/a/spokes/b"]["config"].text())["bearerToken"].text());
   for (const std::string cluster : {"a", "b", "c"}) {
     needles.add_bundle(cluster, estate.run({"state", "export", cluster, "--json"}).json());
     const Value published = parse_yaml(estate.objects("configs").at(cluster + ".kubeconfig"));
@@ -161,16 +192,20 @@ TEST(ThreeClusters, ShowNoSecretInOutputStateOrFiles) {
   world.on_tick = [&] {
     if (!world.proxmox().vms().empty()) world.fault({"service-down", "s3"});
   };
-  say({"apply", "--yes"}, 1);
+  say({"apply", "--push", "--yes"}, 1);
   world.on_tick = nullptr;
   world.fault({"clear"});
   world.pass(1min);
-  say({"apply", "--yes", "--json"}, 0);
+  say({"apply", "--push", "--yes", "--json"}, 0);
+  // The lab announces a load balancer only when its clock moves.
+  world.pass(3s);
   world.edit("talos: {delivery: iso}",
              "talos: {delivery: iso, patches: [{machine: {sysctls: {vm.swappiness: \"1\"}}}]}");
-  for (const char* command : {"doctor", "plan", "status", "map"}) say({command}, 0);
-  say({"apply", "--yes"}, 0);
+  for (const char* command : {"doctor", "plan", "status", "verify", "map"}) say({command}, 0);
+  say({"apply", "--push", "--yes"}, 0);
+  say({"backup", "c", "-o", world.path("c.backup")}, 0);
   say({"state", "list", "-c", "b"}, 0);
+  haystacks["git"] = estate.platform->git({"log", "--all", "--patch"});
   haystacks["Proxmox"] = to_json(world.proxmox().snapshot());
   haystacks["UniFi"] = to_json(world.surroundings().unifi().snapshot());
   const Needles needles = secrets_of(estate);

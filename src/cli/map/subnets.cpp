@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -60,8 +61,8 @@ Html draw_subnet(const Subject& subject, const std::vector<const fleet::Cluster*
     owners += span({"name", subject.colour_of(cluster->name)}, cluster->name);
   }
   // Of two that start together the wider goes first, and so is drawn underneath.
-  std::ranges::stable_sort(uses, {}, [](const AddressUse& use) {
-    return std::pair(use.range.first, ~use.range.last.bits);
+  std::ranges::sort(uses, {}, [](const AddressUse& use) {
+    return std::tuple(use.range.first, ~use.range.last.bits, use.label);
   });
   const IpRange whole = network.subnet.range();
   Html bar;
