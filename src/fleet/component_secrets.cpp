@@ -12,7 +12,6 @@
 namespace slipway::fleet {
 namespace {
 
-using Kind = Ingredient::Kind;
 constexpr std::string_view placeholder_key = "$ingredient";
 
 /// Reads the keys of a catalogue definition's Secrets.
@@ -44,11 +43,12 @@ class KeyReader {
   [[nodiscard]] Ingredient ingredient(const Value& defined) const {
     const std::string& from = defined["from"].text();
     const std::string& name = defined["name"].text();
-    if (from == "generated") return {Kind::generated, name};
-    if (from == "proxmoxUrl") return {Kind::proxmox_url};
-    if (from == "proxmoxRegion") return {Kind::proxmox_region};
-    if (from == "proxmoxTokenId") return {Kind::proxmox_token_id, component_.name};
-    if (from == "proxmoxTokenSecret") return {Kind::proxmox_token_secret, component_.name};
+    if (from == "generated") return {Ingredient::Kind::generated, name};
+    if (from == "proxmoxUrl") return {Ingredient::Kind::proxmox_url};
+    if (from == "proxmoxRegion") return {Ingredient::Kind::proxmox_region};
+    if (from == "proxmoxTokenId") return {Ingredient::Kind::proxmox_token_id, component_.name};
+    if (from == "proxmoxTokenSecret")
+      return {Ingredient::Kind::proxmox_token_secret, component_.name};
     if (from == "fleet") return from_fleet(name);
     if (from != "setting") throw Error(fmt::format("the catalogue has no source \"{}\"", from));
     // A required key that is missing has been reported already.
@@ -67,7 +67,9 @@ class KeyReader {
     throw Error(fmt::format("the catalogue cannot take \"{}\" from the fleet", name));
   }
 
-  static Ingredient reference(const SecretRef& ref) { return {Kind::reference, "", ref}; }
+  static Ingredient reference(const SecretRef& ref) {
+    return {Ingredient::Kind::reference, "", ref};
+  }
 
   const Fleet& fleet_;
   const Component& component_;
@@ -75,14 +77,14 @@ class KeyReader {
 
 bool all_from(const SecretNeed& need, SecretSource store) {
   return std::ranges::all_of(need.keys, [&](const SecretKey& key) {
-    return key.document.is_null() && key.ingredients.front().kind == Kind::reference &&
+    return key.document.is_null() && key.ingredients.front().kind == Ingredient::Kind::reference &&
            key.ingredients.front().ref.source == store;
   });
 }
 
 bool is_made_by_slipway(const SecretNeed& need) {
   return std::ranges::all_of(need.keys, [](const SecretKey& key) {
-    return std::ranges::count(key.ingredients, Kind::reference, &Ingredient::kind) == 0;
+    return std::ranges::count(key.ingredients, Ingredient::Kind::reference, &Ingredient::kind) == 0;
   });
 }
 
@@ -128,7 +130,8 @@ Secret compose(const SecretKey& key, const std::function<Secret(const Ingredient
   std::vector<Secret> parts;
   parts.reserve(key.ingredients.size());
   for (const Ingredient& ingredient : key.ingredients) {
-    parts.push_back(ingredient.kind == Kind::text ? Secret(ingredient.name) : supply(ingredient));
+    parts.push_back(ingredient.kind == Ingredient::Kind::text ? Secret(ingredient.name)
+                                                              : supply(ingredient));
   }
   if (key.document.is_null()) return parts.at(0);
   Value document = key.document;
@@ -137,11 +140,11 @@ Secret compose(const SecretKey& key, const std::function<Secret(const Ingredient
 }
 
 SecretKey text_key(std::string name, std::string text) {
-  return {std::move(name), {{Kind::text, std::move(text)}}};
+  return {std::move(name), {{Ingredient::Kind::text, std::move(text)}}};
 }
 
 SecretKey reference_key(std::string name, const SecretRef& ref) {
-  return {std::move(name), {{Kind::reference, "", ref}}};
+  return {std::move(name), {{Ingredient::Kind::reference, "", ref}}};
 }
 
 SecretKey key_from(std::string name, const TextOrRef& value) {
