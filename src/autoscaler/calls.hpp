@@ -1,0 +1,16 @@
+#pragma once
+
+// cluster-autoscaler's calls. Each answers from the record, with at most one write to it.
+
+#include <string>
+
+#include "autoscaler/workshop.hpp"
+#include "base/rpc.hpp"
+
+namespace slipway::autoscaler {
+
+/// The name of the method at that path, or "unknown".
+std::string method_name(const std::string& path);
+RpcResponse answer_call(Workshop& workshop, const std::string& method, const std::string& request);
+
+}  // namespace slipway::autoscaler

@@ -1,0 +1,233 @@
+#include "autoscaler/crew.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "autoscaler/marked_vms.hpp"
+
+namespace slipway::autoscaler {
+namespace {
+
+/// A storage's lock times out under more allocations than this.
+constexpr int turns_per_host = 2;
+constexpr Duration audit_period = 1min;
+/// For when no cluster-autoscaler comes to delete it.
+constexpr Duration failure_lifetime = 30min;
+/// Proxmox has been out of reach for so long that the request is better reported as failed.
+constexpr Duration placement_deadline = 5min;
+
+bool loads_its_host(const Instance& instance) {
+  return instance.stage == Stage::building || instance.failure || instance.is_leaving;
+}
+
+std::size_t count_unplaced(const Record& record) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      record.instances, [](const auto& entry) { return awaits_placement(*entry.second); }));
+}
+
+/// Takes back VMs that the record has lost, as after a restore of etcd.
+void adopt_marked_vms(Workshop& workshop, const proxmox::Listing& listing, const Record& record) {
+  std::set<int> known;
+  for (const auto& [name, instance] : record.instances) {
+    if (instance->vm) known.insert(instance->vm->vmid);
+  }
+  std::map<std::string, int> disk_counts;
+  for (const PoolSettings& pool : workshop.settings.pools)
+    disk_counts[pool.pool.name] = 1 + static_cast<int>(pool.pool.machine.disks.size());
+  MarkedVms marked = find_marked_vms(workshop.proxmox, listing, workshop.settings.owner(),
+                                     workshop.settings.allotment, disk_counts,
+                                     [&](int vmid) { return known.contains(vmid); });
+  for (Instance& instance : marked.found) {
+    const auto node = kube::get_node(workshop.kube, instance.name);
+    instance.is_leaving = !node || node->machine_uuid != instance.vm->uuid;
+    instance.since = workshop.now();
+    bool is_new = false;
+    workshop.ledger.commit([&](Record& latest) {
+      const Instance* present = latest.find(instance.name);
+      is_new = present == nullptr || !present->vm;
+      if (is_new) latest.put(instance);
+    });
+    if (!is_new) continue;
+    workshop.telemetry.log(Level::warning,
+                           instance.is_leaving
+                               ? "its VM was not in the record and has no Node, so it goes"
+                               : "its VM was not in the record, and is taken back",
+                           log_fields(instance));
+  }
+}
+
+/// Those that failed long ago, and those that were never placed and have no pool any more.
+void drop_forgotten(Workshop& workshop, const Record& record) {
+  for (const auto& entry : record.instances) {
+    const Instance& instance = *entry.second;
+    const bool is_stale =
+        instance.failure ? workshop.now() - instance.since > failure_lifetime
+                         : !instance.vm && workshop.settings.find_pool(instance.pool) == nullptr;
+    if (!is_stale || instance.is_leaving) continue;
+    workshop.ledger.commit([&](Record& latest) { latest.dismiss(instance.name); });
+  }
+}
+
+}  // namespace
+
+bool Crew::work(const std::shared_ptr<Workshop>& workshop, int term) {
+  Task task;
+  {
+    const std::lock_guard lock(mutex_);
+    if (term != term_) {
+      const auto is_busy = [](const auto& entry) { return entry.second.is_busy; };
+      if (placing_.is_busy || auditing_.is_busy || std::ranges::any_of(slots_, is_busy))
+        return false;
+      term_ = term;
+      slots_.clear();
+      placing_ = auditing_ = {};
+    }
+    task = next_task(workshop);
+  }
+  if (!task) return false;
+  // There may be more that is due.
+  nudge();
+  task();
+  return true;
+}
+
+void Crew::rest(Duration longest) {
+  std::unique_lock lock(mutex_);
+  nudged_.wait_for(lock, longest, [&] { return is_nudged_; });
+  is_nudged_ = false;
+}
+
+void Crew::nudge() {
+  const std::lock_guard lock(mutex_);
+  is_nudged_ = true;
+  nudged_.notify_one();
+}
+
+Crew::Task Crew::next_task(const std::shared_ptr<Workshop>& workshop) {
+  const auto record = workshop->ledger.snapshot();
+  const Duration now = clock_.elapsed();
+  // These two take turns, so that a lost VM's address is known before any is given out.
+  if (!placing_.is_busy && !auditing_.is_busy) {
+    if (auditing_.due <= now)
+      return start_chore(auditing_, "audit", *workshop,
+                         [this, workshop] { return audit(*workshop); });
+    if (placing_.due <= now && count_unplaced(*record) > 0)
+      return start_chore(placing_, "placement", *workshop,
+                         [this, workshop] { return place(*workshop); });
+  }
+  return next_job(workshop, *record);
+}
+
+Crew::Task Crew::next_job(const std::shared_ptr<Workshop>& workshop, const Record& record) {
+  std::erase_if(slots_, [&](const auto& entry) {
+    return !entry.second.is_busy && record.find(entry.first) == nullptr;
+  });
+  std::map<std::string, int> turns;
+  for (const auto& [name, slot] : slots_) ++turns[slot.turn_on];
+  const Duration now = clock_.elapsed();
+  const Instance* next = nullptr;
+  // Waiting for a boot can block on a silent address, so other work goes first.
+  const auto rank = [&](const Instance& instance) {
+    return std::pair(!loads_its_host(instance), *slots_[instance.name].due);
+  };
+  for (const auto& [name, instance] : record.instances) {
+    if (!instance->vm) continue;
+    Slot& slot = slots_[name];
+    if (slot.is_busy) continue;
+    if (const std::string_view condition = condition_of(*instance); condition != slot.condition) {
+      slot.condition = condition;
+      slot.due = condition == name_of(Stage::joined) ? std::nullopt : std::optional(now);
+    }
+    if (!loads_its_host(*instance) && !slot.turn_on.empty())
+      --turns[std::exchange(slot.turn_on, {})];
+    if (!slot.due || *slot.due > now) continue;
+    if (loads_its_host(*instance) && slot.turn_on.empty() &&
+        turns[instance->vm->host] >= turns_per_host)
+      continue;
+    if (next == nullptr || rank(*instance) < rank(*next)) next = instance.get();
+  }
+  if (next == nullptr) return {};
+  Slot& slot = slots_[next->name];
+  if (loads_its_host(*next)) slot.turn_on = next->vm->host;
+  if (!slot.job || &slot.job->workshop() != workshop.get())
+    slot.job = std::make_shared<Job>(workshop, *next);
+  slot.is_busy = true;
+  return [this, name = next->name, job = slot.job, workshop] {
+    step(name, *job, workshop->telemetry);
+  };
+}
+
+void Crew::step(const std::string& name, Job& job, Telemetry& telemetry) {
+  std::optional<Duration> wait = 30s;
+  try {
+    wait = job.step();
+  } catch (const std::exception& fault) {
+    const Error error(std::string("internal error: ") + fault.what(), "please report this");
+    telemetry.report(name, &error);
+  }
+  const std::lock_guard lock(mutex_);
+  Slot& slot = slots_.at(name);
+  slot.is_busy = false;
+  slot.due = wait ? std::optional(clock_.elapsed() + *wait) : std::nullopt;
+  if (!wait) slot.job.reset();
+  // One that is stuck, as on a VM that someone has protected, must not keep others waiting.
+  if (!wait || !job.has_task()) slot.turn_on.clear();
+}
+
+Crew::Task Crew::start_chore(Chore& chore, const char* name, Workshop& workshop,
+                             std::function<Duration()> run) {
+  chore.is_busy = true;
+  return [this, &chore, name, &telemetry = workshop.telemetry, run = std::move(run)] {
+    Duration wait = 5s;
+    try {
+      wait = run();
+      telemetry.report(name, nullptr);
+    } catch (const Error& error) {
+      telemetry.report(name, &error);
+    } catch (const std::exception& fault) {
+      const Error error(std::string("internal error: ") + fault.what(), "please report this");
+      telemetry.report(name, &error);
+    }
+    const std::lock_guard lock(mutex_);
+    chore = {false, clock_.elapsed() + wait};
+  };
+}
+
+Duration Crew::place(Workshop& workshop) {
+  const auto before = workshop.ledger.snapshot();
+  try {
+    placer_.place(workshop);
+  } catch (const LedgerError&) {
+    throw;
+  } catch (const Error& error) {
+    std::vector<std::string> overdue;
+    for (const auto& [name, instance] : before->instances) {
+      if (awaits_placement(*instance) && (error.kind() != ErrorKind::transient ||
+                                          workshop.now() - instance->since > placement_deadline)) {
+        overdue.push_back(name);
+      }
+    }
+    if (overdue.empty()) throw;
+    workshop.fail(overdue, {"CreateFailed", error.what()});
+  }
+  return workshop.ledger.snapshot()->version == before->version ? 2s : 0s;
+}
+
+Duration Crew::audit(Workshop& workshop) {
+  const auto record = workshop.ledger.snapshot();
+  drop_forgotten(workshop, *record);
+  const proxmox::Listing listing = proxmox::list_site(workshop.proxmox);
+  adopt_marked_vms(workshop, listing, *record);
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, instance] : record->instances) {
+    const auto slot = slots_.find(name);
+    if (!instance->vm || slot == slots_.end() || slot->second.due) continue;
+    // A joined one whose VM seems gone, or a failed one whose create arrived after it was given up.
+    const proxmox::Guest* guest = listing.find_guest(instance->vm->vmid);
+    const bool is_listed = guest != nullptr && guest->name == name;
+    if (is_listed == instance->failure.has_value()) slot->second.due = clock_.elapsed();
+  }
+  return audit_period;
+}
+
+}  // namespace slipway::autoscaler

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "autoscaler/job.hpp"
+#include "autoscaler/placer.hpp"
+
+namespace slipway::autoscaler {
+
+/// The work behind the calls: it shares out what is due among any number of threads.
+class Crew {
+ public:
+  explicit Crew(const Clock& clock) : clock_(clock) {}
+
+  /// Does one piece of work that is due, and returns false if there is none. When `term` changes,
+  /// all that was known from before is dropped.
+  bool work(const std::shared_ptr<Workshop>& workshop, int term);
+  /// Blocks until nudge(), or for that long in real time.
+  void rest(Duration longest);
+  void nudge();
+
+ private:
+  struct Slot {
+    std::shared_ptr<Job> job;
+    bool is_busy = false;
+    /// Unset while it has nothing to do.
+    std::optional<Duration> due;
+    /// The instance's condition when it was last stepped. A change makes it due at once.
+    std::string_view condition;
+    /// Set while it has one of that host's turns at making or deleting a VM.
+    std::string turn_on;
+  };
+  struct Chore {
+    bool is_busy = false;
+    Duration due = Duration::min();
+  };
+  using Task = std::function<void()>;
+
+  Task next_task(const std::shared_ptr<Workshop>& workshop);
+  Task next_job(const std::shared_ptr<Workshop>& workshop, const Record& record);
+  Task start_chore(Chore& chore, const char* name, Workshop& workshop,
+                   std::function<Duration()> run);
+  void step(const std::string& name, Job& job, Telemetry& telemetry);
+  Duration place(Workshop& workshop);
+  Duration audit(Workshop& workshop);
+
+  const Clock& clock_;
+  std::mutex mutex_;
+  std::condition_variable nudged_;
+  bool is_nudged_ = false;
+  int term_ = 0;
+  std::map<std::string, Slot> slots_;
+  Chore placing_;
+  Chore auditing_;
+  Placer placer_;
+};
+
+}  // namespace slipway::autoscaler

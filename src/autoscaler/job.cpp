@@ -1,0 +1,255 @@
+#include "autoscaler/job.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "autoscaler/worker_config.hpp"
+#include "nodeconfig/talos/machine_config.hpp"
+
+namespace slipway::autoscaler {
+namespace {
+
+/// Leaves room for an install from the ISO, and is within cluster-autoscaler's own 15 minutes.
+constexpr Duration join_deadline = 10min;
+constexpr Duration boot_poll = 2s;
+constexpr int most_build_errors = 6;
+
+const PoolSettings* current_pool(const Settings& settings, const Instance& instance) {
+  const PoolSettings* pool = settings.find_pool(instance.pool);
+  return pool != nullptr && pool->generation == instance.generation ? pool : nullptr;
+}
+
+}  // namespace
+
+Job::Job(std::shared_ptr<Workshop> workshop, const Instance& instance)
+    : workshop_(std::move(workshop)),
+      name_(instance.name),
+      pool_(current_pool(workshop_->settings, instance)),
+      node_(pool_ != nullptr ? node_of(*pool_, name_) : fleet::Node()),
+      inventory_(workshop_->proxmox),
+      vm_(inventory_, *this, workshop_->settings.owner(), instance.vm.value()) {}
+
+std::optional<Duration> Job::step() {
+  const auto record = workshop_->ledger.snapshot();
+  const Instance* instance = record->find(name_);
+  if (instance == nullptr) return std::nullopt;
+  try {
+    try {
+      const Next next = advance(*instance);
+      workshop_->telemetry.report(name_, nullptr);
+      return next;
+    } catch (const LedgerError&) {
+      throw;
+    } catch (const Error& error) {
+      return after_error(*instance, error);
+    }
+  } catch (const LedgerError& error) {
+    workshop_->telemetry.report(name_, &error);
+    return 2s;
+  }
+}
+
+void Job::commit(const vm::VmRecord& record) {
+  workshop_->ledger.commit([&](Record& all) {
+    const Instance* instance = all.find(name_);
+    if (instance == nullptr || !instance->vm || instance->vm->nonce != record.nonce)
+      throw LedgerError(name_ + " is no longer in the record");
+    if (instance->vm->to_value() != record.to_value())
+      all.edit(name_, [&](Instance& changed) { changed.vm = record; });
+  });
+}
+
+Job::Next Job::advance(const Instance& instance) {
+  if (instance.is_leaving || instance.failure) return dismantle(instance);
+  if (instance.stage == Stage::joined) return check_on(instance);
+  return instance.stage == Stage::building ? build(instance) : await_node(instance);
+}
+
+Job::Next Job::after_error(const Instance& instance, const Error& error) {
+  ++errors_;
+  const bool is_transient = error.kind() == ErrorKind::transient;
+  if (!instance.is_leaving && !instance.failure && instance.stage == Stage::building &&
+      (!is_transient || errors_ >= most_build_errors)) {
+    workshop_->fail({name_}, {"CreateFailed", error.what()});
+    errors_ = 0;
+    return 0s;
+  }
+  workshop_->telemetry.report(name_, &error);
+  return std::min<Duration>(1s * (1 << std::min(errors_, 5)), 30s);
+}
+
+Job::Next Job::build(const Instance& instance) {
+  if (pool_ == nullptr || !pool_->images.contains(vm_.record().placed_on))
+    return start_over(instance);
+  look();
+  // Its id is its VMID, so one that loses that to another client must become another instance.
+  if (vm_.state() == vm::Vm::State::foreign) return start_over(instance);
+  if (!builder_) {
+    const auto image = [this] { return pool_->images.at(vm_.record().placed_on).volume; };
+    builder_ = std::make_unique<vm::VmResource>(vm_, spec(), vm::VmResource::Needs{.image = image});
+    if (spec().cluster.talos.delivery == fleet::Delivery::iso && vm_.is_gone()) {
+      seed_upload_ = std::make_unique<vm::SeedUpload>(
+          vm_, spec(), [this, instance] { return worker_seed(spec(), *pool_, instance); });
+    }
+  }
+  if (seed_upload_) {
+    if (const Next wait = pace(seed_upload_->act({}))) return wait;
+    seed_upload_.reset();
+  }
+  if (const engine::Diff diff = builder_->diff(); !diff.refusals.empty())
+    throw Error(diff.refusals.front());
+  if (const Next wait = pace(builder_->act({}))) return wait;
+  reach(Stage::booting, "its VM is running");
+  return 0s;
+}
+
+Job::Next Job::start_over(const Instance& instance) {
+  workshop_->ledger.commit([&](Record& record) {
+    const Instance* latest = record.find(name_);
+    if (latest == nullptr || latest->is_leaving) return;
+    record.dismiss(name_);
+    if (const PoolSettings* pool = workshop_->settings.find_pool(instance.pool))
+      workshop_->add_instance(record, *pool, instance.replaces);
+  });
+  workshop_->telemetry.log(Level::info,
+                           "its pool has changed or its VMID was taken, so it starts over",
+                           log_fields(instance));
+  return 0s;
+}
+
+Job::Next Job::await_node(const Instance& instance) {
+  const auto node = own_node();
+  if (node && instance.stage == Stage::booting) reach(Stage::registered, "its Node has registered");
+  if (node && node->is_ready) return finish_joining(instance, *node);
+  if (!node && pool_ == nullptr) return start_over(instance);
+  if (node) last_seen_ = "its Node is not Ready: " + node->why_not_ready;
+  // A process that has just started looks for a while itself before it gives up on a node.
+  if (std::exchange(awaited_, "its Node") != "its Node")
+    awaited_since_ = workshop_->outside.clock.elapsed();
+  if (workshop_->now() - instance.since > join_deadline &&
+      workshop_->outside.clock.elapsed() - awaited_since_ > 2min) {
+    workshop_->fail({name_},
+                    {"NeverJoined", fmt::format("{} did not join within {}: {}", vm_.label(),
+                                                format_duration(join_deadline), last_seen_)});
+    return 0s;
+  }
+  if (node) return boot_poll;
+  try {
+    configure(instance);
+  } catch (const LedgerError&) {
+    throw;
+  } catch (const Error& error) {
+    last_seen_ = error.what();
+  }
+  return boot_poll;
+}
+
+/// Without the Talos CA, the provider can talk to a node only while it has no config.
+void Job::configure(const Instance& instance) {
+  if (vm_.record().seed || has_sent_config_) {
+    last_seen_ = "it has its config, and its kubelet has not registered";
+    return;
+  }
+  if (spec().cluster.network.addressing == fleet::Addressing::dhcp) {
+    const auto leased = vm_.calls().guest_addresses(vm_.record().nics.at(vm::primary).mac);
+    if (leased.empty()) throw Error("its guest agent reports no address");
+    vm_.note([&](vm::VmRecord& record) { record.nics.at(vm::primary).address = leased.front(); });
+  }
+  const std::string address = vm_.record().address().value().str();
+  const auto client = talos::Client::maintenance(workshop_->outside.rpc, address);
+  const auto uuid = client.with_timeout(2s).machine_uuid();
+  if (uuid != vm_.record().uuid)
+    throw Error(uuid ? "another machine answers at " + address : "Talos is starting");
+  const Secret config = worker_config(spec(), *pool_, instance);
+  try {
+    client.dry_run(config);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::transient) throw;
+    return workshop_->fail({name_}, {"NeverJoined", error.what()});
+  }
+  vm_.commit();
+  client.apply(config, talos::ApplyMode::automatic);
+  has_sent_config_ = true;
+}
+
+Job::Next Job::finish_joining(const Instance& instance, const kube::Node& node) {
+  Value patch;
+  for (const auto& [key, value] : nodeconfig::settings_for_kubernetes_api(node_).labels) {
+    if (node.labels[key] != Value(value)) patch.at("metadata").at("labels").set(key, value);
+  }
+  if (!patch.is_null()) workshop_->kube.patch(kube::node_path(name_), patch);
+  if (vm_.record().seed || !vm_.record().install_media.empty()) {
+    look();
+    if (const auto outcome = vm_.unsettled()) return pace(*outcome);
+    if (vm_.is_gone()) return check_on(instance);
+    if (const Next wait = pace(vm_.clear_media())) return wait;
+  }
+  reach(Stage::joined, "it has joined");
+  return std::nullopt;
+}
+
+Job::Next Job::check_on(const Instance& instance) {
+  look();
+  if (!vm_.is_gone()) return std::nullopt;
+  workshop_->ledger.commit([&](Record& record) { record.dismiss(name_); });
+  workshop_->telemetry.log(Level::warning, "someone else has deleted its VM", log_fields(instance));
+  return 0s;
+}
+
+Job::Next Job::dismantle(const Instance& instance) {
+  look();
+  if (const auto outcome = vm_.unsettled()) return pace(*outcome);
+  if (const Next wait = pace(vm_.remove(false))) return wait;
+  if (const auto node = own_node()) {
+    vm_.commit();
+    workshop_->kube.remove(kube::node_path(name_), node->uid);
+  }
+  if (!instance.is_leaving) return std::nullopt;
+  workshop_->ledger.commit([&](Record& record) { record.instances.erase(name_); });
+  workshop_->telemetry.log(Level::info, "it is gone", log_fields(instance));
+  return std::nullopt;
+}
+
+void Job::look() {
+  const engine::Observation seen = vm_.observe();
+  if (seen.is_unknown()) throw Error(ErrorKind::transient, seen.why, seen.hint);
+}
+
+Job::Next Job::pace(const engine::Outcome& outcome) {
+  if (const auto* failed = std::get_if<engine::Failed>(&outcome)) throw Error(failed->error);
+  const auto* waiting = std::get_if<engine::Waiting>(&outcome);
+  if (waiting == nullptr) return std::nullopt;
+  const Duration now = workshop_->outside.clock.elapsed();
+  if (std::exchange(awaited_, waiting->what) != waiting->what) awaited_since_ = now;
+  const Duration waited = now - awaited_since_;
+  if (waited > waiting->limit) throw Error("gave up waiting for " + waiting->what, waiting->hint);
+  return std::clamp<Duration>(waited / 4, 100ms, waiting->slowest_poll);
+}
+
+std::optional<kube::Node> Job::own_node() {
+  auto node = kube::get_node(workshop_->kube, name_);
+  return node && node->machine_uuid == vm_.record().uuid ? node : std::nullopt;
+}
+
+void Job::reach(Stage stage, const std::string& message) {
+  Value fields;
+  workshop_->ledger.commit([&](Record& record) {
+    record.edit(name_, [&](Instance& instance) {
+      instance.vm = vm_.record();
+      instance.stage = stage;
+      if (stage != Stage::registered) instance.since = workshop_->now();
+      if (stage == Stage::joined) record.failures.erase(instance.pool);
+      fields = log_fields(instance);
+    });
+  });
+  errors_ = 0;
+  workshop_->telemetry.log(Level::info, message, fields);
+}
+
+vm::Spec Job::spec() const {
+  return {workshop_->settings.fleet, workshop_->settings.cluster, node_};
+}
+
+}  // namespace slipway::autoscaler

@@ -1,0 +1,148 @@
+#include "autoscaler/provider.hpp"
+
+#include <fmt/core.h>
+
+#include "autoscaler/calls.hpp"
+#include "base/encoding.hpp"
+
+namespace slipway::autoscaler {
+
+Provider::Provider(const node::Outside& outside, kube::Client& kube, Telemetry& telemetry,
+                   std::string identity)
+    : outside_(outside),
+      kube_(kube),
+      telemetry_(telemetry),
+      ledger_(kube, outside.clock, std::move(identity)),
+      crew_(outside.clock),
+      kept_at_(outside.clock.elapsed()) {}
+
+void Provider::keep() {
+  const int term = ledger_.term();
+  try {
+    read_settings();
+    ledger_.keep();
+    if (ledger_.term() != term) {
+      telemetry_.log(Level::info, "this provider holds the lease",
+                     Value::map({{"nodes", ledger_.snapshot()->instances.size()}}));
+    }
+    if (const auto current = active_workshop()) acknowledge(*current);
+    telemetry_.report("provider", nullptr);
+  } catch (const Error& error) {
+    telemetry_.report("provider", &error);
+    const std::lock_guard lock(mutex_);
+    trouble_ = error.what();
+  }
+  kept_at_ = outside_.clock.elapsed();
+  crew_.nudge();
+}
+
+void Provider::read_settings() {
+  const auto secret = kube_.get(object_path("secrets"));
+  if (!secret) {
+    throw Error(fmt::format("the Secret {}/{} does not exist", object_namespace, object_name),
+                "run `slipway apply`");
+  }
+  const Secret text(base64_decode((*secret)["data"][settings_key].text()).value_or(""));
+  if (const auto current = workshop(); current && current->digest == digest_of_settings(text))
+    return;
+  auto fresh = std::make_shared<Workshop>(outside_, kube_, ledger_, telemetry_, text);
+  telemetry_.log(Level::info, "settings are loaded",
+                 Value::map({{"cluster", fresh->settings.cluster.name},
+                             {"pools", fresh->settings.pools.size()},
+                             {"digest", fresh->digest}}));
+  const std::lock_guard lock(mutex_);
+  workshop_ = std::move(fresh);
+}
+
+/// Says which settings are in force, and carries out the orders that are new, in one write.
+void Provider::acknowledge(Workshop& workshop) {
+  const auto seen = ledger_.snapshot();
+  if (seen->settings == workshop.digest && seen->obeyed == seen->orders.serial) return;
+  ledger_.commit([&](Record& record) {
+    record.settings = workshop.digest;
+    if (record.obeyed == record.orders.serial) return;
+    record.obeyed = record.orders.serial;
+    for (const std::string& name : record.orders.remove) record.dismiss(name);
+    for (const Orders::Addition& addition : record.orders.add) {
+      const PoolSettings* pool = workshop.settings.find_pool(addition.pool);
+      if (pool != nullptr &&
+          std::ssize(record.members(addition.pool)) < pool->pool.autoscale->max) {
+        record.failures.erase(addition.pool);
+        workshop.add_instance(record, *pool, addition.replaces);
+      }
+    }
+  });
+}
+
+bool Provider::work() {
+  const auto current = active_workshop();
+  return current && crew_.work(current, ledger_.term());
+}
+
+void Provider::resign() {
+  try {
+    ledger_.release();
+  } catch (const Error& error) {
+    telemetry_.report("provider", &error);
+  }
+}
+
+RpcResponse Provider::answer(const RpcRequest& request) {
+  const Duration started_at = outside_.clock.elapsed();
+  const std::string method = method_name(request.method);
+  std::string why_not;
+  RpcResponse response;
+  if (request.tls.client_certificate.empty()) {
+    response = {RpcCode::unauthenticated, "a client certificate is required"};
+  } else if (request.messages.size() != 1) {
+    response = {RpcCode::invalid_argument, "a call takes one message"};
+  } else if (const auto current = active_workshop(&why_not)) {
+    const auto before = ledger_.snapshot();
+    response = answer_call(*current, method, request.messages.front());
+    if (ledger_.snapshot() != before) crew_.nudge();
+  } else {
+    response = {RpcCode::unavailable, "the provider is standing by: " + why_not};
+  }
+  telemetry_.count("calls_total", fmt::format(R"(method="{}",code="{}")", method,
+                                              static_cast<int>(response.code)));
+  telemetry_.count("call_seconds_total", fmt::format(R"(method="{}")", method),
+                   std::chrono::duration<double>(outside_.clock.elapsed() - started_at).count());
+  return response;
+}
+
+HttpResponse Provider::page(const std::string& path) {
+  std::string why_not;
+  const auto current = active_workshop(&why_not);
+  if (path == "/healthz") {
+    // Only a process that is stuck is unhealthy. A restart would not mend what is outside it.
+    const bool is_stuck = outside_.clock.elapsed() - kept_at_.load() > 5min;
+    return {.status = is_stuck ? 500 : 200, .body = is_stuck ? "its main loop is stuck\n" : "ok\n"};
+  }
+  if (path == "/readyz")
+    return {.status = current ? 200 : 503, .body = (current ? "ok" : why_not) + "\n"};
+  if (path != "/metrics") return {.status = 404, .body = "try /healthz, /readyz or /metrics\n"};
+  return {.body =
+              telemetry_.metrics(current ? &current->settings : nullptr, ledger_.snapshot().get())};
+}
+
+std::shared_ptr<const Settings> Provider::settings() const {
+  const auto current = workshop();
+  return current ? std::shared_ptr<const Settings>(current, &current->settings) : nullptr;
+}
+
+std::shared_ptr<Workshop> Provider::workshop() const {
+  const std::lock_guard lock(mutex_);
+  return workshop_;
+}
+
+std::shared_ptr<Workshop> Provider::active_workshop(std::string* why_not) const {
+  const bool is_held = ledger_.is_held();
+  const bool is_stopped = ledger_.snapshot()->orders.is_stopped;
+  const std::lock_guard lock(mutex_);
+  if (is_held && !is_stopped) return workshop_;
+  if (why_not != nullptr)
+    *why_not = is_held ? "`slipway destroy` or `apply` has stopped it" : trouble_;
+  return nullptr;
+}
+
+}  // namespace slipway::autoscaler

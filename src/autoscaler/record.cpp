@@ -1,0 +1,194 @@
+#include "autoscaler/record.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "autoscaler/settings.hpp"
+#include "base/digest.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+
+namespace slipway::autoscaler {
+namespace {
+
+constexpr std::string_view node_key_prefix = "node.";
+constexpr std::array<std::string_view, 5> stage_names = {"wanted", "building", "booting",
+                                                         "registered", "joined"};
+
+Value failure_value(const Failure& failure) {
+  return Value::map({{"code", failure.code}, {"message", failure.message}});
+}
+
+Failure failure_from(const Value& value) { return {value["code"].text(), value["message"].text()}; }
+
+Value instance_value(const Instance& instance) {
+  Value value = Value::map({{"pool", instance.pool},
+                            {"generation", instance.generation},
+                            {"stage", name_of(instance.stage)},
+                            {"since", format_time(instance.since)},
+                            {"memory", instance.memory}});
+  if (instance.vm) value.set("vm", instance.vm->to_value());
+  if (instance.failure) value.set("failure", failure_value(*instance.failure));
+  if (instance.is_leaving) value.set("leaving", true);
+  if (!instance.replaces.empty()) value.set("replaces", instance.replaces);
+  return value;
+}
+
+Instance instance_from(const std::string& name, const Value& value) {
+  const auto* const stage = std::ranges::find(stage_names, value["stage"].text());
+  const auto since = parse_time(value["since"].text());
+  if (stage == stage_names.end() || !since ||
+      (stage != stage_names.begin()) != value.contains("vm")) {
+    throw Error(fmt::format("the autoscaler's record of {} is damaged", printable(name)),
+                fmt::format("remove that key from the ConfigMap {}; its VM will be found again",
+                            object_name));
+  }
+  Instance instance{.name = name,
+                    .pool = value["pool"].text(),
+                    .generation = value["generation"].text(),
+                    .stage = static_cast<Stage>(stage - stage_names.begin()),
+                    .since = *since,
+                    .memory = value["memory"].to_int().value_or(0),
+                    .is_leaving = value["leaving"].is_true(),
+                    .replaces = value["replaces"].text()};
+  if (value.contains("vm")) instance.vm = vm::VmRecord::from_value(name, value["vm"]);
+  if (value.contains("failure")) instance.failure = failure_from(value["failure"]);
+  return instance;
+}
+
+Value provider_value(const Record& record) {
+  Value value = Value::map({{"format", record_format},
+                            {"holder", record.holder},
+                            {"settings", record.settings},
+                            {"obeyed", record.obeyed}});
+  for (const auto& [pool, failure] : record.failures)
+    value.at("failures").set(pool, failure_value(failure));
+  return value;
+}
+
+Value orders_value(const Orders& orders) {
+  Value value = Value::map({{"serial", orders.serial}});
+  for (const Orders::Addition& addition : orders.add)
+    value.at("add").push(Value::map({{"pool", addition.pool}, {"replaces", addition.replaces}}));
+  if (!orders.remove.empty()) value.set("remove", Value::strings(orders.remove));
+  if (orders.hold) value.set("hold", format_time(*orders.hold));
+  if (orders.is_stopped) value.set("stopped", true);
+  return value;
+}
+
+Orders orders_from(const Value& value) {
+  Orders orders{.serial = value["serial"].to_int().value_or(0),
+                .remove = value["remove"].to_strings(),
+                .hold = parse_time(value["hold"].text()),
+                .is_stopped = value["stopped"].is_true()};
+  for (const Value& addition : value["add"].items())
+    orders.add.push_back({addition["pool"].text(), addition["replaces"].text()});
+  return orders;
+}
+
+Record record_from(const Value& object) {
+  const Value provider = try_parse_json(object["data"]["provider"].text());
+  if (const auto format = provider["format"].to_int(); format > record_format) {
+    throw Error(fmt::format("the autoscaler's record has format {}, and this slipway reads {}",
+                            *format, record_format),
+                "use the newer slipway that wrote it");
+  }
+  Record record{.holder = provider["holder"].text(),
+                .settings = provider["settings"].text(),
+                .obeyed = provider["obeyed"].to_int().value_or(0),
+                .orders = orders_from(try_parse_json(object["data"]["orders"].text())),
+                .version = object["metadata"]["resourceVersion"].as_text()};
+  for (const Value::Entry& failure : provider["failures"].entries())
+    record.failures[failure.key] = failure_from(failure.value);
+  for (const auto& [key, text, mark] : object["data"].entries()) {
+    if (!key.starts_with(node_key_prefix)) continue;
+    record.put(instance_from(key.substr(node_key_prefix.size()), try_parse_json(text.text())));
+  }
+  return record;
+}
+
+}  // namespace
+
+std::string_view name_of(Stage stage) { return stage_names.at(static_cast<std::size_t>(stage)); }
+
+std::string Instance::id(const std::string& region) const {
+  return vm ? fmt::format("proxmox://{}/{}", region, vm->vmid) : placeholder();
+}
+
+const Instance* Record::find(const std::string& name) const {
+  const auto found = instances.find(name);
+  return found == instances.end() ? nullptr : found->second.get();
+}
+
+std::vector<const Instance*> Record::members(const std::string& pool) const {
+  std::vector<const Instance*> found;
+  for (const auto& [name, instance] : instances) {
+    if (instance->pool == pool && !instance->is_leaving) found.push_back(instance.get());
+  }
+  return found;
+}
+
+void Record::put(Instance instance) {
+  const std::string name = instance.name;
+  instances[name] = std::make_shared<const Instance>(std::move(instance));
+}
+
+void Record::dismiss(const std::string& name) {
+  const Instance* found = find(name);
+  if (found == nullptr || found->is_leaving) return;
+  if (found->vm) return edit(name, [](Instance& instance) { instance.is_leaving = true; });
+  instances.erase(name);
+}
+
+void Record::edit(const std::string& name, const std::function<void(Instance&)>& change) {
+  const Instance* found = find(name);
+  if (found == nullptr) return;
+  Instance changed = *found;
+  change(changed);
+  put(std::move(changed));
+}
+
+std::optional<Record> read_record(kube::Client& kube, const Record& known) {
+  const auto object = kube.get(object_path("configmaps"));
+  if (!object) return std::nullopt;
+  if ((*object)["metadata"]["resourceVersion"].text() == known.version) return known;
+  return record_from(*object);
+}
+
+std::optional<std::string> write_record(kube::Client& kube, const Record& before,
+                                        const Record& after) {
+  Value patch;
+  patch.at("metadata").set("resourceVersion", before.version);
+  if (const Value provider = provider_value(after); provider != provider_value(before))
+    patch.at("data").set("provider", to_json(provider));
+  if (after.orders != before.orders)
+    patch.at("data").set("orders", to_json(orders_value(after.orders)));
+  for (const auto& [name, instance] : after.instances) {
+    if (before.find(name) == instance.get()) continue;
+    patch.at("data").set(std::string(node_key_prefix) + name, to_json(instance_value(*instance)));
+  }
+  for (const auto& [name, instance] : before.instances) {
+    if (after.find(name) == nullptr)
+      patch.at("data").set(std::string(node_key_prefix) + name, nullptr);
+  }
+  try {
+    return kube.patch(object_path("configmaps"), patch)["metadata"]["resourceVersion"].as_text();
+  } catch (const kube::StatusError& error) {
+    if (error.status() != 409) throw;
+    return std::nullopt;
+  }
+}
+
+std::string object_path(const std::string& collection) {
+  return fmt::format("{}/namespaces/{}/{}/{}",
+                     collection == "leases" ? "/apis/coordination.k8s.io/v1" : "/api/v1",
+                     object_namespace, collection, object_name);
+}
+
+std::string digest_of_settings(const Secret& text) {
+  return sha256_hex(text.reveal()).substr(0, 16);
+}
+
+}  // namespace slipway::autoscaler

@@ -1,0 +1,82 @@
+#pragma once
+
+// All that the provider knows: one document that `apply` writes into a Secret. It holds workers'
+// configs, a Proxmox token and a server certificate, and no CA's key.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "clients/proxmox/api.hpp"
+#include "fleet/model.hpp"
+#include "pki/certificate.hpp"
+#include "resources/vm/marker.hpp"
+#include "resources/vm/settings.hpp"
+
+namespace slipway::autoscaler {
+
+/// The Secret, the ConfigMap and the Lease all have this name, as does the provider's user.
+inline constexpr const char* object_name = "slipway-autoscaler";
+inline constexpr const char* object_namespace = "kube-system";
+inline constexpr const char* settings_key = "settings.json";
+inline constexpr int settings_format = 1;
+
+/// What is set aside for on-demand nodes, and for nothing else.
+struct Allotment {
+  std::vector<fleet::VmidRange> vmids;
+  /// By subnet.
+  std::map<Cidr, std::vector<Ipv4>> addresses;
+
+  [[nodiscard]] bool has_vmid(int vmid) const;
+  [[nodiscard]] std::vector<int> all_vmids() const;
+  void set_vmids(std::vector<int> all);
+  [[nodiscard]] Value to_value() const;
+  static Allotment from_value(const Value& value);
+};
+
+struct BootImage {
+  std::string volume;
+  fleet::Boot boot = fleet::Boot::image;
+
+  [[nodiscard]] Value to_value() const;
+  static BootImage from_value(const Value& value);
+};
+
+struct PoolSettings {
+  /// With its limits, machine, labels and taints.
+  fleet::Pool pool;
+  /// The machine config that its nodes share.
+  Secret config;
+  /// The hosts that may take its nodes.
+  std::map<std::string, BootImage> images = {};
+  /// Changes whenever a node made before would differ from one made now.
+  std::string generation = {};
+};
+
+struct Settings {
+  /// Only what making a VM reads of these two is filled in.
+  fleet::Fleet fleet;
+  fleet::Cluster cluster;
+  std::string cluster_id;
+  proxmox::Connection proxmox;
+  pki::Identity server;
+  std::string client_ca;
+  Allotment allotment;
+  std::vector<PoolSettings> pools;
+
+  [[nodiscard]] vm::Owner owner() const { return {fleet.name, cluster.name, cluster_id}; }
+  /// Null when there is none.
+  [[nodiscard]] const PoolSettings* find_pool(const std::string& name) const;
+  [[nodiscard]] Secret text() const;
+  /// Throws Error, quoting nothing.
+  static Settings parse(const Secret& text);
+};
+
+std::string generation_of(const fleet::Cluster& cluster, const fleet::Pool& pool,
+                          const Secret& config);
+/// The subnet that a NIC's address comes from, or nullopt under DHCP.
+std::optional<Cidr> static_subnet(const fleet::Cluster& cluster, const fleet::Nic& nic);
+/// A node of the pool, which may run only on the hosts that have its image.
+fleet::Node node_of(const PoolSettings& pool, const std::string& name);
+
+}  // namespace slipway::autoscaler

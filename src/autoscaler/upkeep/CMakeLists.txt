@@ -1,0 +1,1 @@
+slipway_library(autoscaler_upkeep PUBLIC autoscaler)

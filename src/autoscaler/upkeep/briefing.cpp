@@ -1,0 +1,198 @@
+#include "autoscaler/upkeep/briefing.hpp"
+
+#include "base/encoding.hpp"
+#include "base/yaml.hpp"
+#include "fleet/scaling.hpp"
+#include "nodeconfig/talos/credentials.hpp"
+#include "nodeconfig/talos/machine_config.hpp"
+#include "nodeconfig/talos/schematic.hpp"
+
+namespace slipway::autoscaler {
+namespace {
+
+/// cluster-autoscaler reads its certificate once, and nothing would be there to renew it.
+constexpr Duration certificate_lifetime = 100 * pki::one_year;
+/// Where the catalogue's entry mounts cluster-autoscaler's Secret.
+constexpr const char* client_folder = "/etc/slipway/";
+
+Value identity_value(const pki::Identity& identity) {
+  return Value::map({{"certificate", identity.certificate}, {"key", identity.key.reveal()}});
+}
+
+pki::Identity identity_from(const Value& value) {
+  return {value["certificate"].as_text(), Secret(value["key"].as_text())};
+}
+
+Value named_object(const char* api_version, const char* kind, const std::string& name) {
+  return Value::map({{"apiVersion", api_version},
+                     {"kind", kind},
+                     {"metadata", Value::map({{"name", name}, {"namespace", object_namespace}})}});
+}
+
+Value secret_with(const std::string& name, const std::map<std::string, std::string>& files) {
+  Value secret = named_object("v1", "Secret", name);
+  for (const auto& [file, content] : files) secret.at("data").set(file, base64_encode(content));
+  return secret;
+}
+
+}  // namespace
+
+Briefing::Briefing(const fleet::Fleet& fleet, const fleet::Cluster& spec, node::Cluster& cluster,
+                   Allotment offered, std::function<std::optional<Secret>()> token)
+    : fleet_(fleet),
+      spec_(spec),
+      cluster_(cluster),
+      offered_(std::move(offered)),
+      token_(std::move(token)) {
+  make_keys();
+}
+
+/// The CA is for this one connection, so that nothing else in the cluster can pass for either end.
+void Briefing::make_keys() {
+  const std::string address = fleet::provider_address(*spec_.autoscaler);
+  const std::string host = address.substr(0, address.rfind(':'));
+  Value keys = cluster_.state().get({state_key, "keys"});
+  if (keys["host"].text() == host) return;
+  const pki::Validity validity =
+      pki::valid_for(cluster_.outside().clock.now(), certificate_lifetime);
+  if (keys.is_null()) {
+    const pki::Identity ca =
+        pki::create_ca({"slipway autoscaler of " + spec_.name}, pki::KeyType::p256, validity);
+    keys.set("ca", identity_value(ca));
+    keys.set("client", identity_value(pki::issue(ca, {.subject = {"cluster-autoscaler"},
+                                                      .usage = pki::Usage::client,
+                                                      .validity = validity})));
+  }
+  // Loopback is for `kubectl port-forward`.
+  const pki::LeafRequest server{
+      .subject = {object_name}, .hosts = {host, "127.0.0.1"}, .validity = validity};
+  keys.set("host", host)
+      .set("server", identity_value(pki::issue(identity_from(keys["ca"]), server)));
+  cluster_.state().edit([&](Value& data) { data.at(state_key).set("keys", keys); });
+}
+
+pki::Identity Briefing::identity(const char* name) const {
+  return identity_from(cluster_.state().get({state_key, "keys", name}));
+}
+
+void Briefing::add_image(const std::string& pool, const std::string& host,
+                         std::function<std::string()> volume, fleet::Boot boot) {
+  sources_[pool][host] = {std::move(volume), boot};
+}
+
+void Briefing::add_unseen_host(const std::string& pool, const std::string& host) {
+  sources_[pool][host] = {};
+}
+
+const std::vector<PoolSettings>& Briefing::pools() {
+  std::call_once(has_pools_, [this] {
+    std::vector<PoolSettings> pools;
+    for (const fleet::Pool* pool : fleet::natively_scaled_pools(spec_)) {
+      nodeconfig::NodeFacts facts;
+      int slot = 0;
+      for (const fleet::DataDisk& disk : pool->machine.disks) facts.disk_slots[disk.name] = ++slot;
+      const Secret config =
+          nodeconfig::pool_config(fleet_, spec_, *pool, facts, cluster_.secrets()).text();
+      pools.push_back({*pool, config, {}, generation_of(spec_, *pool, config)});
+    }
+    pools_ = std::move(pools);
+  });
+  return pools_;
+}
+
+std::map<std::string, BootImage> Briefing::images_of(const fleet::Pool& pool) const {
+  std::map<std::string, BootImage> images;
+  if (!sources_.contains(pool.name)) return images;
+  const Value before = cluster_.state().get({state_key, "pools", pool.name});
+  const bool is_same =
+      before["installer"].text() == nodeconfig::talos_image(fleet_, spec_, pool.talos).installer();
+  for (const auto& [host, source] : sources_.at(pool.name)) {
+    if (source.volume) {
+      images[host] = {source.volume(), source.boot};
+    } else if (const Value& kept = before["images"][host]; is_same && !kept.is_null()) {
+      images[host] = BootImage::from_value(kept);
+    }
+  }
+  return images;
+}
+
+std::optional<Settings> Briefing::settings() {
+  const std::optional<Secret> token = token_();
+  if (!token || !cluster_.has_secrets()) return std::nullopt;
+  Settings settings{.cluster_id = cluster_.state().get({"id"}).text(),
+                    .proxmox = {fleet_.proxmox.endpoints, fleet_.proxmox.tls, *token},
+                    .server = identity("server"),
+                    .client_ca = identity("ca").certificate,
+                    .allotment = offered_,
+                    .pools = pools()};
+  settings.fleet.name = fleet_.name;
+  settings.fleet.proxmox = fleet_.proxmox;
+  settings.cluster.name = spec_.name;
+  settings.cluster.network = spec_.network;
+  settings.cluster.talos.delivery = spec_.talos.delivery;
+  for (PoolSettings& pool : settings.pools) {
+    pool.images = images_of(pool.pool);
+    for (const auto& [host, image] : pool.images) {
+      if (image.volume.empty()) return std::nullopt;
+    }
+  }
+  return settings;
+}
+
+std::optional<std::vector<Value>> Briefing::objects() {
+  const std::optional<Settings> wanted = settings();
+  if (!wanted) return std::nullopt;
+  const std::string folder = client_folder;
+  const Value client_config = Value::map({{"address", fleet::provider_address(*spec_.autoscaler)},
+                                          {"cert", folder + "tls.crt"},
+                                          {"key", folder + "tls.key"},
+                                          {"cacert", folder + "ca.crt"},
+                                          {"grpc_timeout", "30s"}});
+  const pki::Identity client = identity("client");
+  return std::vector{
+      named_object("v1", "ConfigMap", object_name),
+      named_object("coordination.k8s.io/v1", "Lease", object_name),
+      secret_with(object_name, {{settings_key, wanted->text().reveal()}}),
+      secret_with(std::string(object_name) + "-client",
+                  {{fleet::provider_client_file(*spec_.autoscaler), to_yaml(client_config)},
+                   {"tls.crt", client.certificate},
+                   {"tls.key", client.key.reveal()},
+                   {"ca.crt", wanted->client_ca}})};
+}
+
+void Briefing::remember() {
+  Value pools = cluster_.state().get({state_key, "pools"});
+  for (const fleet::Pool* pool : fleet::natively_scaled_pools(spec_)) {
+    Value entry =
+        Value::map({{"installer", nodeconfig::talos_image(fleet_, spec_, pool->talos).installer()},
+                    {"disks", 1 + pool->machine.disks.size()}});
+    for (const auto& [host, image] : images_of(*pool))
+      entry.at("images").set(host, image.to_value());
+    pools.set(pool->name, entry);
+  }
+  cluster_.state().edit([&](Value& data) { data.at(state_key).set("pools", pools); });
+}
+
+Value provider_kubeconfig(node::Cluster& cluster, const std::string& server) {
+  const pki::Identity& ca = cluster.secrets().kubernetes_ca;
+  const pki::Validity validity{cluster.outside().clock.now() - pki::backdating,
+                               pki::inspect(ca.certificate).validity.not_after};
+  const pki::Identity user =
+      pki::issue(ca, {.subject = {object_name}, .usage = pki::Usage::client, .validity = validity});
+  const auto one = [](const char* key, const Value& content) {
+    return Value::list({Value::map({{"name", object_name}, {key, content}})});
+  };
+  return Value::map(
+      {{"apiVersion", "v1"},
+       {"kind", "Config"},
+       {"clusters", one("cluster", Value::map({{"server", server},
+                                               {"certificate-authority-data",
+                                                base64_encode(ca.certificate)}}))},
+       {"users",
+        one("user", Value::map({{"client-certificate-data", base64_encode(user.certificate)},
+                                {"client-key-data", base64_encode(user.key.reveal())}}))},
+       {"contexts", one("context", Value::map({{"cluster", object_name}, {"user", object_name}}))},
+       {"current-context", object_name}});
+}
+
+}  // namespace slipway::autoscaler

@@ -1,0 +1,55 @@
+#pragma once
+
+// How a run of slipway steers a provider, which stays the only one to change its own VMs.
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "autoscaler/record.hpp"
+#include "engine/resource.hpp"
+#include "resources/node/cluster.hpp"
+
+namespace slipway::autoscaler {
+
+/// nullopt while the cluster or the record does not exist.
+std::optional<Record> look_at_record(node::Cluster& cluster);
+/// Returns the record with the new orders, or nullopt if there is no record.
+std::optional<Record> give_orders(node::Cluster& cluster,
+                                  const std::function<void(Orders&)>& change);
+
+/// Keeps pools from shrinking while nodes are disturbed, or lets them again. They may still grow,
+/// since drained pods may need the room. It never fails: the disturbance may be the API's repair.
+class Hold final : public engine::Resource {
+ public:
+  /// `is_wanted` is asked once the plan is known.
+  Hold(node::Cluster& cluster, std::function<bool()> is_wanted);
+
+  engine::Observation observe() override { return {}; }
+  [[nodiscard]] engine::Diff diff() const override { return {}; }
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  node::Cluster& cluster_;
+  std::function<bool()> is_wanted_;
+};
+
+/// Empties on-demand nodes, one at a time. The state names the one that slipway has cordoned, so
+/// that a later run goes on with it or puts it back in service.
+class Eviction {
+ public:
+  explicit Eviction(node::Cluster& cluster) : cluster_(cluster) {}
+
+  /// "" when there is none.
+  [[nodiscard]] std::string under_way() const;
+  /// nullopt once the node is empty, or if it is down. At its deadline it uncordons, and fails.
+  std::optional<engine::Outcome> step(const std::string& name);
+  /// Ends the one under way, and uncordons its node if that still exists.
+  void finish();
+
+ private:
+  node::Cluster& cluster_;
+  std::optional<Duration> started_at_;
+};
+
+}  // namespace slipway::autoscaler

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "autoscaler/upkeep/briefing.hpp"
+#include "autoscaler/upkeep/orders.hpp"
+
+namespace slipway::autoscaler {
+
+/// Every on-demand node is what its pool now says. How many there are is no concern of a plan,
+/// unless they are more than the maximum. They are replaced one at a time: where there is room, the
+/// successor joins before the old node is drained.
+class Rollout final : public engine::Resource {
+ public:
+  /// `awaits_minimum`, asked once the plan is known: also wait for each pool's fewest nodes.
+  Rollout(node::Cluster& cluster, Briefing& briefing, std::function<bool()> awaits_minimum);
+
+  engine::Observation observe() override;
+  engine::Observation survey() override;
+  [[nodiscard]] engine::Diff diff() const override;
+  engine::Outcome act(const engine::ReportTransfer& report) override;
+
+ private:
+  struct Departure {
+    const Instance* instance;
+    std::string reason;
+    bool is_replaced = false;
+  };
+
+  [[nodiscard]] std::vector<Departure> departures() const;
+  [[nodiscard]] const Instance* successor_of(const std::string& name) const;
+  std::optional<engine::Outcome> await_last_order();
+  engine::Outcome move_on(const Departure& departure);
+  engine::Outcome order(const std::vector<std::string>& remove, const Instance* to_succeed);
+  [[nodiscard]] std::optional<engine::Waiting> await_minimum() const;
+
+  node::Cluster& cluster_;
+  Briefing& briefing_;
+  std::function<bool()> awaits_minimum_;
+  Eviction eviction_;
+  std::optional<Record> record_;
+  /// The addition that this run last ordered, until it has joined.
+  std::optional<Orders::Addition> ordered_;
+  /// Nodes whose successor can be made only once they have gone.
+  std::set<std::string> without_room_;
+  bool has_ordered_ = false;
+};
+
+/// How removing the instance's VM shows in a plan.
+engine::Disruption cost_of_removing(const Instance& instance);
+
+}  // namespace slipway::autoscaler

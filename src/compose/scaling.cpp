@@ -1,0 +1,260 @@
+#include "compose/scaling.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "autoscaler/upkeep/rollout.hpp"
+#include "autoscaler/upkeep/sweep.hpp"
+#include "base/text.hpp"
+#include "fleet/scaling.hpp"
+#include "resources/site/proxmox_token.hpp"
+#include "resources/vm/host_fit.hpp"
+
+namespace slipway::compose {
+namespace {
+
+constexpr const char* autoscaler_parcel = "autoscaler";
+
+/// A node that stands for all of its pool's, and where they may go.
+struct ScaledPool {
+  fleet::Node node;
+  std::map<std::string, fleet::Boot> hosts = {};
+  std::vector<std::string> unseen_hosts = {};
+};
+
+bool has_provider_state(const node::Cluster& cluster) {
+  return !cluster.state().get({autoscaler::state_key}).is_null();
+}
+
+/// All that is spoken for, but what the cluster itself holds for on-demand nodes.
+autoscaler::Taken taken_by_others(Workspace& workspace, const std::string& name,
+                                  const autoscaler::Allotment& held) {
+  autoscaler::Taken taken{.vmids = {fleet::reserved_vmid}};
+  for (const std::string& each : workspace.cluster_names()) {
+    const node::ClusterState& state = workspace.cluster(each).state();
+    for (const vm::VmRecord& record : state.records()) taken.add(record);
+    if (each != name) taken.add(autoscaler::held_allotment(state));
+  }
+  for (const fleet::Cluster& cluster : workspace.fleet().clusters) {
+    for (const fleet::Node& node : cluster.nodes) {
+      if (node.vmid) taken.vmids.insert(*node.vmid);
+      if (node.address) taken.addresses.insert(*node.address);
+    }
+  }
+  for (const proxmox::Guest& guest : workspace.inventory().listing()->guests) {
+    // A name is sampled, so a VM that was just made has none, or only its id.
+    const bool may_be_own =
+        guest.name.empty() || guest.name.starts_with(name + "-") || guest.name.starts_with("VM ");
+    if (!held.has_vmid(guest.vmid) || !may_be_own) taken.vmids.insert(guest.vmid);
+  }
+  return taken;
+}
+
+engine::Diff find_hosts(vm::Inventory& inventory, const vm::Spec& spec, ScaledPool& pool) {
+  const auto listing = inventory.listing();
+  std::vector<std::string> candidates = spec.node.hosts;
+  if (candidates.empty()) {
+    for (const proxmox::Host& host : listing->hosts) candidates.push_back(host.name);
+  }
+  engine::Diff findings;
+  std::vector<std::string> reasons;
+  bool has_offline_host = false;
+  for (const std::string& host : candidates) {
+    try {
+      if (const auto why = vm::why_unfit(inventory, spec, host)) {
+        // It may be unfit only for now, and the provider judges it again each time.
+        pool.unseen_hosts.push_back(host);
+        const proxmox::Host* found = listing->find_host(host);
+        has_offline_host = has_offline_host || (found != nullptr && !found->is_online);
+        throw Error(host + " " + *why);
+      }
+      const engine::Diff network = vm::check_network(inventory, spec, host);
+      if (!network.refusals.empty()) throw Error(network.refusals.front());
+      pool.hosts.emplace(host, vm::boot_method(inventory, spec, host));
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::transient) throw;
+      reasons.emplace_back(error.what());
+    }
+  }
+  const std::string subject =
+      fmt::format("on-demand node of {}/{}", spec.cluster.name, spec.node.pool);
+  if (pool.hosts.empty() && !has_offline_host) {
+    findings.refusals.emplace_back(
+        fmt::format("no host can take an {}: {}", subject, join(reasons, "; ")),
+        "fix that in Proxmox, or change the fleet file");
+  } else if (!reasons.empty() && (pool.hosts.empty() || spec.node.machine.pci.empty())) {
+    findings.warnings.push_back(
+        fmt::format("some hosts can take no {}: {}", subject, join(reasons, "; ")));
+  }
+  return findings;
+}
+
+/// From the state, since a plan looks at the image and at what needs its name side by side.
+std::function<std::string()> recorded_volume(state::Repository& repository,
+                                             const vm::ImageResource& image) {
+  return [&repository, key = image.address().name, volume = std::string()]() mutable {
+    if (!volume.empty()) return volume;
+    const Value file = repository.read(state::shared_document).data["images"][key]["file"];
+    return volume = file.is_null() ? "" : vm::stored_file_from(file).volume();
+  };
+}
+
+void reserve_allotment(vm::Allocator& allocator, const autoscaler::Allotment& allotment) {
+  for (const int vmid : allotment.all_vmids()) allocator.reserve({.vmid = vmid});
+  for (const auto& [subnet, addresses] : allotment.addresses) {
+    for (const Ipv4 address : addresses)
+      allocator.reserve(
+          {.vmid = fleet::reserved_vmid, .nics = {{vm::primary, {.address = address}}}});
+  }
+}
+
+}  // namespace
+
+struct Scaling::Scaled {
+  autoscaler::Allotment offered;
+  std::list<ScaledPool> pools;
+  std::optional<autoscaler::Briefing> briefing;
+};
+
+Scaling::Scaling(Workspace& workspace, engine::Graph& graph, const engine::Diff& summary)
+    : workspace_(workspace), graph_(graph), summary_(summary) {}
+
+Scaling::~Scaling() = default;
+
+engine::Diff Scaling::allot(const std::list<Roster>& rosters, const Requests& requests,
+                            vm::Allocator& allocator) {
+  engine::Diff findings;
+  for (const Roster& roster : rosters) {
+    if (!requests.any() && !fleet::natively_scaled_pools(roster.spec).empty())
+      findings.append(allot(roster));
+  }
+  for (const std::string& name : workspace_.cluster_names())
+    reserve_allotment(allocator, autoscaler::held_allotment(workspace_.cluster(name).state()));
+  return findings;
+}
+
+engine::Diff Scaling::allot(const Roster& roster) {
+  node::ClusterState& state = roster.cluster.state();
+  Scaled& scaled = *(scaled_[roster.spec.name] = std::make_unique<Scaled>());
+  const autoscaler::Allotment held = autoscaler::held_allotment(state);
+  engine::Diff findings;
+  try {
+    scaled.offered = autoscaler::choose_allotment(
+        roster.fleet, roster.spec, roster.owner.cluster_id, held,
+        taken_by_others(workspace_, roster.spec.name, held),
+        [&](int vmid) { return proxmox::is_vmid_free(workspace_.proxmox(), vmid); });
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::transient) throw;
+    findings.refusals.push_back(error);
+  }
+  state.edit([&](Value& data) {
+    data.at(autoscaler::state_key).set("allotment", joined(held, scaled.offered).to_value());
+  });
+  for (const fleet::Pool* pool : fleet::natively_scaled_pools(roster.spec)) {
+    ScaledPool& each =
+        scaled.pools.emplace_back(ScaledPool{fleet::make_node(roster.spec.name, *pool, 1)});
+    findings.append(
+        find_hosts(workspace_.inventory(), {roster.fleet, roster.spec, each.node}, each));
+  }
+  return findings;
+}
+
+bool Scaling::plans(const std::string& cluster, bool (*test)(const engine::Change&)) const {
+  return std::ranges::any_of(summary_.changes, [&](const engine::Change& change) {
+    return change.address.cluster == cluster && test(change);
+  });
+}
+
+void Scaling::add_hold(const ClusterGraph& cluster) {
+  node::Cluster& own = cluster.roster.cluster;
+  if (!has_provider_state(own) || fleet::natively_scaled_pools(cluster.roster.spec).empty()) return;
+  const auto is_disturbed = [this, name = own.name()] {
+    return plans(name, [](const engine::Change& change) {
+      return change.disruption != engine::Disruption::none;
+    });
+  };
+  graph_.order(graph_.add<autoscaler::Hold>(own, is_disturbed), *cluster.vms_may_start);
+  const engine::Resource& release = graph_.add<autoscaler::Hold>(own, [] { return false; });
+  graph_.order(*cluster.nodes_are_done, release);
+  releases_[own.name()] = &release;
+}
+
+const engine::Resource& Scaling::add_pools(const ClusterGraph& cluster, Images& images,
+                                           Delivery& delivery, bool waits,
+                                           std::vector<vm::Spec>& nodes) {
+  const Roster& roster = cluster.roster;
+  const std::string& name = roster.spec.name;
+  if (!scaled_.contains(name)) {
+    if (!has_provider_state(roster.cluster)) return *cluster.nodes_are_done;
+    auto& sweep =
+        graph_.add<autoscaler::Sweep>(roster.cluster, workspace_.inventory(), roster.owner, true);
+    const engine::Resource& stop = graph_.add<autoscaler::ProviderStop>(sweep);
+    graph_.order(stop, *cluster.vms_may_start);
+    graph_.order(*cluster.nodes_are_done, sweep);
+    return sweep;
+  }
+
+  Scaled& scaled = *scaled_.at(name);
+  const auto token = [context = workspace_.site_context(name)]() -> std::optional<Secret> {
+    const auto minted = site::token_for(context, "autoscaler");
+    return minted ? std::optional(Secret(minted->id + "=" + minted->secret.reveal()))
+                  : std::nullopt;
+  };
+  autoscaler::Briefing& briefing =
+      scaled.briefing.emplace(roster.fleet, roster.spec, roster.cluster, scaled.offered, token);
+  const engine::Resource& parcel =
+      delivery.add_parcel(name, name,
+                          {.name = autoscaler_parcel,
+                           .purpose = "so that the provider can add nodes",
+                           .objects = [&briefing] { return briefing.objects(); },
+                           .awaits = "the provider's Proxmox token and images"});
+  // A new node must not be ahead of the control plane.
+  graph_.order(*cluster.nodes_are_done, parcel);
+  graph_.order(parcel, delivery.may_start(name, fleet::autoscaler_component));
+  for (const ScaledPool& pool : scaled.pools) {
+    const vm::Spec& spec = nodes.emplace_back(vm::Spec{roster.fleet, roster.spec, pool.node});
+    for (const std::string& host : pool.unseen_hosts)
+      briefing.add_unseen_host(pool.node.pool, host);
+    for (const auto& [host, boot] : pool.hosts) {
+      const vm::ImageResource& image = images.require(spec, {.host = host, .boot = boot});
+      briefing.add_image(pool.node.pool, host, recorded_volume(workspace_.repository(), image),
+                         boot);
+      graph_.order(image, parcel);
+    }
+  }
+  // A provider outside the cluster cannot be started before its cluster exists.
+  const bool can_wait = waits && roster.spec.autoscaler->endpoint.empty();
+  const auto awaits_minimum = [this, name, can_wait] {
+    return can_wait && plans(name, [](const engine::Change& change) {
+             return change.address.name == autoscaler_parcel;
+           });
+  };
+  const engine::Resource& rollout =
+      graph_.add<autoscaler::Rollout>(roster.cluster, briefing, awaits_minimum);
+  graph_.order(parcel, rollout);
+  graph_.order(rollout, *releases_.at(name));
+  return rollout;
+}
+
+std::vector<int> on_demand_vmids(const node::Cluster& cluster) {
+  return autoscaler::held_allotment(cluster.state()).all_vmids();
+}
+
+void add_on_demand_removal(Workspace& workspace, engine::Graph& graph, const std::string& cluster,
+                           const std::vector<const engine::Resource*>& teardowns,
+                           const engine::Resource& vms_are_gone) {
+  node::Cluster& own = workspace.cluster(cluster);
+  if (!has_provider_state(own)) return;
+  auto& sweep = graph.add<autoscaler::Sweep>(own, workspace.inventory(),
+                                             owner_of(workspace.fleet(), own), false);
+  const engine::Resource& stop = graph.add<autoscaler::ProviderStop>(sweep);
+  for (const engine::Resource* teardown : teardowns) {
+    graph.order(stop, *teardown);
+    graph.order(*teardown, sweep);
+  }
+  graph.order(stop, sweep);
+  graph.order(sweep, vms_are_gone);
+}
+
+}  // namespace slipway::compose
