@@ -13,6 +13,7 @@
 #include "lab/run/reachability.hpp"
 #include "lab/run/real_services.hpp"
 #include "lab/run/supervisor.hpp"
+#include "lab/scaler/pods.hpp"
 
 namespace slipway::lab {
 namespace {
@@ -36,6 +37,7 @@ class Servers {
         platform_(site_, surroundings_, kubernetes_, clock_, plan.scenario,
                   {remotes_folder(plan.scratch), plan.options.pace == Pace::instant}),
         fleet_text_(read_file(plan.folder + "/fleet.yaml")) {
+    kubernetes_.add_controller(scaler::make_pod_runner);
     if (plan.is_in_namespaces) reachability_.emplace();
     note_addresses(plan.fleet);
     if (const Words problems = catch_up(); !problems.empty()) {

@@ -1,3 +1,4 @@
+#include "cli/autoscaler_commands.hpp"
 #include "cli/command.hpp"
 
 namespace slipway::cli {
@@ -24,6 +25,7 @@ std::vector<Command> all_commands() {
       update_command(),       //
   };
   for (const Command& command : state_commands()) commands.push_back(command);
+  for (const Command& command : autoscaler_commands()) commands.push_back(command);
   commands.insert(commands.end(), {map_command(), schema_command(), completion_command()});
   commands.push_back(version_command());
   return commands;

@@ -1,2 +1,3 @@
 slipway_library(compose
-  PUBLIC resources_k3s resources_kube resources_node resources_site resources_templates secrets)
+  PUBLIC autoscaler_upkeep resources_k3s resources_kube resources_node resources_site
+         resources_templates secrets)

@@ -55,8 +55,8 @@ void Convergence::run_checks() {
   if (is_thorough || makes_vms) check("privileges", check_token);
   if (!summary_.refusals.empty()) return;
 
-  const engine::Diff placement =
-      assign_berths(rosters_, options_.requests, workspace_.inventory(), allocator_);
+  engine::Diff placement = scaling_.allot(rosters_, options_.requests, allocator_);
+  placement.append(assign_berths(rosters_, options_.requests, workspace_.inventory(), allocator_));
   if (!check("storages and capacity", [&] { return placement; })) return;
   if (!is_thorough && !makes_vms && !specs(true).empty() && !check("privileges", check_token))
     return;
@@ -96,13 +96,16 @@ void Convergence::plan() {
   for (Roster& roster : rosters_) {
     record_intent(roster);
     const ClusterGraph& cluster = clusters_.emplace_back(add_cluster(parts, roster));
+    scaling_.add_hold(cluster);
     if (options_.requests.any()) continue;
     add_site(cluster);
     delivery_.add_cluster(cluster);
     std::vector<vm::Spec> nodes;
     for (const fleet::Node& node : roster.spec.nodes)
       nodes.push_back({roster.fleet, roster.spec, node});
-    images_.release_others(roster.spec.name, nodes, *cluster.nodes_are_done);
+    const engine::Resource& last =
+        scaling_.add_pools(cluster, images_, delivery_, options_.delivery.waits, nodes);
+    images_.release_others(roster.spec.name, nodes, last);
   }
   images_.add_releases();
   delivery_.finish();

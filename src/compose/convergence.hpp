@@ -7,6 +7,7 @@
 #include "compose/cluster_graph.hpp"
 #include "compose/delivery.hpp"
 #include "compose/operation.hpp"
+#include "compose/scaling.hpp"
 
 namespace slipway::compose {
 
@@ -49,6 +50,7 @@ class Convergence final : public Operation {
   vm::Allocator allocator_;
   Images images_;
   Delivery delivery_;
+  Scaling scaling_{workspace_, graph_, summary_};
   std::list<Roster> rosters_;
   std::list<ClusterGraph> clusters_;
   std::list<site::Context> site_contexts_;

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "compose/roster.hpp"
+#include "compose/scaling.hpp"
 #include "engine/milestone.hpp"
 #include "resources/node/teardown.hpp"
 #include "resources/site/site.hpp"
@@ -59,12 +60,15 @@ void Destruction::check_may_go(const std::string& name) {
 const engine::Resource& Destruction::add_cluster(const std::string& name) {
   node::Cluster& cluster = workspace_.cluster(name);
   const auto& vms_are_gone = graph_.add<engine::Milestone>(name, "VMs are gone");
+  std::vector<const engine::Resource*> teardowns;
   for (const vm::VmRecord& record : cluster.state().records()) {
     vm::Vm& vm = vms_.emplace_back(workspace_.inventory(), cluster.state(),
                                    owner_of(workspace_.fleet(), cluster), record);
-    graph_.order(graph_.add<node::Teardown>(name, cluster.state(), vm), vms_are_gone);
+    teardowns.push_back(&graph_.add<node::Teardown>(name, cluster.state(), vm));
+    graph_.order(*teardowns.back(), vms_are_gone);
     graph_.limit(vm::host_limit(record.host), deletions_per_host);
   }
+  add_on_demand_removal(workspace_, graph_, name, teardowns, vms_are_gone);
   images_.release_others(name, {}, vms_are_gone);
   const site::Resources removals =
       site::add_removals(graph_, site_contexts_.emplace_back(workspace_.site_context(name)));

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "compose/checks.hpp"
+#include "compose/scaling.hpp"
 #include "resources/vm/host_fit.hpp"
 
 namespace slipway::compose {
@@ -18,6 +19,7 @@ std::set<int> known_vmids(Workspace& workspace, const std::list<Roster>& rosters
   for (const std::string& name : workspace.cluster_names()) {
     for (const vm::VmRecord& record : workspace.cluster(name).state().records())
       known.insert(record.vmid);
+    for (const int vmid : on_demand_vmids(workspace.cluster(name))) known.insert(vmid);
   }
   for (const Roster& roster : rosters) {
     for (const Berth& berth : roster.berths) {

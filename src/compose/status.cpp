@@ -5,6 +5,7 @@
 
 #include "compose/component_status.hpp"
 #include "compose/roster.hpp"
+#include "compose/scaling.hpp"
 #include "resources/node/k3s_etcd.hpp"
 
 namespace slipway::compose {
@@ -98,6 +99,7 @@ ClusterStatus read_cluster(Workspace& workspace, const std::string& name) {
       std::ranges::count(status.components, false, &ComponentStatus::is_ready) == 0 &&
       std::ranges::all_of(status.nodes,
                           [](const NodeStatus& node) { return node.is_ready == true; });
+  add_on_demand_status(workspace, status);
   return status;
 }
 
