@@ -29,7 +29,7 @@ TEST(Catalogue, ACniThatCannotStartSaysWhyWhileTheNodesWait) {
       "values: {podAnnotations: {lab.slipway.dev/waiting: ImagePullBackOff}}";
   World world(one_node_fleet("components: {proxmox-ccm: {}, cilium: {" + broken + "}}"));
   Platform platform(world);
-  EXPECT_TRUE(apply_with(world).is(1, {"error: workloads cilium", "ImagePullBackOff"}));
+  EXPECT_TRUE(apply_for(world, 1min).is(1, {"DaemonSet kube-system/cilium", "ImagePullBackOff"}));
   world.edit(broken, "");
   ASSERT_TRUE(world.converges());
   EXPECT_THAT(live(world, {"v1", "Node", "", "a-cp-1"})["spec"]["providerID"].text(),

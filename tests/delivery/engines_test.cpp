@@ -59,7 +59,7 @@ TEST_P(Engine, AChangeIsDoneOnlyOnceItRunsAndAFailureGivesThePodsReason) {
 
   world.rewrite(
       fleet(with_values("{podAnnotations: {lab.slipway.dev/waiting: ImagePullBackOff}}")));
-  EXPECT_TRUE(apply_with(world, {"--push"}).is(1, {"gave up", "podinfo", "ImagePullBackOff"}));
+  EXPECT_TRUE(apply_for(world, 1min, {"--push"}).is(1, {"podinfo", "ImagePullBackOff"}));
   world.rewrite(fleet(podinfo));
   ASSERT_TRUE(world.converges({"--push"}));
 

@@ -41,7 +41,6 @@ TEST(Examples, HaPlatform) {
 
   // external-dns writes its records once a minute.
   world.pass(70s);
-  world.pass(5s);
   EXPECT_TRUE(world.run({"verify"})
                   .is(0, {"dns k8s.home.example.net: 192.168.20.5",
                           "ingress argocd.home.example.net", "3 of 3"}));

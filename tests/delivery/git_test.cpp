@@ -94,6 +94,7 @@ TEST_F(Git, PushRefusesWhatItCannotDoCleanly) {
 
   world.edit("engine: argocd", "engine: argocd, path: infra/gitops");
   EXPECT_TRUE(is_refused({"--push"}, {"set gitops.path to gitops"}));
+  EXPECT_TRUE(is_refused({}, {"set gitops.path to gitops"}));
   world.edit(", path: infra/gitops", "");
 
   write_file(world.path(".gitignore"), "generated/\n");

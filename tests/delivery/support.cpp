@@ -21,6 +21,15 @@ Outcome apply_with(World& world, const Words& flags) {
   return world.run(words);
 }
 
+Outcome apply_for(World& world, Duration patience, const Words& flags) {
+  world.on_tick = [&world, end = world.clock().elapsed() + patience] {
+    world.is_stopping = world.clock().elapsed() > end;
+  };
+  Outcome outcome = apply_with(world, flags);
+  world.on_tick = {};
+  return outcome;
+}
+
 Value live(World& world, const lab::kube::Ref& ref, const std::string& cluster) {
   lab::kube::Api api = world.kube(cluster);
   return api.knows(ref.api_version, ref.kind) ? api.get(ref).value_or(Value()) : Value();

@@ -24,6 +24,8 @@ inline std::string gitops_keys(const std::string& engine) {
 /// A fleet with the one-node cluster `a`. `top` is lines, and `cluster` keys of a flow map.
 std::string one_node_fleet(const std::string& cluster, const std::string& top = {});
 Outcome apply_with(World& world, const Words& flags = {});
+/// Interrupts it after that long, which is cheaper to simulate than a deadline.
+Outcome apply_for(World& world, Duration patience, const Words& flags = {});
 /// Null when it is not there.
 Value live(World& world, const lab::kube::Ref& ref, const std::string& cluster = "a");
 std::string secret_value(World& world, const std::string& namespace_name, const std::string& name,

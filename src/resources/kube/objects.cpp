@@ -61,6 +61,12 @@ void patch(kube::Client& kube, const Value& object, const Value& changes) {
   kube.patch(*path, changes);
 }
 
+bool is_lasting(const Value& object) {
+  const Value& annotations = object["metadata"]["annotations"];
+  return !is_one_of(object["kind"].text(), {"Job", "Pod"}) &&
+         !annotations.contains("helm.sh/hook") && !annotations.contains("argocd.argoproj.io/hook");
+}
+
 bool includes(const Value& live, const Value& wanted) {
   if (wanted.is_list()) return std::ranges::equal(live.items(), wanted.items(), includes);
   if (!wanted.is_map()) return live == wanted;

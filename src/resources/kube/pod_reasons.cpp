@@ -19,12 +19,15 @@ std::string with_message(const Value& state) {
   return quoted(state["reason"]) + (message.empty() ? "" : ": " + message);
 }
 
-std::string latest_warning(kube::Client& kube, const Value& object) {
+/// The latest warning, or the pull that has begun since.
+std::string latest_news(kube::Client& kube, const Value& object) {
   Value latest;
   const std::string selector = "involvedObject.uid=" + object["metadata"]["uid"].text();
   for (const Value& event :
        kube.list(neighbours_path(object, "events"), {{"fieldSelector", selector}})) {
-    if (event["type"].text() == "Warning" &&
+    const bool is_pulling =
+        event["reason"].text() == "Pulling" && object["status"]["phase"].text() == "Pending";
+    if ((event["type"].text() == "Warning" || is_pulling) &&
         event["lastTimestamp"].text() >= latest["lastTimestamp"].text()) {
       latest = event;
     }
@@ -75,19 +78,22 @@ std::string reason_of_pod(kube::Client& kube, const Value& pod) {
   }
   if (pod["status"].contains("reason")) return with_message(pod["status"]);
   // A volume that does not mount and a probe that fails show only here.
-  return latest_warning(kube, pod);
+  return latest_news(kube, pod);
 }
 
 std::string reason_in_pods(kube::Client& kube, const Value& workload) {
   const std::string selector = selector_of(workload);
-  bool has_unready_pod = false;
+  std::string unexplained;
   if (!selector.empty()) {
     for (const Value& pod :
          kube.list(neighbours_path(workload, "pods"), {{"labelSelector", selector}})) {
       if (holds(condition_of(pod, "Ready")) || pod["metadata"].contains("deletionTimestamp")) {
         continue;
       }
-      has_unready_pod = true;
+      const std::string state =
+          quoted(pod["status"]["containerStatuses"][0]["state"]["waiting"]["reason"]);
+      unexplained = fmt::format("pod {}: {}", quoted(pod["metadata"]["name"]),
+                                state.empty() ? "not Ready" : state);
       if (const std::string reason = reason_of_pod(kube, pod); !reason.empty()) {
         return fmt::format("pod {}: {}", quoted(pod["metadata"]["name"]), reason);
       }
@@ -97,7 +103,7 @@ std::string reason_in_pods(kube::Client& kube, const Value& workload) {
     return with_message(failure);
   }
   // An event outlives its cause, so a pod that exists outranks one that says it could not.
-  return has_unready_pod ? "" : latest_warning(kube, workload);
+  return unexplained.empty() ? latest_news(kube, workload) : unexplained;
 }
 
 }  // namespace slipway::delivery

@@ -123,9 +123,8 @@ Why why_not_ready(const Target& target, const gitops::Unit& unit) {
     if (Why why = why_not_ready(kube, probe)) return why;
   }
   for (const Value& object : unit.objects) {
-    // Only the user's manifests may hold what goes by itself, such as a Job.
-    if (unit.part == gitops::Part::workload && object["kind"].text() != "Service") continue;
-    if (!look_up_metadata(kube, object)) return title_of(object) + " does not exist";
+    if (is_lasting(object) && !look_up_metadata(kube, object))
+      return title_of(object) + " does not exist";
   }
   if (!unit.ready_needs_all_workloads) return std::nullopt;
   for (const Value& workload : workloads_of(target, unit)) {

@@ -134,9 +134,7 @@ std::vector<std::string> Release::missing_objects(const Value& record) const {
   std::vector<std::string> missing = dropped_references(record, {});
   std::erase_if(missing, [&](const std::string& reference) {
     const Value object = object_named_by(reference);
-    // These end, and may then be cleaned up.
-    return is_one_of(object["kind"].text(), {"Job", "Pod"}) ||
-           look_up_metadata(target_.kube(), object);
+    return !is_lasting(object) || look_up_metadata(target_.kube(), object);
   });
   return missing;
 }
@@ -224,7 +222,7 @@ std::optional<std::vector<Value>> Release::render() {
         .set("meta.helm.sh/release-name", unit.chart->release)
         .set("meta.helm.sh/release-namespace", unit.namespace_name);
   }
-  std::ranges::stable_sort(objects, {}, rank_of);
+  sort_by(objects, rank_of);
   return objects;
 }
 

@@ -135,6 +135,10 @@ engine::Diff RemoteTree::examine_revision(const std::string& revision,
                        [&](const std::string& name) { return found.contains(name); });
   engine::Diff diff;
   if (policy == Unpushed::refuse && !stale.empty()) {
+    const auto& clone = repository_.work_tree();
+    if (const auto misplaced = why_misplaced(); misplaced && clone && !clone->remote.empty()) {
+      return {.refusals = {*misplaced}};
+    }
     diff.refusals.emplace_back(
         fmt::format("{} of {} {} for cluster {}", revision, mask_credentials(fleet_.gitops->repo),
                     commit ? "does not have the GitOps tree that the fleet file now gives"
@@ -186,13 +190,7 @@ std::optional<Error> RemoteTree::obstacle_to_pushing(
     return Error(fmt::format("cannot push: {} is not a clone of {}", clone->root, repo),
                  "if it is meant to be, add that remote with `git remote add`");
   }
-  const std::string place = repository_.path_in_work_tree(gitops.dir.resolved).value_or("");
-  if (place != (gitops.path.empty() ? "." : gitops.path)) {
-    return Error(fmt::format("cannot push: the tree is at {} in the repository, but the engines "
-                             "would look in {}",
-                             place, gitops.path),
-                 "set gitops.path to " + place);
-  }
+  if (auto misplaced = why_misplaced()) return misplaced;
   if (clone->branch != revision && "refs/heads/" + clone->branch != revision) {
     return Error(fmt::format("cannot push to {}: the work tree is on {}", revision,
                              clone->branch.empty() ? "no branch" : printable(clone->branch)),
@@ -210,6 +208,16 @@ std::optional<Error> RemoteTree::obstacle_to_pushing(
                  "take it out of .gitignore");
   }
   return std::nullopt;
+}
+
+std::optional<Error> RemoteTree::why_misplaced() const {
+  const fleet::GitopsSettings& gitops = *fleet_.gitops;
+  const std::string place = repository_.path_in_work_tree(gitops.dir.resolved).value_or("");
+  if (place == (gitops.path.empty() ? "." : gitops.path)) return std::nullopt;
+  return Error(
+      fmt::format("the GitOps tree is at {} in the repository, but the engines would look in {}",
+                  place, gitops.path),
+      "set gitops.path to " + place);
 }
 
 std::optional<std::string> RemoteTree::lock_path() const {

@@ -44,6 +44,7 @@ class RemoteTree {
   [[nodiscard]] Differences differences(const gitops::Tree& theirs) const;
   [[nodiscard]] std::optional<Error> obstacle_to_pushing(
       const std::string& revision, const std::optional<std::string>& commit) const;
+  [[nodiscard]] std::optional<Error> why_misplaced() const;
   /// From the repository's root, if git keeps it.
   [[nodiscard]] std::optional<std::string> lock_path() const;
   [[nodiscard]] bool has_lock(const std::optional<std::string>& commit) const;

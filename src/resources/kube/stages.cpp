@@ -1,6 +1,7 @@
 #include "resources/kube/stages.hpp"
 
-#include <algorithm>
+#include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -44,6 +45,16 @@ bool is_never_deleted(const Value& object) {
          is_one_of(object["kind"].text(), {"PersistentVolume", "PersistentVolumeClaim"});
 }
 
+void sort_by(std::vector<Value>& objects, const std::function<std::int64_t(const Value&)>& rank) {
+  std::multimap<std::int64_t, Value> ranked;
+  for (Value& object : objects) {
+    const std::int64_t place = rank(object);
+    ranked.emplace(place, std::move(object));
+  }
+  objects.clear();
+  for (auto& [place, object] : ranked) objects.push_back(std::move(object));
+}
+
 void Stages::apply(const std::vector<Value>& objects, const std::vector<Value>& hooks) {
   for (const Value& object : objects) {
     if (is_foundation(object)) then([this, object] { return write(object); });
@@ -59,7 +70,7 @@ void Stages::apply(const std::vector<Value>& objects, const std::vector<Value>& 
 }
 
 void Stages::run_hooks(std::vector<Value> hooks) {
-  std::ranges::stable_sort(hooks, {}, [](const Value& hook) {
+  sort_by(hooks, [](const Value& hook) {
     return annotation_of(hook, "helm.sh/hook-weight").to_int().value_or(0);
   });
   const auto clear = [this](const Value& hook) {
@@ -173,8 +184,9 @@ Stages::Wait Stages::erase(const Value& object,
 Stages::Wait Stages::await_definition(const Value& definition) {
   const Value live = look_up(kube_, definition).value_or(Value());
   if (holds(condition_of(live, "Established"))) return std::nullopt;
+  const Value& names = condition_of(live, "NamesAccepted");
   return waiting(title_of(definition) + " to be established",
-                 quoted(condition_of(live, "NamesAccepted")["message"]));
+                 holds(names) ? "" : quoted(names["message"]));
 }
 
 Stages::Wait Stages::await_end(const Value& hook) {
@@ -190,7 +202,8 @@ Stages::Wait Stages::await_end(const Value& hook) {
     return waiting(fmt::format("the chart's {} to finish", title_of(hook)), reason);
   }
   throw Error(fmt::format("the chart's {} failed: {}", title_of(hook),
-                          reason.empty() ? quoted(failure["message"]) : reason),
+                          quoted(failure["message"]) +
+                              (failure.is_null() || reason.empty() ? "" : "; ") + reason),
               "read its log with kubectl; `slipway apply` runs it again");
 }
 

@@ -27,6 +27,8 @@ std::optional<Error> obstacle_to_writing(const Value& object, const Value& live,
                                          const Ledger& ledger, const Manner& manner);
 /// Namespaces, CRDs, volumes and claims: deleting one could take data with it.
 bool is_never_deleted(const Value& object);
+/// Lowest first. Those of one rank keep their order.
+void sort_by(std::vector<Value>& objects, const std::function<std::int64_t(const Value&)>& rank);
 
 /// Writes to one cluster as a queue of stages, each safe to repeat, so a run that is killed can
 /// start again from the first.
