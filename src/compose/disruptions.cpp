@@ -16,7 +16,7 @@ using Mode = node::Machine::Mode;
 
 enum class Turn { half_done, broken, worker_removal, control_plane_removal, control_plane, worker };
 
-struct Unit {
+struct NodeTurn {
   Turn turn;
   const NodeSteps* steps;
   const Resource* first;
@@ -60,13 +60,13 @@ Turn turn_of(const ClusterGraph& cluster, const NodeSteps& steps) {
 }
 
 /// How many of its like may be under way at once.
-std::size_t width_of(const ClusterGraph& cluster, const Unit& unit) {
+std::size_t width_of(const ClusterGraph& cluster, const NodeTurn& unit) {
   if (unit.turn != Turn::worker) return 1;
   return static_cast<std::size_t>(
       cluster.roster.spec.find_pool(unit.steps->berth.node->pool)->max_unavailable);
 }
 
-void chain(engine::Graph& graph, const ClusterGraph& cluster, const std::vector<Unit>& units) {
+void chain(engine::Graph& graph, const ClusterGraph& cluster, const std::vector<NodeTurn>& units) {
   for (std::size_t i = 0; i < units.size(); ++i) {
     const auto is_alike = [&](std::size_t other) {
       return units[other].turn == units[i].turn &&
@@ -152,7 +152,7 @@ void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
                        const ClusterGraph& cluster) {
   const node::ClusterState& state = cluster.roster.cluster.state();
   if (!state.is_initialised() || cluster.roster.cluster.is_restoring()) return;
-  std::vector<Unit> units;
+  std::vector<NodeTurn> units;
   std::vector<const Resource*> arrivals;
   for (const NodeSteps& steps : cluster.nodes) {
     const vm::Vm& vm = *steps.berth.vm;
@@ -166,9 +166,9 @@ void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
         units.push_back({turn_of(cluster, steps), &steps, steps.roll, steps.roll});
     }
   }
-  std::ranges::stable_sort(units, {}, &Unit::turn);
+  std::ranges::stable_sort(units, {}, &NodeTurn::turn);
   chain(graph, cluster, units);
-  for (const Unit& unit : units) {
+  for (const NodeTurn& unit : units) {
     if (unit.turn <= Turn::broken) continue;
     for (const Resource* arrival : arrivals) graph.order(*arrival, *unit.first);
   }

@@ -109,9 +109,9 @@ engine::Diff check_requests(const Roster& roster, const Requests& requests) {
   return findings;
 }
 
-class Assignment {
+class BerthAssignment {
  public:
-  Assignment(vm::Inventory& inventory, vm::Allocator& allocator, const fleet::Fleet& fleet)
+  BerthAssignment(vm::Inventory& inventory, vm::Allocator& allocator, const fleet::Fleet& fleet)
       : inventory_(inventory), allocator_(allocator), placement_(inventory, fleet) {}
 
   void take_stock(Roster& roster, const Requests& requests) {
@@ -232,7 +232,7 @@ std::list<Roster> survey_rosters(Workspace& workspace, const std::vector<std::st
 engine::Diff assign_berths(std::list<Roster>& rosters, const Requests& requests,
                            vm::Inventory& inventory, vm::Allocator& allocator) {
   if (rosters.empty()) return {};
-  Assignment assignment(inventory, allocator, rosters.front().fleet);
+  BerthAssignment assignment(inventory, allocator, rosters.front().fleet);
   for (Roster& roster : rosters) assignment.take_stock(roster, requests);
   return assignment.place_all();
 }

@@ -119,6 +119,7 @@ TEST(Change, WhatCannotBeDoneIsRefusedBeforeAnythingElseIs) {
       {pool, "kubernetes: v1.35.2", {"skips a minor version", "v1.34"}},
       {pool, first.cluster + ", talos: {version: v1.13.99}", {"has no Talos v1.13.99"}},
       {pool, first.cluster + ", talos: {extensions: [siderolabs/iscsi-tool]}", {"did you mean"}},
+      {pool, first.cluster + ", distribution: k3s, template: 9000", {"its distribution"}},
       {pool, "kubernetes: v1.33.5", {"downgrade"}},
       {pool, first.cluster + ", talos: {version: v1.14.0}", {"skips a minor version", "v1.13"}},
   };

@@ -160,6 +160,7 @@ class Crash : public testing::TestWithParam<Sweep> {
     }
     if (!mode.empty()) return points;
     std::vector<int> sample;
+    sample.reserve(sample_size);
     for (std::size_t i = 0; i < sample_size; ++i) {
       sample.push_back(points.at((2 * i + 1) * points.size() / (2 * sample_size)));
     }

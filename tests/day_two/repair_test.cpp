@@ -24,6 +24,12 @@ TEST(Trap, AStoppedVmIsStartedAndGetsWhatItMissedInTheSameApply) {
 TEST(Repair, AClusterThatLostPowerStartsAgainWithoutASecondBootstrap) {
   Rig rig({});
   for (const std::string& name : rig.vm_names()) rig.world.fault({"stop", name});
+  rig.world.fault({"destroy", "a-w-2"});
+  rig.world.fault({"never-boots", "*"});
+  const Duration slow_start = rig.world.clock().elapsed() + 4min;
+  rig.world.on_tick = [&] {
+    if (rig.world.clock().elapsed() > slow_start) rig.world.site().node_faults().nodes.clear();
+  };
   ASSERT_TRUE(rig.converges());
   EXPECT_EQ(rig.world.site().record("a").bootstraps, 1);
 }
@@ -61,6 +67,26 @@ TEST(Repair, AVmUnderHaRollsAndGoes) {
   rig.shape.workers = "w: {count: 1, cores: 3}";
   ASSERT_TRUE(rig.converges());
   EXPECT_THAT(rig.vm_names(), ElementsAre("a-cp-1", "a-w-1"));
+}
+
+TEST(Repair, AVmThatStartsJustBeforeItsDeletionIsStoppedAgain) {
+  Rig rig({.control_plane = "count: 1", .workers = "w: {count: 1}"});
+  bool has_started = false;
+  rig.world.on_http = [&](const HttpRequest& request) {
+    HttpResponse response = rig.world.site().send(request);
+    if (!has_started && !rig.vm("a-w-1").is_running && request.url.ends_with("/status/current")) {
+      has_started = true;
+      // As a task that has been accepted, and ends a moment later.
+      HttpRequest start = request;
+      start.method = "POST";
+      start.url = replace_all(request.url, "/current", "/start");
+      rig.world.site().send(start);
+    }
+    return response;
+  };
+  rig.shape.workers = "";
+  EXPECT_TRUE(rig.apply().is(0, {"is running - destroy failed"}));
+  EXPECT_THAT(rig.vm_names(), ElementsAre("a-cp-1"));
 }
 
 TEST(Repair, NothingIsDoneToOrBecauseOfANodeOnAHostThatIsDown) {

@@ -11,6 +11,20 @@
 
 namespace slipway::test {
 
+namespace {
+
+/// A storage "fast" and a PCI mapping "gpu", for edits to move to.
+void add_spare_hardware(lab::Scenario& scenario) {
+  auto& site = scenario.site.proxmox;
+  auto storage = *std::ranges::find(site.storages, "local-lvm", &lab::proxmox::StorageSetup::name);
+  storage.name = "fast";
+  site.storages.push_back(storage);
+  site.pci_mappings.push_back({"gpu"});
+  for (const auto& host : site.hosts) site.pci_mappings.back().nodes.push_back(host.name);
+}
+
+}  // namespace
+
 std::string Shape::text() const {
   return fmt::format(
       "version: 1\nname: site\nproxmox: {{endpoint: 'https://pve.example.net:8006', storage: "
@@ -20,19 +34,7 @@ std::string Shape::text() const {
 }
 
 Rig::Rig(Shape first, bool is_created)
-    : shape(std::move(first)), world(shape.text(), {.adjust = [](lab::Scenario& scenario) {
-                                       for (auto& storage : scenario.site.proxmox.storages) {
-                                         if (storage.name != "local-lvm") continue;
-                                         auto other = storage;
-                                         other.name = "fast";
-                                         scenario.site.proxmox.storages.push_back(other);
-                                         break;
-                                       }
-                                       std::vector<std::string> hosts;
-                                       for (const auto& host : scenario.site.proxmox.hosts)
-                                         hosts.push_back(host.name);
-                                       scenario.site.proxmox.pci_mappings.push_back({"gpu", hosts});
-                                     }}) {
+    : shape(std::move(first)), world(shape.text(), {.adjust = add_spare_hardware}) {
   if (!is_created) return;
   const Outcome created = world.run({"apply", "--yes"});
   if (created.status != 0) throw Error(created.err);

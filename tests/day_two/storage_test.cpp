@@ -38,7 +38,8 @@ TEST(Longhorn, ANodeGoesOnlyOnceItsReplicasHaveAndACancelledRemovalGivesItsDiskB
   rig.shape.workers = pool(2, "a", ", nodes: {1: {absent: true}}");
   rig.world.on_tick = [&, tick = rig.world.on_tick, calls = 0]() mutable {
     // Two hours of waiting need not be simulated in full.
-    if (++calls < 100 || calls % 50 == 0) tick();
+    ++calls;
+    if (calls < 100 || calls % 50 == 0) tick();
   };
   EXPECT_TRUE(rig.apply(losing_data)
                   .is(1, {"Longhorn to move its replicas", "db-r-", "nothing was deleted"}));

@@ -50,10 +50,10 @@ Outcome EtcdBootstrap::act(const engine::ReportTransfer& /*report*/) {
     state.commit([](Value& data) { data.at("init").set("done", true); });
     return engine::Done{"running"};
   }
-  const Waiting waiting{.what = "etcd to start on " + node_,
-                        .hint =
-                            "run `talosctl logs etcd` against it; it must be able to pull "
-                            "images and to reach a time server"};
+  Waiting waiting{.what = "etcd to start on " + node_,
+                  .hint =
+                      "run `talosctl logs etcd` against it; it must be able to pull "
+                      "images and to reach a time server"};
   if (has_called_) return waiting;
 
   const auto record = vm::VmRecord::from_value(node_, state.of_node(node_, "vm"));

@@ -59,7 +59,7 @@ engine::Diff Join::diff() const {
 }
 
 Outcome Join::act(const engine::ReportTransfer& /*report*/) {
-  const engine::Waiting waiting{
+  engine::Waiting waiting{
       .what = "the node to be Ready",
       .limit = 15min,
       .hint = fmt::format("look at the console of {}, then run `slipway apply` to go on; "

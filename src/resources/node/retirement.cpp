@@ -48,14 +48,21 @@ Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
   if (may_be_member) {
     if (auto outcome = withdraw()) return *outcome;
   }
-  const Outcome removal = vm_.remove(false);
+  Outcome removal = vm_.remove(false);
   if (!std::holds_alternative<engine::Done>(removal)) return removal;
 
   cluster_.set_control_plane(node, false);
   std::string remark;
   if (may_be_member) {
-    delete_node_object();
-    if (auto waiting = let_storage_forget(remark)) return *waiting;
+    try {
+      delete_node_object();
+      if (auto waiting = let_storage_forget(remark)) return *waiting;
+    } catch (const Error& error) {
+      // The control planes may be starting in this same run.
+      if (error.kind() != ErrorKind::transient) throw;
+      return Waiting{"the Kubernetes API, to delete its Node", error.what(), 15min,
+                     "mend the control planes, then run the command again"};
+    }
   }
   const std::string detail =
       fmt::format("{} is gone{}{}", vm_.label(), vm_.take_warnings(), remark);

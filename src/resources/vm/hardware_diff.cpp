@@ -192,7 +192,7 @@ class Comparison {
   /// Where one of slipway's volumes sits that someone took out of its slot.
   [[nodiscard]] std::string place_of_stray_volume() const {
     for (const auto& [key, value] : config_.next) {
-      const auto is_here = [&key = key](const auto& disk) { return disk.second.key() == key; };
+      const auto is_here = [&slot = key](const auto& disk) { return disk.second.key() == slot; };
       if (record_.volumes.contains(Drive::parse(value).volume) &&
           std::ranges::none_of(record_.disks, is_here)) {
         return key;

@@ -117,7 +117,7 @@ Outcome ImageResource::fetch_on_host() {
     const bool verifies_tls = image_.download ? image_.verifies_tls : factory_.verifies_tls();
     if (task.empty())
       task = proxmox::download_file(api_, file_, image_.url, verifies_tls, image_.sha256);
-    const Waiting waiting = task_.start(task);
+    Waiting waiting = task_.start(task);
     record([&](Value& entry) { entry.set("task", task); });
     return waiting;
   } catch (const proxmox::ApiError& error) {
@@ -137,7 +137,7 @@ Outcome ImageResource::fetch_through_here(const engine::ReportTransfer& report) 
   record([&](Value& entry) { entry.set("uploadSize", std::filesystem::file_size(path)); });
   const proxmox::Upid task = proxmox::upload_file(
       api_, file_, {.path = path, .on_progress = progress_of("the upload to " + file_.host)});
-  const Waiting waiting = task_.start(task);
+  Waiting waiting = task_.start(task);
   record([&](Value& entry) { entry.set("task", task); });
   return waiting;
 }

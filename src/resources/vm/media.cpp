@@ -23,7 +23,7 @@ engine::Outcome SeedUpload::act(const engine::ReportTransfer& /*report*/) {
     record.seed = {record.host, spec_.fleet.proxmox.image_storage, "iso",
                    fmt::format("slipway-{}-{}.iso", record.nonce, record.node)};
   });
-  const engine::Waiting waiting =
+  engine::Waiting waiting =
       vm_.watch(proxmox::upload_file(vm_.api(), *vm_.record().seed, {.bytes = make_iso_()}));
   has_uploaded_ = true;
   return waiting;

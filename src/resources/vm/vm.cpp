@@ -86,7 +86,13 @@ void Vm::begin_anew(VmRecord record) {
 
 std::optional<Outcome> Vm::unsettled() {
   if (auto outcome = task_.unsettled()) {
-    if (std::holds_alternative<engine::Failed>(*outcome)) asked_power_.reset();
+    auto* failed = std::get_if<engine::Failed>(&*outcome);
+    if (failed == nullptr) return outcome;
+    asked_power_.reset();
+    // A start that was already under way, such as a killed run's, can overtake the deletion.
+    if (is_running() && contains(failed->error.what(), "is running - destroy failed")) {
+      failed->error = Error(ErrorKind::transient, failed->error.what());
+    }
     return outcome;
   }
   if (state_ != State::ours || config_["lock"].empty()) return std::nullopt;
@@ -110,7 +116,7 @@ Outcome Vm::create(const Spec& spec, const std::string& image) {
     claim_options(record, wanted_settings(spec, record));
   });
   try {
-    const Waiting waiting = watch(calls().create(create_settings(spec, record_, owner_, image)));
+    Waiting waiting = watch(calls().create(create_settings(spec, record_, owner_, image)));
     state_ = State::building;
     observation_ = engine::Observation::of(true);
     return waiting;
@@ -156,7 +162,7 @@ Outcome Vm::switch_power(bool on, const std::function<proxmox::Upid()>& call) {
                    .hint = "look at the VM's tasks in Proxmox"};
   }
   commit();
-  const Waiting waiting = watch(call());
+  Waiting waiting = watch(call());
   asked_power_ = on;
   return waiting;
 }
