@@ -1,0 +1,1 @@
+slipway_test(k3s test_harness test_platform)
