@@ -9,13 +9,13 @@
 namespace slipway::compose {
 namespace {
 
-struct Assignment {
-  std::string recipient;
+struct Recipient {
+  std::string name;
   Cidr subnet;
 };
 
-std::map<Ipv4, Assignment> addresses_to_give_out(const std::list<Roster>& rosters) {
-  std::map<Ipv4, Assignment> addresses;
+std::map<Ipv4, Recipient> addresses_to_give_out(const std::list<Roster>& rosters) {
+  std::map<Ipv4, Recipient> addresses;
   for (const Roster& roster : rosters) {
     if (roster.cluster.state().get({"init"}).is_null()) {
       addresses[roster.spec.network.vip] = {"the VIP of " + roster.spec.name,
@@ -46,15 +46,13 @@ bool shows_a_device(HttpTransport& http, Ipv4 address, int port) {
 }
 
 engine::Diff probe_addresses(Workspace& workspace, const std::list<Roster>& rosters) {
-  const auto assignments = addresses_to_give_out(rosters);
+  const auto recipients = addresses_to_give_out(rosters);
   // No device has a subnet's own address, so an answer there comes from a proxy, a VPN or a
   // firewall that answers for all.
-  const auto control_of = [](const Assignment& assignment) {
-    return assignment.subnet.range().first;
-  };
+  const auto control_of = [](const Recipient& recipient) { return recipient.subnet.range().first; };
   std::set<Ipv4> addresses;
-  for (const auto& [address, assignment] : assignments)
-    addresses.insert({address, control_of(assignment)});
+  for (const auto& [address, recipient] : recipients)
+    addresses.insert({address, control_of(recipient)});
 
   constexpr std::array ports = {22, 443, talos::api_port};
   std::mutex mutex;
@@ -72,11 +70,11 @@ engine::Diff probe_addresses(Workspace& workspace, const std::list<Roster>& rost
   engine::run_all(probes, workspace.execution());
 
   engine::Diff findings;
-  for (const auto& [address, assignment] : assignments) {
+  for (const auto& [address, recipient] : recipients) {
     bool is_checked = false;
     bool is_taken = false;
     for (const int port : ports) {
-      if (answers.contains({control_of(assignment), port})) continue;
+      if (answers.contains({control_of(recipient), port})) continue;
       is_checked = true;
       is_taken = is_taken || answers.contains({address, port});
     }
@@ -84,11 +82,11 @@ engine::Diff probe_addresses(Workspace& workspace, const std::list<Roster>& rost
       findings.append(
           {.warnings = {fmt::format(
                "addresses in {} are not checked, as a proxy or firewall answers for all of them",
-               assignment.subnet.str())}});
+               recipient.subnet.str())}});
     } else if (is_taken) {
       findings.refusals.emplace_back(
           fmt::format("{} is meant for {}, but a device already answers there", address.str(),
-                      assignment.recipient),
+                      recipient.name),
           "set network.vip and network.nodes to addresses that nothing else uses");
     }
   }

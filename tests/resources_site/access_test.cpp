@@ -16,7 +16,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
-constexpr auto destroy = Rig::Goal::destroy;
 
 constexpr const char* with_ccm = R"(
 clusters:

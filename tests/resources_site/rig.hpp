@@ -82,4 +82,6 @@ class Rig {
   bool is_dead_ = false;
 };
 
+inline constexpr auto destroy = Rig::Goal::destroy;
+
 }  // namespace slipway::site

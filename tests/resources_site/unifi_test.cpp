@@ -14,7 +14,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::UnorderedElementsAre;
-constexpr auto destroy = Rig::Goal::destroy;
 
 constexpr const char* one_cluster = R"(
 clusters:
