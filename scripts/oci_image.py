@@ -40,8 +40,8 @@ def licences_of(paths: list[str]) -> list[Path]:
     """The copyright files of the Debian packages that own these files."""
     if not shutil.which("dpkg-query"):
         return []
-    patterns = [f"*/{Path(path).name}" for path in paths]
-    search = ["dpkg-query", "--search", *patterns]
+    # A package may record either side of the link from /lib to /usr/lib.
+    search = ["dpkg-query", "--search", *paths, *("/usr" + path for path in paths)]
     owners = subprocess.run(search, check=False, capture_output=True, text=True).stdout
     packages = {line.split(":")[0] for line in owners.splitlines()}
     notices = [
@@ -58,7 +58,10 @@ def root_files(program: Path) -> Files:
     libraries = libraries_of(program)
     files: Files = {path: (Path(path).read_bytes(), 0o755) for path in libraries}
     files[ENTRYPOINT] = (program.read_bytes(), 0o755)
-    for path in [Path(CA_BUNDLE), *licences_of([*libraries, "update-ca-certificates"])]:
+    for path in [
+        Path(CA_BUNDLE),
+        *licences_of([*libraries, "/sbin/update-ca-certificates"]),
+    ]:
         files[str(path)] = (path.read_bytes(), 0o644)
     own_licence = Path(__file__).resolve().parent.parent / "LICENSE"
     files["/usr/share/doc/slipway/copyright"] = (own_licence.read_bytes(), 0o644)
@@ -111,7 +114,7 @@ def image(program: Path, version: str) -> bytes:
         "mediaType": MEDIA_TYPE + "manifest.v1+json",
         "config": blob("config.v1+json", json.dumps(config).encode()),
         "layers": [
-            blob("layer.v1.tar+gzip", gzip.compress(layer, compresslevel=3, mtime=0))
+            blob("layer.v1.tar+gzip", gzip.compress(layer, compresslevel=1, mtime=0))
         ],
     }
     entry = blob("manifest.v1+json", json.dumps(manifest).encode())

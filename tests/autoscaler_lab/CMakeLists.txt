@@ -1,0 +1,2 @@
+slipway_test(autoscaler_lab)
+add_dependencies(autoscaler_lab_test slipway slipway-lab)
