@@ -110,6 +110,12 @@ ExitStatus apply(Context& context) {
   if (status != ExitStatus::done) return status;
   for (const std::string& name : clusters) {
     const fleet::Cluster& cluster = *workspace.fleet().find_cluster(name);
+    if (!workspace.cluster(name).state().is_initialised()) {
+      context.prose()(
+          fmt::format("Cluster {} is left to Cluster API in {}; `slipway apply` finishes it.\n",
+                      name, cluster.managed_by));
+      continue;
+    }
     std::string content = counted(cluster.nodes.size(), "node");
     if (waits && !cluster.components.empty()) {
       content += " and " + counted(cluster.components.size(), "component");

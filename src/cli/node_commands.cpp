@@ -38,6 +38,8 @@ ExitStatus act_on_nodes(Context& context, const std::string& operation,
   compose::refuse_unbuilt_features(workspace.fleet(), clusters);
   workspace.open_state(clusters, operation);
   for (const auto& [node, cluster] : homes) {
+    // The plan says whose they are.
+    if (!workspace.fleet().find_cluster(cluster)->managed_by.empty()) continue;
     if (!workspace.cluster(cluster).state().of_node(node, "vm").is_null()) continue;
     throw Error(fmt::format("{} has not been created", node), "run `slipway apply`");
   }

@@ -8,6 +8,7 @@
 #include "compose/day_two_steps.hpp"
 #include "compose/k3s_graph.hpp"
 #include "compose/site_checks.hpp"
+#include "fleet/cluster_api.hpp"
 #include "resources/site/site.hpp"
 #include "resources/vm/privileges.hpp"
 
@@ -61,6 +62,11 @@ void Convergence::run_checks() {
   if (!is_thorough && !makes_vms && !specs(true).empty() && !check("privileges", check_token))
     return;
   check("bridges and VLANs", [&] { return check_fit(workspace_, rosters_, is_thorough); });
+  if (std::ranges::any_of(rosters_, fleet::uses_cluster_api,
+                          [](const Roster& it) -> auto& { return it.spec; })) {
+    check("Cluster API",
+          [&] { return check_cluster_api(workspace_, images_, rosters_, options_.requests); });
+  }
   check("addresses", [&] { return check_addresses(workspace_, rosters_); });
   check("images and configs", [&] {
     engine::Diff findings = check_factory(workspace_, specs(!is_thorough));
@@ -95,11 +101,14 @@ void Convergence::plan() {
   const GraphParts parts{workspace_, graph_, images_, allocator_, options_.requests};
   for (Roster& roster : rosters_) {
     record_intent(roster);
-    const ClusterGraph& cluster = clusters_.emplace_back(add_cluster(parts, roster));
+    const ClusterGraph& cluster = clusters_.emplace_back(
+        roster.spec.managed_by.empty() ? add_cluster(parts, roster)
+                                       : cluster_api_.add_managed(parts, roster));
     scaling_.add_hold(cluster);
     if (options_.requests.any()) continue;
     add_site(cluster);
-    delivery_.add_cluster(cluster);
+    if (!cluster_api_.is_left_to_start(roster.spec.name)) delivery_.add_cluster(cluster);
+    cluster_api_.add_pools(parts, cluster);
     std::vector<vm::Spec> nodes;
     for (const fleet::Node& node : roster.spec.nodes)
       nodes.push_back({roster.fleet, roster.spec, node});
@@ -109,6 +118,7 @@ void Convergence::plan() {
   }
   images_.add_releases();
   delivery_.finish();
+  summary_.append(cluster_api_.finish(graph_));
 
   plan_ = engine::make_plan(graph_, workspace_.execution());
   summary_.append(plan_.total);
@@ -123,9 +133,9 @@ void Convergence::plan() {
 
 void Convergence::add_site(const ClusterGraph& cluster) {
   const fleet::Cluster& spec = cluster.roster.spec;
-  const site::Stages stages =
-      site::add_resources(graph_, site_contexts_.emplace_back(workspace_.site_context(spec.name)),
-                          spec, delivery_.stored_secrets(spec.name));
+  const site::Stages stages = site::add_resources(
+      graph_, site_contexts_.emplace_back(workspace_.site_context(spec.name)), spec,
+      delivery_.stored_secrets(spec.name), !cluster_api_.is_left_to_start(spec.name));
   for (const engine::Resource* resource : stages.before_vms)
     graph_.order(*resource, *cluster.vms_may_start);
   for (const engine::Resource* resource : stages.after_keys)

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compose/cluster_api.hpp"
 #include "compose/cluster_graph.hpp"
 #include "compose/delivery.hpp"
 #include "compose/operation.hpp"
@@ -51,6 +52,7 @@ class Convergence final : public Operation {
   Images images_;
   Delivery delivery_;
   Scaling scaling_{workspace_, graph_, summary_};
+  ClusterApi cluster_api_{delivery_, options_.delivery};
   std::list<Roster> rosters_;
   std::list<ClusterGraph> clusters_;
   std::list<site::Context> site_contexts_;

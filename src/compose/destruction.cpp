@@ -34,6 +34,7 @@ Destruction::Destruction(Workspace& workspace, const std::vector<std::string>& c
     for (const engine::Resource* last : last_steps) graph_.order(*release, *last);
     for (const engine::Resource* removal : site_removals_) graph_.order(*release, *removal);
   }
+  summary_.append(add_machine_removals(workspace, graph_, clusters_, managers_));
   plan_ = engine::make_plan(graph_, workspace.execution());
   summary_.append(plan_.total);
   summary_.append(delivery_.unseen());

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "compose/cluster_api.hpp"
 #include "compose/delivery.hpp"
 #include "compose/images.hpp"
 #include "compose/operation.hpp"
@@ -27,6 +28,7 @@ class Destruction final : public Operation {
   std::vector<std::string> clusters_;
   Images images_;
   Delivery delivery_;
+  std::list<capi::Manager> managers_;
   std::list<vm::Vm> vms_;
   std::list<site::Context> site_contexts_;
   /// These follow the copies of templates too, which are in the Proxmox pool.

@@ -18,6 +18,8 @@ Roster read_roster(Workspace& workspace, const fleet::Cluster& spec) {
     if (data["id"].is_null()) data.set("id", random_text(16));
   });
   Roster roster{workspace.fleet(), spec, cluster, owner_of(workspace.fleet(), cluster)};
+  // Its VMs are Cluster API's.
+  if (!spec.managed_by.empty()) return roster;
   std::map<std::string, std::unique_ptr<vm::Vm>> recorded;
   for (const vm::VmRecord& record : cluster.state().records()) {
     recorded[record.node] =
@@ -61,7 +63,7 @@ void add_stand_in_if_needed(Roster& roster, const Requests& requests) {
   const node::ClusterState& state = roster.cluster.state();
   const auto control_planes =
       std::ranges::count(roster.spec.nodes, fleet::Role::control_plane, &fleet::Node::role);
-  if (control_planes != 1 || !state.is_initialised()) return;
+  if (control_planes != 1 || roster.berths.empty() || !state.is_initialised()) return;
   if (requests.any() && !requests.replace.contains(roster.spec.nodes.front().name)) return;
   fleet::Node node = fleet::make_node(roster.spec.name, roster.spec.control_plane, 0);
   node.machine.disks.clear();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 
+#include "compose/cluster_api.hpp"
 #include "compose/component_status.hpp"
 #include "compose/roster.hpp"
 #include "compose/scaling.hpp"
@@ -52,9 +53,11 @@ const std::map<std::string, kube::Node>* look_inside(node::Cluster& cluster,
     status.certificates.push_back({name, pki::inspect(ca->certificate).validity.not_after});
   }
   try {
-    const node::EtcdView view = node::EtcdView::observe(cluster);
-    status.etcd = view.members;
-    if (const auto problem = view.problem_besides(nullptr)) status.problems.push_back(*problem);
+    if (cluster.state().get({"fixed", "distribution"}) != "kubeadm") {
+      const node::EtcdView view = node::EtcdView::observe(cluster);
+      status.etcd = view.members;
+      if (const auto problem = view.problem_besides(nullptr)) status.problems.push_back(*problem);
+    }
   } catch (const Error& error) {
     status.problems.emplace_back(error.what());
   }
@@ -80,7 +83,8 @@ ClusterStatus read_cluster(Workspace& workspace, const std::string& name) {
   engine::run_all(looks, workspace.execution());
 
   for (const vm::Vm& vm : vms) status.nodes.push_back(status_of(vm, nodes));
-  if (const fleet::Cluster* spec = workspace.fleet().find_cluster(name)) {
+  if (const fleet::Cluster* spec = workspace.fleet().find_cluster(name);
+      spec != nullptr && spec->managed_by.empty()) {
     for (const fleet::Node& node : spec->nodes) {
       if (!cluster.state().of_node(node.name, "vm").is_null()) continue;
       status.nodes.push_back({.name = node.name,
@@ -90,6 +94,7 @@ ClusterStatus read_cluster(Workspace& workspace, const std::string& name) {
                               .detail = "it has not been created"});
     }
   }
+  add_machine_status(workspace, status);
   std::ranges::sort(status.nodes, {}, [](const NodeStatus& node) {
     return std::tuple(node.role, node.pool, node.name.size(), node.name);
   });

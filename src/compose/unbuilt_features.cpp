@@ -13,13 +13,9 @@ void refuse_unbuilt_features(const fleet::Fleet& fleet, const std::vector<std::s
   };
   for (const std::string& name : clusters) {
     const fleet::Cluster& cluster = *fleet.find_cluster(name);
-    refuse(cluster.distribution == fleet::Distribution::kubeadm, cluster.marks["distribution"],
-           "the distribution " + to_string(cluster.distribution));
-    refuse(!cluster.managed_by.empty(), cluster.marks["managedBy"], "`managedBy`");
     for (const fleet::Pool& pool : cluster.workers) {
       if (!pool.autoscale) continue;
       const bool is_native = cluster.autoscaler->provider == fleet::AutoscalerProvider::native;
-      refuse(!is_native, pool.marks["autoscale"], "`autoscale` with the provider capi");
       refuse(is_native && cluster.distribution == fleet::Distribution::k3s, pool.marks["autoscale"],
              "`autoscale` on k3s");
     }

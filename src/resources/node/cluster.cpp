@@ -41,6 +41,9 @@ Cluster::Access& Cluster::access() {
   const auto servers = [this] {
     std::vector<std::string> urls;
     for (const Peer& peer : control_planes()) urls.push_back("https://" + peer.address + ":6443");
+    // State knows none of the nodes that Cluster API runs.
+    if (state_.get({"fixed", "distribution"}) == "kubeadm")
+      urls.push_back("https://" + state_.get({"fixed", "network.vip"}).text() + ":6443");
     return urls;
   };
   access->kube = std::make_unique<kube::Client>(outside_.http, servers, access->kubernetes);

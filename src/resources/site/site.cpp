@@ -89,7 +89,7 @@ class Builder {
         cluster_(cluster),
         platform_(gitops::platform_of(fleet_, cluster)) {}
 
-  Stages build(const std::vector<StoredSecret::Wanted>& further_secrets) {
+  Stages build(const std::vector<StoredSecret::Wanted>& further_secrets, bool expects_api) {
     if (!fleet_.proxmox.pool.empty()) {
       stages_.before_vms.push_back(&add<ResourcePool>(fleet_.proxmox.pool, true));
     }
@@ -98,6 +98,7 @@ class Builder {
       add_dns_records();
     }
     add_tokens();
+    if (!expects_api) return stages_;
     if (fleet_.secrets.openbao) {
       add_login();
       for (const auto& wanted : further_secrets) stages_.after_ready.push_back(&add_secret(wanted));
@@ -213,9 +214,9 @@ class Builder {
 }  // namespace
 
 Stages add_resources(engine::Graph& graph, const Context& context, const fleet::Cluster& cluster,
-                     const std::vector<StoredSecret::Wanted>& further_secrets) {
+                     const std::vector<StoredSecret::Wanted>& further_secrets, bool expects_api) {
   set_limits(graph);
-  return Builder(graph, context, cluster).build(further_secrets);
+  return Builder(graph, context, cluster).build(further_secrets, expects_api);
 }
 
 Resources add_removals(engine::Graph& graph, const Context& context) {

@@ -25,9 +25,11 @@ struct Stages {
 };
 
 /// What the fleet file asks for, and the removal of what it no longer does. A network or a pool
-/// stays until the cluster is destroyed, since VMs may be in it.
+/// stays until the cluster is destroyed, since VMs may be in it. Without `expects_api`, what needs
+/// the running cluster is left for a later run.
 Stages add_resources(engine::Graph& graph, const Context& context, const fleet::Cluster& cluster,
-                     const std::vector<StoredSecret::Wanted>& further_secrets = {});
+                     const std::vector<StoredSecret::Wanted>& further_secrets = {},
+                     bool expects_api = true);
 
 /// The removal of all that the cluster's state records. Order these after its VMs are gone.
 Resources add_removals(engine::Graph& graph, const Context& context);

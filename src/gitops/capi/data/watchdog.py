@@ -24,7 +24,9 @@ PERIOD_SECONDS = 30
 Object = dict[str, Any]
 
 
-def call(account: Path, method: str, suffix: str = "", body: Object | None = None) -> Any:
+def call(
+    account: Path, method: str, suffix: str = "", body: Object | None = None
+) -> Any:
     """Asks the API server about this namespace's ProxmoxMachines. The token rotates."""
     host = os.environ["KUBERNETES_SERVICE_HOST"]
     port = os.environ["KUBERNETES_SERVICE_PORT"]
@@ -73,10 +75,18 @@ def repair(account: Path, machine: Object, now: datetime) -> None:
         "apiVersion": API_VERSION,
         "kind": "ProxmoxMachine",
         # The write fails if the machine has moved on since it was judged.
-        "metadata": {"name": name, "resourceVersion": machine["metadata"]["resourceVersion"]},
+        "metadata": {
+            "name": name,
+            "resourceVersion": machine["metadata"]["resourceVersion"],
+        },
         "status": {"conditions": [condition]},
     }
-    call(account, "PATCH", f"/{name}/status?fieldManager=slipway-watchdog&force=true", body)
+    call(
+        account,
+        "PATCH",
+        f"/{name}/status?fieldManager=slipway-watchdog&force=true",
+        body,
+    )
     print(f"repaired {name}")
 
 
@@ -93,7 +103,9 @@ def patrol(account: Path, now: datetime) -> bool:
             if is_stuck(machine, now):
                 repair(account, machine, now)
         except (OSError, HTTPException) as error:
-            print(f"cannot repair {machine['metadata']['name']}: {error}", file=sys.stderr)
+            print(
+                f"cannot repair {machine['metadata']['name']}: {error}", file=sys.stderr
+            )
             went_well = False
     return went_well
 
@@ -101,10 +113,15 @@ def patrol(account: Path, now: datetime) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--account", type=Path, default=Path("/var/run/secrets/kubernetes.io/serviceaccount")
+        "--account",
+        type=Path,
+        default=Path("/var/run/secrets/kubernetes.io/serviceaccount"),
     )
     parser.add_argument(
-        "--once", metavar="TIME", type=datetime.fromisoformat, help="one pass, as if at this time"
+        "--once",
+        metavar="TIME",
+        type=datetime.fromisoformat,
+        help="one pass, as if at this time",
     )
     options = parser.parse_args()
     if options.once:

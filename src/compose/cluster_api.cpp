@@ -1,0 +1,307 @@
+#include "compose/cluster_api.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "engine/milestone.hpp"
+#include "fleet/cluster_api.hpp"
+#include "gitops/capi/objects.hpp"
+#include "gitops/platform.hpp"
+#include "nodeconfig/talos/credentials.hpp"
+#include "nodeconfig/talos/schematic.hpp"
+#include "resources/capi/machines.hpp"
+#include "resources/capi/removal.hpp"
+#include "resources/capi/secrets.hpp"
+#include "resources/kube/objects.hpp"
+#include "resources/node/initialisation.hpp"
+#include "resources/site/proxmox_token.hpp"
+
+namespace slipway::compose {
+namespace {
+
+constexpr const char* machine_secrets = "cluster-api";
+
+/// The provider sets cores, memory and NICs on each clone, and attaches its own first-boot ISO.
+proxmox::Settings talos_template(const fleet::Machine& machine, const std::string& image) {
+  return {{"scsi0",
+           fmt::format("{}:0,import-from={},discard=on,iothread=1,ssd=1", machine.storage, image)},
+          {"boot", "order=scsi0"},
+          {"scsihw", "virtio-scsi-single"},
+          {"cpu", machine.cpu},
+          {"ostype", "l26"},
+          {"agent", "1"},
+          {"balloon", "0"}};
+}
+
+const engine::Resource& add_machine_template(const GraphParts& parts, const ClusterGraph& cluster,
+                                             const capi::Group& group) {
+  const fleet::Fleet& fleet = cluster.roster.fleet;
+  const fleet::Cluster& spec = cluster.roster.spec;
+  templates::Copy::Terms terms{
+      .source = {},
+      .host = template_host(parts.workspace, group.hosts),
+      .fallback_storage = group.pool.machine.storage,
+      .pool = fleet.proxmox.pool,
+      .take_vmid = [&allocator = parts.allocator] { return allocator.take_vmid(); },
+      .variant = group.template_tag,
+      .tags = {group.template_tag}};
+  const vm::ImageResource* image = nullptr;
+  if (spec.distribution == fleet::Distribution::talos) {
+    const fleet::Node node = fleet::make_node(spec.name, group.pool, 1);
+    vm::VmRecord place;
+    place.host = terms.host;
+    image = &parts.images.require({fleet, spec, node}, place);
+    terms.source.reference = "Talos " + spec.talos.version.str();
+    terms.source.boot_slot = "scsi0";
+    terms.source.fingerprint = nodeconfig::schematic_for(node.talos).id().substr(0, 12);
+    terms.create = [image, machine = node.machine] {
+      return talos_template(machine, image->volume());
+    };
+  } else {
+    terms.source = parts.images.source(spec);
+  }
+  const engine::Resource& copy = parts.images.require_copy(spec.name, terms);
+  if (image != nullptr) parts.graph.order(*image, copy);
+  parts.graph.order(*cluster.vms_may_start, copy);
+  return copy;
+}
+
+std::optional<std::vector<Value>> machine_secret_objects(Workspace& workspace,
+                                                         const fleet::Cluster& spec) {
+  node::Cluster& cluster = workspace.cluster(spec.name);
+  const auto token = site::token_for(workspace.site_context(spec.name), capi::proxmox_role);
+  if (!token || !cluster.has_secrets()) return std::nullopt;
+  capi::Access access{cluster.secrets(), token->id, token->secret};
+  for (const fleet::TextOrRef& key : spec.cloud_init.ssh_keys) {
+    access.ssh_keys.push_back(workspace.secrets().resolve(key));
+  }
+  std::vector<Value> objects;
+  for (const capi::SecretData& secret : capi::secrets_for(workspace.fleet(), spec, access)) {
+    // Cluster API sees no Secret without this label.
+    objects.push_back(delivery::secret_object(capi::namespace_of(spec.name), secret.name,
+                                              secret.keys, {{capi::cluster_label, spec.name}}));
+  }
+  return objects;
+}
+
+bool api_answers(node::Cluster& cluster, const std::string& url) {
+  try {
+    cluster.kube_at(url)->require_ready();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+capi::Manager manager_from_state(Workspace& workspace, const std::string& cluster) {
+  return {cluster, workspace.cluster(cluster).state().get({capi::state_key}),
+          [&workspace](const std::string& name) {
+            return workspace.has_state(name) ? workspace.site_context(name).kube() : nullptr;
+          }};
+}
+
+const capi::Manager& ClusterApi::record_manager(Workspace& workspace, const Roster& roster) {
+  const fleet::Cluster& host = *roster.fleet.find_cluster(manager_of(roster.spec));
+  const std::string unit = fleet::cluster_api_units(roster.spec.name).machines;
+  const gitops::Platform platform = gitops::platform_of(roster.fleet, host);
+  Value record = Value::map(
+      {{"manager", host.name}, {"vmTag", capi::vm_tag(roster.fleet.name, roster.spec.name)}});
+  if (const auto* handover = platform.find_handover(platform.find_unit(unit)->deliverer)) {
+    record.set("engine", Value::map({{"kind", to_string(handover->engine)},
+                                     {"host", handover->host},
+                                     {"name", gitops::engine_object_name(host.name, unit)}}));
+  }
+  roster.cluster.state().edit([&](Value& data) { data.set(capi::state_key, record); });
+  return managers_.emplace_back(manager_from_state(workspace, roster.spec.name));
+}
+
+const engine::Resource& ClusterApi::add_handover(const GraphParts& parts,
+                                                 const ClusterGraph& cluster,
+                                                 const capi::Manager& manager) {
+  engine::Graph& graph = parts.graph;
+  const fleet::Fleet& fleet = cluster.roster.fleet;
+  const fleet::Cluster& spec = cluster.roster.spec;
+  const std::string unit = fleet::cluster_api_units(spec.name).machines;
+  const engine::Resource& objects_may_come = delivery_.may_start(manager.name(), unit);
+  const engine::Resource& secrets =
+      delivery_.add_parcel(spec.name, manager.name(),
+                           {.name = machine_secrets,
+                            .purpose = "so that Cluster API can make its machines",
+                            .objects = [&workspace = parts.workspace,
+                                        &spec] { return machine_secret_objects(workspace, spec); },
+                            .awaits = "Cluster API's Proxmox token"});
+  graph.order(*cluster.has_secrets, secrets);
+  graph.order(delivery_.is_ready(manager.name(), "capi-operator"), secrets);
+  // A new worker must not run ahead of the control plane's version.
+  if (manager.is_own()) graph.order(*cluster.nodes_are_done, secrets);
+  for (const capi::Group& group : capi::groups_of(fleet, spec)) {
+    const engine::Resource& copy = add_machine_template(parts, cluster, group);
+    graph.order(copy, secrets);
+    graph.order(copy, objects_may_come);
+  }
+  graph.order(graph.add<capi::Resumption>(manager), objects_may_come);
+
+  const auto& handover = graph.add<capi::Handover>(manager, capi::machine_objects(fleet, spec),
+                                                   parts.workspace.outside().clock);
+  graph.order(secrets, handover);
+  graph.order(objects_may_come, handover);
+  graph.order(delivery_.is_ready(manager.name(), unit), handover);
+  handovers_[spec.name] = &handover;
+  return handover;
+}
+
+ClusterGraph ClusterApi::add_managed(const GraphParts& parts, Roster& roster) {
+  engine::Graph& graph = parts.graph;
+  const std::string& name = roster.spec.name;
+  const auto milestone = [&](const char* what) {
+    return &graph.add<engine::Milestone>(name, what);
+  };
+  ClusterGraph cluster{.roster = roster,
+                       .vms_may_start = milestone("VMs may start"),
+                       .has_secrets = &graph.add<node::Secrets>(
+                           roster.cluster, parts.workspace.runtime().service_account_bits),
+                       .api_is_ready = milestone("the API is ready"),
+                       .nodes_may_be_ready = milestone("nodes may be Ready"),
+                       .nodes_are_done = milestone("nodes are done")};
+  graph.order(*cluster.api_is_ready, *cluster.nodes_may_be_ready);
+  graph.order(*cluster.nodes_may_be_ready, *cluster.nodes_are_done);
+  if (parts.requests.any()) return cluster;
+
+  node::ClusterState& state = roster.cluster.state();
+  const bool is_new = !state.is_initialised();
+  const bool was_begun = roster.cluster.has_secrets();
+  // From here on the VIP may answer, and that is no clash.
+  state.edit([](Value& data) { data.at("init").set("by", "cluster-api"); });
+  const capi::Manager& manager = record_manager(parts.workspace, roster);
+  const engine::Resource& handover = add_handover(parts, cluster, manager);
+  // A running cluster's components do not depend on its manager.
+  if (is_new) graph.order(handover, *cluster.api_is_ready);
+
+  // A plan shows nothing for what only has to be waited for.
+  const std::string url = nodeconfig::kubernetes_url(roster.spec);
+  const bool is_plan = options_.unpushed == delivery::Unpushed::report;
+  if (is_new && (!options_.waits || (is_plan && was_begun)) &&
+      !(was_begun && api_answers(roster.cluster, url))) {
+    left_to_start_.insert(name);
+    return cluster;
+  }
+  const auto& api = graph.add<capi::ControlPlaneReady>(manager, roster.cluster, url);
+  if (is_new) graph.order(handover, api);
+  graph.order(api, *cluster.api_is_ready);
+  if (!options_.waits) return cluster;
+  const auto& ready =
+      graph.add<capi::MachinesReady>(manager, capi::groups_of(roster.fleet, roster.spec));
+  graph.order(handover, ready);
+  graph.order(*cluster.nodes_may_be_ready, ready);
+  if (is_new) graph.order(ready, *cluster.nodes_are_done);
+  return cluster;
+}
+
+void ClusterApi::add_pools(const GraphParts& parts, const ClusterGraph& cluster) {
+  const Roster& roster = cluster.roster;
+  if (!roster.spec.managed_by.empty()) return;
+  if (uses_cluster_api(roster.spec)) {
+    const capi::Manager& manager = record_manager(parts.workspace, roster);
+    const engine::Resource& handover = add_handover(parts, cluster, manager);
+    if (!options_.waits) return;
+    parts.graph.order(handover, parts.graph.add<capi::MachinesReady>(
+                                    manager, capi::groups_of(roster.fleet, roster.spec)));
+  } else if (!roster.cluster.state().get({capi::state_key}).is_null()) {
+    const auto& removal = parts.graph.add<capi::Removal>(
+        managers_.emplace_back(manager_from_state(parts.workspace, roster.spec.name)),
+        roster.cluster.state(), parts.workspace.inventory(),
+        capi::Removal::Terms{.disruption = engine::Disruption::restart});
+    parts.graph.order(*cluster.api_is_ready, removal);
+    removals_.push_back(&removal);
+  }
+}
+
+engine::Diff ClusterApi::finish(engine::Graph& graph) {
+  // An old template stays until the objects name its successor.
+  for (std::size_t i = 0; i < graph.size(); ++i) {
+    const auto handover = handovers_.find(graph[i].address().cluster);
+    if (handover != handovers_.end() && dynamic_cast<templates::Release*>(&graph[i]) != nullptr) {
+      graph.order(*handover->second, graph[i]);
+    }
+  }
+  // The provider needs its token until the last VM is gone.
+  for (const engine::Resource* removal : removals_) {
+    const std::string& cluster = removal->address().cluster;
+    for (std::size_t i = 0; i < graph.size(); ++i) {
+      const engine::Address& address = graph[i].address();
+      if (address == engine::Address{cluster, site::ProxmoxToken::kind, capi::proxmox_role} ||
+          address == engine::Address{cluster, delivery::ParcelResource::kind, machine_secrets}) {
+        graph.order(*removal, graph[i]);
+      }
+    }
+  }
+  engine::Diff notes;
+  for (const std::string& name : left_to_start_) {
+    notes.warnings.push_back(
+        fmt::format("Cluster API has yet to start cluster {}; run `slipway apply` to wait for that "
+                    "and to install its components",
+                    name));
+  }
+  return notes;
+}
+
+engine::Diff add_machine_removals(Workspace& workspace, engine::Graph& graph,
+                                  const std::vector<std::string>& going,
+                                  std::list<capi::Manager>& managers) {
+  engine::Diff findings;
+  std::vector<std::pair<const engine::Resource*, std::vector<std::string>>> removals;
+  for (const std::string& name : workspace.cluster_names()) {
+    node::ClusterState& state = workspace.cluster(name).state();
+    const Value record = state.get({capi::state_key});
+    const std::string& host = record["manager"].text();
+    const fleet::Cluster* spec = workspace.fleet().find_cluster(name);
+    if (record.is_null()) continue;
+    if (!is_one_of(name, going)) {
+      if (!is_one_of(host, going)) continue;
+      findings.refusals.emplace_back(fmt::format("cluster {} runs the machines of {}", host, name),
+                                     fmt::format("destroy {} too", name));
+      continue;
+    }
+    const capi::Removal::Terms terms{.is_in_git = spec != nullptr && uses_cluster_api(*spec),
+                                     .manager_goes = is_one_of(host, going)};
+    removals.push_back(
+        {&graph.add<capi::Removal>(managers.emplace_back(manager_from_state(workspace, name)),
+                                   state, workspace.inventory(), terms),
+         {name, host, record["engine"]["host"].text()}});
+  }
+  for (const auto& [removal, needed] : removals) {
+    for (std::size_t i = 0; i < graph.size(); ++i) {
+      const std::string& cluster = graph[i].address().cluster;
+      if (&graph[i] == removal || cluster.empty() || !is_one_of(cluster, needed)) continue;
+      graph.order(*removal, graph[i]);
+    }
+  }
+  return findings;
+}
+
+void add_machine_status(Workspace& workspace, ClusterStatus& status) {
+  if (workspace.cluster(status.name).state().get({capi::state_key}).is_null()) return;
+  const capi::Manager manager = manager_from_state(workspace, status.name);
+  try {
+    for (const capi::Machine& machine : capi::read_machines(manager)) {
+      status.nodes.push_back(
+          {machine.name,
+           machine.is_control_plane ? fleet::Role::control_plane : fleet::Role::worker,
+           machine.pool, machine.host, machine.vmid, machine.address, machine.is_ready,
+           machine.kubelet, machine.detail});
+    }
+    const fleet::Cluster* spec = workspace.fleet().find_cluster(status.name);
+    if (spec == nullptr) return;
+    for (const capi::Group& group : capi::groups_of(workspace.fleet(), *spec)) {
+      const std::string why = capi::why_not_ready(manager, group);
+      if (!why.empty()) status.problems.push_back(group.name + " " + why);
+    }
+  } catch (const Error& error) {
+    status.problems.push_back(
+        fmt::format("its Machines in cluster {} are unknown: {}", manager.name(), error.what()));
+  }
+}
+
+}  // namespace slipway::compose
