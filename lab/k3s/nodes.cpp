@@ -27,7 +27,7 @@ void count_votes(World& world, Cluster& cluster, const std::vector<Node*>& runni
   int down = 0;
   for (auto& [name, member] : cluster.members) {
     member.is_up = std::ranges::any_of(
-        running, [&member = member](const Node* node) { return node->runs_member(member); });
+        running, [&wanted = member](const Node* node) { return node->runs_member(wanted); });
     voters += member.is_learner ? 0 : 1;
     down += member.is_learner || member.is_up ? 0 : 1;
   }
