@@ -17,7 +17,7 @@ namespace {
 using Progress = RequestParser::Progress;
 
 /// Bodies are held in memory.
-constexpr Bytes body_limit = 2 * gib;
+constexpr Bytes largest_body = 2 * gib;
 constexpr Duration stall_timeout = 60s;
 
 std::string first_line(const std::string& text) {
@@ -50,7 +50,7 @@ class Conversation {
  private:
   /// Returns whether the connection stays open.
   bool serve_one(bool may_stay_open) {
-    RequestParser parser(habits_.header_limit, body_limit);
+    RequestParser parser(habits_.header_limit, largest_body);
     connection_.set_timeout(habits_.idle_timeout);
     if (!read_until(Progress::has_header, parser)) return false;
     connection_.set_timeout(stall_timeout);

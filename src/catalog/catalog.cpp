@@ -84,13 +84,8 @@ const Entry* find(std::string_view name) {
   return found == entries().end() ? nullptr : &*found;
 }
 
-const std::vector<std::string>& reserved_names() {
-  static const std::vector<std::string> names;
-  return names;
-}
-
 std::vector<std::string> known_names() {
-  std::vector<std::string> names = reserved_names();
+  std::vector<std::string> names;
   for (const Entry& entry : entries()) names.push_back(entry.name);
   std::ranges::sort(names);
   return names;

@@ -52,9 +52,6 @@ const std::vector<Entry>& entries();
 /// Null when there is none.
 const Entry* find(std::string_view name);
 
-/// Names that a fleet file may use although this build cannot install them.
-const std::vector<std::string>& reserved_names();
-/// The entries' names and the reserved ones.
 std::vector<std::string> known_names();
 /// The entries that have this capability or API group.
 std::vector<std::string> providers_of(std::string_view capability);

@@ -100,11 +100,7 @@ engine::Diff Delivery::check_components(const std::string& cluster,
   const gitops::Platform& wanted = platform(cluster);
   engine::Diff findings;
   if (is_thorough || !target(cluster).exists()) findings.warnings = wanted.warnings;
-  for (const std::string& name : wanted.unsupported) {
-    findings.refusals.emplace_back(
-        fmt::format("this slipway cannot install {}, which cluster {} needs", name, cluster),
-        "use -c to leave that cluster out");
-  }
+
   for (const gitops::Unit& unit : wanted.units) {
     for (const fleet::SecretNeed& need : unit.secrets) {
       check_references(workspace_.secrets(), need, findings);

@@ -35,7 +35,7 @@ void fill_defaults(const ClusterLock& lock, Component& component, Problems& prob
     if (component.pod_security.empty()) component.pod_security = entry->pod_security;
   } else if (component.is_own()) {
     if (component.namespace_name.empty()) component.namespace_name = component.name;
-  } else if (!is_one_of(component.name, catalog::reserved_names())) {
+  } else {
     const auto match = closest_match(component.name, catalog::known_names());
     problems.add(component.marks.self, fmt::format("unknown component \"{}\"", component.name),
                  match ? fmt::format("did you mean \"{}\"?", *match)

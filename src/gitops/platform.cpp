@@ -124,11 +124,7 @@ Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
       if (check.contains("warning")) platform.warnings.push_back(check["warning"].text());
     }
   }
-  for (const fleet::Component& component : cluster.components) {
-    if (!component.is_own() && is_one_of(component.name, catalog::reserved_names())) {
-      platform.unsupported.push_back(component.name);
-    }
-  }
+
   return platform;
 }
 

@@ -82,8 +82,6 @@ struct Platform {
   /// Buckets that components write to, and that must exist first.
   std::vector<fleet::Location> buckets;
   std::vector<std::string> warnings;
-  /// Components that are on but that this build cannot install. They have no units.
-  std::vector<std::string> unsupported;
 
   /// Null when there is none.
   [[nodiscard]] const Unit* find_unit(std::string_view name) const;
