@@ -181,6 +181,8 @@ class ArgoCd final : public inside::Program {
     if (pod == nullptr) return;
     View& home = pass.as(*pod);
     for (const Value& application : home.all("argoproj.io/v1alpha1", "Application")) {
+      if (application["metadata"]["annotations"]["argocd.argoproj.io/skip-reconcile"].is_true())
+        continue;
       if (namespace_of(application) == namespace_of(*pod)) reconcile(pass, home, application);
     }
   }

@@ -110,6 +110,7 @@ void Convergence::plan() {
     if (!cluster_api_.is_left_to_start(roster.spec.name)) delivery_.add_cluster(cluster);
     cluster_api_.add_pools(parts, cluster);
     std::vector<vm::Spec> nodes;
+    nodes.reserve(roster.spec.nodes.size());
     for (const fleet::Node& node : roster.spec.nodes)
       nodes.push_back({roster.fleet, roster.spec, node});
     const engine::Resource& last =
