@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "compose/delivery_parts.hpp"
+#include "fleet/cluster_api.hpp"
 #include "fleet/component_resolve.hpp"
 #include "resources/kube/bucket.hpp"
 #include "resources/kube/groundwork.hpp"
@@ -54,6 +55,7 @@ void ClusterDelivery::build() {
   for (const Unit& unit : platform_.units) {
     const bool is_synced = handover_of(unit) != nullptr;
     if (is_synced) want(delivery::Sync::record_kind, unit.name);
+    if (is_synced && is_dormant(unit)) continue;
     if (!delivery_.options_.waits && !delivery_.awaited_.contains({name_, unit.component}))
       continue;
     graph_.order(is_synced ? synced(unit) : usable(unit),
@@ -63,6 +65,17 @@ void ClusterDelivery::build() {
 
 void ClusterDelivery::want(const std::string& kind, const std::string& name) {
   delivery_.wanted_.insert(join({name_, kind, name}, "/"));
+}
+
+/// It serves a managed cluster that does not exist and that this run does not make, so it cannot
+/// become ready.
+bool ClusterDelivery::is_dormant(const Unit& unit) const {
+  return std::ranges::any_of(context_.fleet.clusters, [&](const fleet::Cluster& other) {
+    if (other.managed_by != name_ || delivery_.workspace_.has_state(other.name)) return false;
+    const fleet::ClusterApiUnits names = fleet::cluster_api_units(other.name);
+    return is_one_of(unit.name, {names.machines, names.watchdog, names.autoscaler}) &&
+           !delivery_.awaited_.contains({name_, names.machines});
+  });
 }
 
 /// The CNI or the cloud controller, without which no node can take a pod.
@@ -241,6 +254,7 @@ const engine::Resource& ClusterDelivery::synced(const Unit& unit) {
   graph_.order(delivery_.may_start(name_, unit.component), sync);
   // In the engine's own order, so that a unit's time starts only once the engine can begin it.
   for (const Unit& other : platform_.units) {
+    if (is_dormant(other)) continue;
     const gitops::Synced* theirs = link.find(other.name);
     if (handover.engine == fleet::Engine::argocd && theirs != nullptr && theirs->wave < own->wave) {
       graph_.order(synced(other), sync);

@@ -26,6 +26,7 @@ class ClusterDelivery {
   /// After which what needs the unit may start. Waits are added only when asked for.
   const Resource& usable(const gitops::Unit& unit);
   const Resource& synced(const gitops::Unit& unit);
+  [[nodiscard]] bool is_dormant(const gitops::Unit& unit) const;
   [[nodiscard]] bool serves_nodes(const gitops::Unit& unit) const;
   [[nodiscard]] bool is_cni(const gitops::Unit& unit) const;
   [[nodiscard]] const gitops::Handover* handover_of(const gitops::Unit& unit) const;

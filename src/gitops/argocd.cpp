@@ -8,7 +8,7 @@
 namespace slipway::gitops {
 namespace {
 
-constexpr const char* api_version = "argoproj.io/v1alpha1";
+constexpr const char* argo_api_version = "argoproj.io/v1alpha1";
 constexpr const char* own_server = "https://kubernetes.default.svc";
 constexpr const char* wave_key = "argocd.argoproj.io/sync-wave";
 
@@ -73,7 +73,7 @@ Value sync_policy(bool prune) {
 }
 
 Value in_wave(const std::string& kind, const std::string& name, int wave, bool keep) {
-  Value object = make_object(api_version, kind, name, "argocd");
+  Value object = make_object(argo_api_version, kind, name, "argocd");
   Value& annotations = object.at("metadata").at("annotations");
   annotations.set(wave_key, std::to_string(wave));
   if (keep) {

@@ -77,7 +77,7 @@ Sighting Sighting::of(vm::Inventory& inventory, const Value& entry) {
   }
   const auto listing = inventory.fresh_listing();
   const proxmox::Guest* guest = listing->find_guest(vmid);
-  const Sighting undecided{State::undecided, {"", vmid}};
+  Sighting undecided{State::undecided, {"", vmid}};
   if (guest == nullptr) return undecided;
   if (guest->is_container) return {State::foreign, {guest->host, vmid}};
   return read_on(inventory.api(), {guest->host, vmid}, entry).value_or(undecided);
@@ -170,7 +170,7 @@ Outcome Copy::clone() {
     stored.set("reference", source.reference);
     stored.set("disks", Value::strings({slots.begin(), slots.end()}));
   });
-  const Waiting again{.what = "a free VMID", .limit = 2min};
+  Waiting again{.what = "a free VMID", .limit = 2min};
   if (entry["vmid"].to_int() != chosen) return again;
   proxmox::Settings settings = {
       {"name", fmt::format("{}-{}-{}", copy_tag, source.place.vmid, source.fingerprint)},
