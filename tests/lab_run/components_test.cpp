@@ -60,8 +60,7 @@ TEST_F(Components, FluxCephComesUpOverSsh) {
 
 TEST_F(Components, AHubGetsItsSpokesCredentialsFromVaultAndDeliversToThem) {
   REQUIRE_NAMESPACES();
-  const std::string fleet = read_file(test::source_path("examples/hub-and-spokes.yaml"));
-  put("fleet.yaml", fleet.substr(0, fleet.find("    autoscaler:")));
+  use_example("hub-and-spokes");
   const std::string out = after_apply(R"(
     on hub -n argocd get secret cluster-lab -o jsonpath='from {.metadata.ownerReferences[0].kind}'
     on prod -n podinfo get deployment podinfo -o json)");
