@@ -149,7 +149,15 @@ HttpResponse Bucket::send_signed(const HttpRequest& request) {
   const auto attempt = [&] {
     HttpRequest copy = request;
     sign(copy, settings_.credentials, settings_.region, clock_.now() + skew_.load());
-    return send_with_retries(http_, clock_, copy);
+    try {
+      return send_with_retries(http_, clock_, copy);
+    } catch (const TransportError& error) {
+      // A server may drop a kept connection just as it is used. A write without conditions does the
+      // same when repeated.
+      const bool may_repeat = request.method != "GET" && request.headers.empty();
+      if (!may_repeat || error.cause() != TransportError::Cause::interrupted) throw;
+      return send_with_retries(http_, clock_, copy);
+    }
   };
   HttpResponse response = attempt();
   const auto date = date_of(response);
