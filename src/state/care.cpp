@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "state/document.hpp"
+#include "state/expiry.hpp"
 
 namespace slipway::state {
 namespace {
@@ -76,7 +77,7 @@ std::optional<Lease> live_lease(Repository& repository, const Clock& clock,
   if (!lease) return std::nullopt;
   Store& store = repository.store();
   const bool is_live =
-      store.has_process_locks() ? store.try_lock(name) == nullptr : lease->expires > clock.now();
+      store.has_process_locks() ? store.try_lock(name) == nullptr : is_in_force(lease, clock.now());
   return is_live ? lease : std::nullopt;
 }
 
@@ -151,7 +152,7 @@ std::vector<std::string> rekey(Repository& with_old_key, Repository& with_new_ke
     const bool is_local = store.has_process_locks();
     if (is_local) locks.push_back(store.try_lock(name));
     Snapshot snapshot = with_old_key.read(name);
-    if (is_local ? !locks.back() : snapshot.lease && snapshot.lease->expires > clock.now()) {
+    if (is_local ? !locks.back() : is_in_force(snapshot.lease, clock.now())) {
       throw_busy(with_old_key, name, snapshot.lease);
     }
     snapshot.lease.reset();

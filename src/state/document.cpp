@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "state/expiry.hpp"
 
 namespace slipway::state {
 
@@ -23,9 +24,8 @@ Document::Document(Repository& repository, const Clock& clock, std::string name,
   if (store.has_process_locks()) process_lock_ = store.try_lock(name_);
   Snapshot snapshot = repository.read(name_);
   if (!snapshot.version) repository.check_key();
-  const bool is_held = store.has_process_locks()
-                           ? process_lock_ == nullptr
-                           : snapshot.lease && snapshot.lease->expires > clock.now();
+  const bool is_held = store.has_process_locks() ? process_lock_ == nullptr
+                                                 : is_in_force(snapshot.lease, clock.now());
   if (is_held) throw_locked(snapshot.lease);
 
   snapshot.lease = Lease{holder, clock.now(), clock.now() + lease_duration};

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "lab/kube/objects.hpp"
+#include "tests/harness/writes.hpp"
 
 namespace slipway::test {
 
@@ -198,13 +199,6 @@ testing::AssertionResult Rig::kept_quorum(int most_down) {
   return testing::AssertionFailure() << record.bootstraps << " bootstraps, quorum "
                                      << (record.has_lost_quorum ? "lost" : "kept") << ", "
                                      << record.most_control_planes_down << " down at once";
-}
-
-bool is_write(const std::string& method, const std::string& path) {
-  if (!path.starts_with("/machine.") && !path.starts_with("/cosi.")) return method != "GET";
-  return !is_one_of(path.substr(path.rfind('/') + 1),
-                    {"Get", "List", "Read", "Version", "ServiceList", "EtcdStatus", "EtcdSnapshot",
-                     "EtcdMemberList", "EtcdAlarmList"});
 }
 
 }  // namespace slipway::test

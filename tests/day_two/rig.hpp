@@ -75,7 +75,4 @@ class Rig {
 
 inline const Words losing_data = {"--allow-data-loss", "a"};
 
-/// Whether a request can change anything. A Talos dry run counts too.
-bool is_write(const std::string& method, const std::string& path);
-
 }  // namespace slipway::test

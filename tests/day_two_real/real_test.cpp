@@ -17,10 +17,11 @@ class RealDayTwo : public testing::Test {
     }
   }
 
-  static void expect_success(const std::string& interpreter, const std::string& script) {
+  static void expect_success(const std::string& interpreter, const std::string& script,
+                             const std::string& fleet = "fleet.yaml") {
     const std::string folder = source_path("tests/day_two_real/");
     const CommandResult result =
-        run({.arguments = {built_program("slipway-lab"), "run", "-f", folder + "fleet.yaml", "--",
+        run({.arguments = {built_program("slipway-lab"), "run", "-f", folder + fleet, "--",
                            interpreter, folder + script},
              .timeout = 30min});
     EXPECT_EQ(result.status, 0) << result.out << result.err;
@@ -33,6 +34,14 @@ TEST_F(RealDayTwo, ABudgetedDeploymentStaysAvailableThroughARollAndBothUpgrades)
 
 TEST_F(RealDayTwo, AConfigMapOutlivesEveryControlPlaneAndTheState) {
   expect_success("bash", "backup_and_restore.sh");
+}
+
+TEST_F(RealDayTwo, SevenTalosCommandsAreKilledAndRunAgain) {
+  expect_success("python3", "sigkill.py");
+}
+
+TEST_F(RealDayTwo, ThreeK3sCommandsAreKilledAndRunAgain) {
+  expect_success("python3", "sigkill.py", "k3s.yaml");
 }
 
 }  // namespace

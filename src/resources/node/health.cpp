@@ -10,11 +10,21 @@ namespace {
 
 using Kind = Disturbance::Kind;
 
-std::optional<std::string> etcd_problem(Cluster& cluster, const vm::VmRecord& node, Kind kind) {
+std::optional<std::string> etcd_problem(Cluster& cluster, const vm::VmRecord& node,
+                                        const Disturbance& disturbance) {
   const EtcdView view = EtcdView::observe(cluster);
   const Member* own = view.find(node.node, node.address() ? node.address()->str() : "");
-  if (own == nullptr || !own->is_healthy()) return std::nullopt;
-  if (kind == Kind::restart && view.voters() == 2) {
+  if (own == nullptr) return std::nullopt;
+  const bool restarts = disturbance.kind == Kind::restart;
+  if (!own->is_healthy()) {
+    // etcd has a leader, so if the others are too few for that, this one may only have missed our
+    // question.
+    const auto healthy = std::ranges::count_if(view.members, &Member::is_healthy);
+    const bool may_be_needed = static_cast<std::size_t>(healthy) <= view.voters() / 2;
+    if (!restarts || !may_be_needed || disturbance.is_asked_by_name) return std::nullopt;
+    return view.problem_besides(own);
+  }
+  if (restarts && view.voters() == 2) {
     return "etcd has two members, and loses quorum while either restarts";
   }
   return view.problem_besides(own);
@@ -46,7 +56,7 @@ std::optional<std::string> problem(Cluster& cluster, const vm::VmRecord& node,
                                    const Disturbance& disturbance) {
   try {
     if (node.role == fleet::Role::control_plane) {
-      if (auto found = etcd_problem(cluster, node, disturbance.kind)) return found;
+      if (auto found = etcd_problem(cluster, node, disturbance)) return found;
     }
     if (disturbance.kind == Kind::live_change) return std::nullopt;
     return nodes_problem(cluster, node, disturbance.max_unavailable);

@@ -83,34 +83,33 @@ Outcome Roll::act(const engine::ReportTransfer& /*report*/) {
     return engine::Failed{
         Error(vm.label() + " was deleted during this run", "run `slipway apply`")};
   }
-  const Work todo = work();
-  if (!todo.exists() && !is_under_way()) {
+  const Work remaining = work();
+  if (!remaining.exists() && !is_under_way()) {
     // What a silent node lacks is unknown, and not nothing.
     if (!machine_.is_configured()) return await_return(machine_.condition());
     return engine::Done{};
   }
   if (auto outcome = vm.unsettled()) return *outcome;
-  if (auto outcome = await_upgrade(todo)) return *outcome;
-  if (!vm.is_running()) return power_cycle(todo);
-  if (!todo.exists()) return finish();
+  if (auto outcome = await_upgrade(remaining)) return *outcome;
+  if (!vm.is_running()) return power_cycle(remaining);
+  if (!remaining.exists()) return finish();
   // A restart that an earlier run began may be what keeps it silent.
   const bool may_be_booting = has_power_cycled_ || progress("reboot").contains("bootId");
   if (may_be_booting && !machine_.is_configured()) return await_return(machine_.condition());
-  if (auto outcome = make_way(todo)) return *outcome;
+  if (auto outcome = make_way(remaining)) return *outcome;
   try {
-    if (!todo.image.empty()) return upgrade();
-    if (todo.changes_config || (follows_file() && progress("roll")["staged"].is_true())) {
+    if (!remaining.image.empty()) return upgrade();
+    if (remaining.changes_config || (follows_file() && progress("roll")["staged"].is_true())) {
       if (auto outcome = send_config()) return *outcome;
     }
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::failed) throw;
     return abandon(error);
   }
-  return power_cycle(todo);
+  return power_cycle(remaining);
 }
 
 std::optional<Outcome> Roll::make_way(const Work& work) {
-  if (has_made_way_) return std::nullopt;
   Cluster& cluster = machine_.cluster();
   if (!is_under_way() && !has_rehearsed_) {
     rehearse(machine_, factory_, work.changes_config, !work.image.empty());
@@ -121,11 +120,12 @@ std::optional<Outcome> Roll::make_way(const Work& work) {
       work.restarts() ? Disturbance::Kind::restart : Disturbance::Kind::live_change,
       machine_.spec().cluster.find_pool(machine_.spec().node.pool)->max_unavailable,
       is_asked_by_name_};
-  // Asked again at every step of the drain, so the answer is fresh when the node goes down.
+  // Asked again before every move and every retry, so the answer is fresh when the node goes down.
   if (cluster.state().is_initialised() && (has_joined || machine_.is_control_plane())) {
     if (auto waiting = await_sparable(cluster, machine_.vm().record(), disturbance))
       return *waiting;
   }
+  if (has_made_way_) return std::nullopt;
   if (progress("roll").is_null()) record("roll", Value::map({{"restarts", work.restarts()}}));
   if (!work.restarts()) return std::nullopt;
   try {

@@ -46,7 +46,7 @@ bool Roll::is_under_way() const {
 
 engine::Diff Roll::diff() const {
   if (machine_.vm().is_condemned()) return {};
-  const Work todo = work();
+  const Work remaining = work();
   const auto& [cluster, kind, name] = address();
   engine::Diff diff;
   const auto add = [&](const std::string& of, const std::vector<std::string>& fields,
@@ -56,28 +56,29 @@ engine::Diff Roll::diff() const {
   };
   // A stopped VM gets these before it is started.
   if (machine_.vm().is_running())
-    add("vm", todo.hardware.after_restart.fields, Disruption::restart);
-  add("vm", todo.hardware.with_data_loss.fields, Disruption::data_loss);
+    add("vm", remaining.hardware.after_restart.fields, Disruption::restart);
+  add("vm", remaining.hardware.with_data_loss.fields, Disruption::data_loss);
 
-  std::vector<std::string> fields = todo.image;
-  if (todo.changes_config) {
+  std::vector<std::string> fields = remaining.image;
+  if (remaining.changes_config) {
     for (const nodeconfig::FieldChange& change : machine_.config_changes()) {
-      if (todo.image.empty() || change.path != "machine.install.image")
+      if (remaining.image.empty() || change.path != "machine.install.image")
         fields.push_back(change.str());
     }
   }
-  if (fields.empty() && todo.needs_reboot) fields.emplace_back("a restart was asked for");
-  add(kind, fields,
-      todo.needs_reboot || !todo.image.empty() ? Disruption::restart : Disruption::none);
+  if (fields.empty() && remaining.needs_reboot) fields.emplace_back("a restart was asked for");
+  // A node counts as restarting until it is back in service, whatever is still to be sent to it.
+  const bool restarts =
+      remaining.needs_reboot || !remaining.image.empty() || progress("roll")["restarts"].is_true();
+  const Disruption own_cost = restarts ? Disruption::restart : Disruption::none;
+  add(kind, fields, own_cost);
 
   if (follows_file() && machine_.vm().is_stopped() && machine_.cluster().state().has_joined(name) &&
       !machine_.was_last_seen_current()) {
     add(kind, {"it is stopped, and gets the changes that it has missed"}, Disruption::restart);
   }
-  if (diff.changes.empty() && is_under_way()) {
-    add(kind, {"an earlier run left it half done"},
-        progress("roll")["restarts"].is_true() ? Disruption::restart : Disruption::none);
-  }
+  if (diff.changes.empty() && is_under_way())
+    add(kind, {"an earlier run left it half done"}, own_cost);
   if (!follows_file()) return diff;
   for (const auto& refusal : {upgrade_refusal(), encryption_refusal()}) {
     if (refusal) diff.refusals.push_back(*refusal);

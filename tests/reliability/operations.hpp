@@ -1,0 +1,29 @@
+#pragma once
+
+// What the crash sweep and the storms put to the test: one command on a cluster named "a".
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+namespace slipway::test {
+
+struct Operation {
+  std::string name;
+  /// The fleet file that has been applied, if any, and the one that the command sees.
+  std::string before;
+  std::string after;
+  std::vector<std::string> command = {"apply"};
+
+  [[nodiscard]] bool is(const std::string& verb) const { return command.front() == verb; }
+  /// The same, with the state in a bucket, where a lock is a lease.
+  [[nodiscard]] Operation with_shared_state() const;
+  [[nodiscard]] bool has_shared_state() const;
+
+  friend std::ostream& operator<<(std::ostream& out, const Operation& it) { return out << it.name; }
+};
+
+/// All with local state.
+std::vector<Operation> operations();
+
+}  // namespace slipway::test

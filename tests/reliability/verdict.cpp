@@ -1,0 +1,127 @@
+#include "tests/reliability/verdict.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "lab/kube/objects.hpp"
+#include "tests/reliability/branch.hpp"
+
+namespace slipway::test {
+namespace {
+
+std::string describe_vm(Trial& trial, lab::proxmox::VmView vm) {
+  std::string line = fmt::format("VM {}: running={} pending={} pool={} same-machine={}", vm.name,
+                                 vm.is_running, vm.pending.size(), vm.pool,
+                                 trial.first_machines[vm.name] == vm.config["smbios1"]);
+  for (const auto& [key, value] : vm.config)
+    line += " " + (is_one_of(key, {"cores", "tags"}) ? key + "=" + value : key);
+  if (const auto node = trial.world.site().find_node(std::to_string(vm.vmid)))
+    line += fmt::format(" os={} member={}", node->os.version, node->etcd_cluster != 0);
+  return line;
+}
+
+std::string describe_end(Trial& trial) {
+  Words lines;
+  for (const auto& vm : trial.world.proxmox().vms()) {
+    if (!trial.is_foreign(vm) && !vm.is_template) lines.push_back(describe_vm(trial, vm));
+  }
+  // Which hosts need an image depends on the placement, and its name has a random part.
+  std::set<std::string> files;
+  const Value contents = site_contents(trial.world);
+  for (const Value::Entry& file : contents["files"].entries())
+    files.insert("file " + file.key.substr(file.key.rfind('-') + 1));
+  lines.insert(lines.end(), files.begin(), files.end());
+  for (const Value::Entry& objects : contents["unifi"].entries())
+    lines.push_back(fmt::format("UniFi {}: {}", objects.key, objects.value.size()));
+  if (!trial.operation.is("destroy")) {
+    lab::kube::Api kube = trial.world.kube("a");
+    for (const Value& node : kube.list({"v1", "Node"})) {
+      lines.push_back(fmt::format("Node {}: {} cordoned={}", lab::kube::name_of(node),
+                                  node["status"]["nodeInfo"]["kubeletVersion"].text(),
+                                  node["spec"]["unschedulable"].is_true()));
+    }
+    if (kube.get({"v1", "ConfigMap", "default", "theirs"})) lines.emplace_back("the ConfigMap");
+  }
+  std::ranges::sort(lines);
+  return join(lines, "\n");
+}
+
+void expect_one_etcd(Trial& trial) {
+  std::set<int> clusters;
+  for (const auto& node : trial.control_planes()) {
+    clusters.insert(node.etcd_cluster);
+    EXPECT_FALSE(node.is_learner) << node.hostname;
+  }
+  EXPECT_EQ(clusters.size(), 1U) << "etcd is split";
+  // A first k3s server that has been removed starts an empty cluster, until its VM is stopped.
+  if (contains(trial.operation.after, "k3s") && trial.operation.is("replace")) return;
+  EXPECT_EQ(trial.world.site().record("a").bootstraps, 1);
+}
+
+/// Checks them, and then takes away those that came later than slipway.
+void expect_foreign_vms_untouched(Trial& trial) {
+  lab::proxmox::Simulator& proxmox = trial.world.proxmox();
+  for (const auto& [vmid, made] : trial.foreign_vms) {
+    const auto vm = proxmox.find_vm(vmid);
+    EXPECT_TRUE(vm && vm->config == made.config && vm->starts == 0)
+        << "someone else's VM " << vmid << " was changed";
+  }
+  for (const auto& vm : proxmox.vms()) {
+    if (trial.is_foreign(vm) && !trial.pristine["vms"].contains(std::to_string(vm.vmid)))
+      proxmox.administer("DELETE", fmt::format("/nodes/{}/qemu/{}", vm.host, vm.vmid));
+  }
+}
+
+void expect_nothing_left(Trial& trial) {
+  const Value contents = site_contents(trial.world);
+  for (const Value::Entry& part : contents.entries()) {
+    EXPECT_TRUE(part.value == trial.pristine[part.key])
+        << "after destroy, the " << part.key << " are not as slipway found them: " << part.value;
+  }
+  Words stored = list_directory(trial.world.path(".slipway"));
+  for (const auto& [key, object] : trial.bucket.objects) {
+    if (!object.body.starts_with("slipway-removed")) stored.push_back(key);
+  }
+  for (const std::string& name : stored)
+    EXPECT_FALSE(name.ends_with(".state") || name.ends_with(".kubeconfig")) << name << " is left";
+}
+
+}  // namespace
+
+Undisturbed Undisturbed::of(Trial& trial) {
+  const Value result = parse_json(from_branch(trial.folder(), [&] {
+    Undisturbed seen;
+    trial.hooks.after = [&](const Request& request) { seen.writes += request.is_write ? 1 : 0; };
+    EXPECT_TRUE(trial.run_command().is(0));
+    trial.hooks = {};
+    seen.end_state = describe_end(trial);
+    expect_quorum_was_kept(trial);
+    expect_sound_end(trial, seen);
+    return to_json(Value::list({seen.end_state, seen.writes}));
+  }));
+  return {result[0].text(), static_cast<int>(result[1].as_int())};
+}
+
+void expect_sound_end(Trial& trial, const Undisturbed& expected) {
+  ASSERT_EQ(describe_end(trial), expected.end_state);
+  if (!trial.operation.is("destroy")) {
+    EXPECT_TRUE(trial.run({"plan", "--exit-code"}).is(0)) << "the plan is not empty";
+    expect_one_etcd(trial);
+    ASSERT_TRUE(trial.run({"destroy", "--all", "--yes", "--allow-data-loss", "a"}).is(0));
+  }
+  expect_foreign_vms_untouched(trial);
+  expect_nothing_left(trial);
+}
+
+void expect_quorum_was_kept(Trial& trial) {
+  if (trial.operation.is("destroy") || trial.operation.is("restore")) return;
+  const lab::talos::ClusterRecord record = trial.world.site().record("a");
+  EXPECT_FALSE(record.has_lost_quorum) << "etcd lost its quorum";
+  EXPECT_LE(record.most_control_planes_down, 1);
+}
+
+}  // namespace slipway::test
