@@ -73,7 +73,7 @@ Pass::Pass(const kube::ControllerContext& given, const Outside& beyond, Views& v
 
 std::vector<const Value*> Pass::pods(const std::string& program) const {
   std::vector<const Value*> found;
-  for (const Value& pod : cluster.all("v1", "Pod")) {
+  for (const Value& pod : cluster.all("v1", "Pod", program_label)) {
     if (pod["metadata"]["labels"][program_label].text() == program) found.push_back(&pod);
   }
   return found;

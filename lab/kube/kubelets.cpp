@@ -1,7 +1,5 @@
 #include "lab/kube/kubelets.hpp"
 
-#include <algorithm>
-
 #include "lab/kube/objects.hpp"
 
 namespace slipway::lab::kube {
@@ -9,69 +7,123 @@ namespace {
 
 constexpr Duration retry_period = 1s;
 constexpr Duration object_retry_period = 3s;
+/// Listing all Nodes and pods costs less than reading them singly in a cluster of this size, or
+/// when one node in `listed_share` is due.
+constexpr std::size_t most_nodes_always_listed = 16;
+constexpr std::size_t listed_share = 4;
 
 }  // namespace
 
-Kubelets::Kubelets(Login login, const Clock& clock, Duration lease_period)
-    : login_(std::move(login)),
-      clock_(clock),
-      lease_period_(lease_period),
-      admin_(login_(administrator())) {}
+Kubelets::Kubelets(Login login, const Clock& clock)
+    : login_(std::move(login)), clock_(clock), admin_(login_(administrator())) {}
 
-std::string Kubelets::step(const std::shared_ptr<const Declaration>& declared,
-                           std::uint64_t changes) {
+std::string Kubelets::step(const std::shared_ptr<const Declaration>& declared, const NodeNews& news,
+                           Duration lease_period) {
   try {
-    if (declared != declared_ || changes != changes_ ||
-        (retry_at_ && clock_.elapsed() >= *retry_at_)) {
-      declared_ = declared;
-      changes_ = changes;
-      retry_at_.reset();
-      start_and_stop(declared->kubelets);
-      sync(declared->kubelets);
-    }
-    for (auto& [name, run] : runs_) run.agent.renew_lease(lease_period_);
+    note(news);
+    if (declared != declared_) start_and_stop(declared->kubelets);
+    declared_ = declared;
+    sync_due(lease_period);
+    renew_leases(lease_period);
     return {};
   } catch (const Error& error) {
-    retry_at_ = clock_.elapsed() + retry_period;
+    for (auto& [name, run] : runs_) run.due_at = clock_.elapsed() + retry_period;
     return error.what();
   }
 }
 
-void Kubelets::start_and_stop(const std::vector<Kubelet>& kubelets) {
-  std::erase_if(runs_, [&](const auto& entry) {
-    const auto kubelet = std::ranges::find(kubelets, entry.first, &Kubelet::name);
-    return kubelet == kubelets.end() || kubelet->boot_id != entry.second.boot_id ||
-           kubelet->version != entry.second.version;
-  });
-  for (const Kubelet& kubelet : kubelets) {
-    if (runs_.contains(kubelet.name)) continue;
-    Connection own = login_({"system:node:" + kubelet.name, {"system:nodes"}});
-    runs_.emplace(kubelet.name,
-                  Run{kubelet.boot_id, kubelet.version, {std::move(own), admin_, clock_}});
+void Kubelets::note(const NodeNews& news) {
+  const Duration now = clock_.elapsed();
+  if (news.is_general) {
+    for (auto& [name, run] : runs_) run.due_at = now;
+  }
+  for (const auto& [name, pods] : news.nodes) {
+    pods_[name].insert(pods.begin(), pods.end());
+    if (const auto run = runs_.find(name); run != runs_.end()) run->second.due_at = now;
   }
 }
 
-void Kubelets::sync(const std::vector<Kubelet>& kubelets) {
-  std::map<std::string, Value> nodes;
+void Kubelets::start_and_stop(const std::vector<Kubelet>& kubelets) {
+  // Of two machines with one name, the first has the Node; otherwise they would never settle.
+  std::map<std::string, const Kubelet*> wanted;
+  for (const Kubelet& kubelet : kubelets) wanted.emplace(kubelet.name, &kubelet);
+  std::erase_if(runs_, [&](const auto& entry) {
+    const auto found = wanted.find(entry.first);
+    const Kubelet& running = entry.second.kubelet;
+    return found == wanted.end() || found->second->boot_id != running.boot_id ||
+           found->second->version != running.version;
+  });
+  std::erase_if(statuses_, [&](const auto& entry) { return !runs_.contains(entry.first); });
+  for (const auto& [name, kubelet] : wanted) {
+    if (!runs_.contains(name)) {
+      Connection own = login_({"system:node:" + name, {"system:nodes"}});
+      runs_.emplace(name, Run{{}, {std::move(own), admin_, clock_}});
+    }
+    Run& run = runs_.at(name);
+    if (run.kubelet == *kubelet) continue;
+    run.kubelet = *kubelet;
+    run.due_at = clock_.elapsed();
+  }
+}
+
+void Kubelets::sync_due(Duration lease_period) {
+  const Duration now = clock_.elapsed();
+  std::vector<Run*> due;
+  for (auto& [name, run] : runs_) {
+    if (run.due_at && *run.due_at <= now) due.push_back(&run);
+  }
+  if (due.empty()) return;
+  const bool lists =
+      runs_.size() <= most_nodes_always_listed || due.size() * listed_share >= runs_.size();
+  std::map<std::string, Reading> listed;
+  if (lists) listed = read_all();
+  renewed_at_ = clock_.elapsed();
+  for (Run* run : due) {
+    const std::string& name = run->kubelet.name;
+    sync(*run, lists ? std::move(listed[name]) : read(name));
+    // A long round must not make the other nodes miss their heartbeats.
+    if (clock_.elapsed() - renewed_at_ >= retry_period) renew_leases(lease_period);
+  }
+}
+
+void Kubelets::sync(Run& run, Reading reading) {
+  const NodeStatus status = run.agent.sync(run.kubelet, std::move(reading.node), reading.pods);
+  statuses_[run.kubelet.name] = status;
+  run.due_at.reset();
+  if (run.agent.awaits_objects()) run.due_at = clock_.elapsed() + object_retry_period;
+  if (!status.problem.empty()) run.due_at = clock_.elapsed() + retry_period;
+}
+
+std::map<std::string, Kubelets::Reading> Kubelets::read_all() {
+  std::map<std::string, Reading> readings;
   for (Value& node : admin_.list({"v1", "Node"})) {
-    Value& slot = nodes[name_of(node)];
-    slot = std::move(node);
+    Reading& reading = readings[name_of(node)];
+    reading.node = std::move(node);
   }
-  std::map<std::string, std::vector<Value>> pods;
-  for (Value& pod : admin_.list({"v1", "Pod"})) {
-    pods[pod["spec"]["nodeName"].text()].push_back(std::move(pod));
+  std::vector<Value> pods = admin_.list({"v1", "Pod"});
+  pods_.clear();
+  for (Value& pod : pods) {
+    const std::string node = pod["spec"]["nodeName"].text();
+    pods_[node].insert(Ref::of(pod));
+    readings[node].pods.push_back(std::move(pod));
   }
-  std::map<std::string, NodeStatus> statuses;
-  for (const Kubelet& kubelet : kubelets) {
-    const std::string& name = kubelet.name;
-    // Of two machines with one name, the first has the Node; otherwise they would never settle.
-    if (statuses.contains(name)) continue;
-    KubeletAgent& agent = runs_.at(name).agent;
-    statuses[name] = agent.sync(kubelet, std::move(nodes[name]), pods[name]);
-    if (agent.awaits_objects() && !retry_at_) retry_at_ = clock_.elapsed() + object_retry_period;
-    if (!statuses[name].problem.empty()) retry_at_ = clock_.elapsed() + retry_period;
-  }
-  statuses_ = std::move(statuses);
+  return readings;
+}
+
+Kubelets::Reading Kubelets::read(const std::string& node) {
+  Reading reading{admin_.get({"v1", "Node", "", node}).value_or(Value())};
+  std::erase_if(pods_[node], [&](const Ref& ref) {
+    std::optional<Value> pod = admin_.get(ref);
+    if (!pod || (*pod)["spec"]["nodeName"].text() != node) return true;
+    reading.pods.push_back(std::move(*pod));
+    return false;
+  });
+  return reading;
+}
+
+void Kubelets::renew_leases(Duration period) {
+  for (auto& [name, run] : runs_) run.agent.renew_lease(period);
+  renewed_at_ = clock_.elapsed();
 }
 
 }  // namespace slipway::lab::kube

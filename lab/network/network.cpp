@@ -13,11 +13,30 @@ bool is_on(const Nic& nic, const std::string& bridge, int vlan) {
 
 }  // namespace
 
+void Network::set_segments(std::vector<Segment> segments) {
+  segments_ = std::move(segments);
+  ++revision_;
+}
+
 void Network::configure(Port port, Attachment attachment) {
+  unplug(port);
+  for (const Binding& binding : attachment.bindings) {
+    std::set<Port>& holders = holders_[binding.address.address];
+    holders.insert(port);
+    if (holders.size() > 1) ++revision_;
+  }
   attachments_[port] = std::move(attachment);
 }
 
-void Network::unplug(Port port) { attachments_.erase(port); }
+void Network::unplug(Port port) {
+  const auto old = attachments_.extract(port);
+  if (old.empty()) return;
+  for (const Binding& binding : old.mapped().bindings) {
+    std::set<Port>& holders = holders_[binding.address.address];
+    holders.erase(port);
+    if (!holders.empty()) ++revision_;
+  }
+}
 
 std::optional<Lease> Network::lease(const Nic& nic) {
   const auto known = leases_.find(nic.mac);
@@ -32,8 +51,11 @@ std::optional<Lease> Network::lease(const Nic& nic) {
     // Like a real server, this knows its own leases and nothing of static addresses.
     for (Ipv4 address = segment.dhcp->first; address <= segment.dhcp->last;
          address = address.plus(1)) {
-      const auto holds_it = [&](const auto& lease) { return lease.second == address; };
-      if (address == segment.gateway || std::ranges::any_of(leases_, holds_it)) continue;
+      if (address == segment.gateway || !leased_.insert(address).second) continue;
+      if (known != leases_.end()) {
+        leased_.erase(known->second);
+        ++revision_;
+      }
       leases_[nic.mac] = address;
       return Lease{{address, segment.subnet.prefix}, segment.gateway};
     }
@@ -41,7 +63,20 @@ std::optional<Lease> Network::lease(const Nic& nic) {
   return std::nullopt;
 }
 
-void Network::set_name(const std::string& name, Ipv4 address) { names_[to_lower(name)] = address; }
+void Network::occupy(Ipv4 address) {
+  occupied_.insert(address);
+  ++revision_;
+}
+
+void Network::vacate(Ipv4 address) {
+  occupied_.erase(address);
+  ++revision_;
+}
+
+void Network::set_name(const std::string& name, Ipv4 address) {
+  names_[to_lower(name)] = address;
+  ++revision_;
+}
 
 std::optional<Ipv4> Network::resolve(const std::string& host) const {
   const auto named = names_.find(to_lower(host));
@@ -86,6 +121,14 @@ bool Network::is_routed(Port port) const {
   });
 }
 
+std::set<Ipv4> Network::reachable() const {
+  std::set<Ipv4> addresses;
+  for (const auto& [address, ports] : holders_) {
+    if (reach(address)) addresses.insert(addresses.end(), address);
+  }
+  return addresses;
+}
+
 const Segment* Network::segment_of(const Binding& binding) const {
   const auto found = std::ranges::find_if(segments_, [&](const Segment& segment) {
     return is_on(binding.nic, segment.bridge, segment.vlan) &&
@@ -97,12 +140,14 @@ const Segment* Network::segment_of(const Binding& binding) const {
 std::optional<Network::Port> Network::sole_holder(const std::string& bridge, int vlan,
                                                   Ipv4 address) const {
   const auto is_gateway = [&](const Segment& segment) { return segment.gateway == address; };
-  if (occupied_.contains(address) || std::ranges::any_of(segments_, is_gateway)) {
+  const auto ports = holders_.find(address);
+  if (ports == holders_.end() || occupied_.contains(address) ||
+      std::ranges::any_of(segments_, is_gateway)) {
     return std::nullopt;
   }
   std::optional<Port> holder;
-  for (const auto& [port, attachment] : attachments_) {
-    for (const Binding& binding : attachment.bindings) {
+  for (const Port port : ports->second) {
+    for (const Binding& binding : attachments_.at(port).bindings) {
       if (binding.address.address != address || !is_on(binding.nic, bridge, vlan)) continue;
       if (holder && holder != port) return std::nullopt;
       holder = port;

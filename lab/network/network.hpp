@@ -49,7 +49,7 @@ class Network {
   explicit Network(std::vector<Segment> segments) : segments_(std::move(segments)) {}
 
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
-  void set_segments(std::vector<Segment> segments) { segments_ = std::move(segments); }
+  void set_segments(std::vector<Segment> segments);
 
   [[nodiscard]] Port plug_in() { return ++last_port_; }
   void configure(Port port, Attachment attachment);
@@ -57,11 +57,10 @@ class Network {
 
   /// A MAC keeps its address. nullopt where no server answers or the range is used up.
   std::optional<Lease> lease(const Nic& nic);
-  void reserve(const std::string& mac, Ipv4 address) { leases_[mac] = address; }
 
   /// Something that is not a VM, such as a printer, takes the address.
-  void occupy(Ipv4 address) { occupied_.insert(address); }
-  void vacate(Ipv4 address) { occupied_.erase(address); }
+  void occupy(Ipv4 address);
+  void vacate(Ipv4 address);
   [[nodiscard]] const std::set<Ipv4>& occupied() const { return occupied_; }
 
   void set_name(const std::string& name, Ipv4 address);
@@ -74,6 +73,11 @@ class Network {
   [[nodiscard]] std::optional<Port> reach(Port from, Ipv4 address) const;
   /// Whether a guest's default route leads to the router.
   [[nodiscard]] bool is_routed(Port port) const;
+  /// Every address at which the operator reaches a guest.
+  [[nodiscard]] std::set<Ipv4> reachable() const;
+
+  /// Moves with every change but one: a guest taking or giving up an address that no other has.
+  [[nodiscard]] int revision() const { return revision_; }
 
  private:
   [[nodiscard]] const Segment* segment_of(const Binding& binding) const;
@@ -82,10 +86,13 @@ class Network {
 
   std::vector<Segment> segments_;
   std::map<Port, Attachment> attachments_;
+  std::map<Ipv4, std::set<Port>> holders_;
   std::map<std::string, Ipv4> leases_;
+  std::set<Ipv4> leased_;
   std::map<std::string, Ipv4> names_;
   std::set<Ipv4> occupied_;
   Port last_port_ = 0;
+  int revision_ = 0;
 };
 
 }  // namespace slipway::lab

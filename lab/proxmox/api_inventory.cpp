@@ -18,7 +18,7 @@ Value version(Call& call) {
 Bytes used_memory(const Cluster& cluster, const Host& host) {
   Bytes used = host_own_memory;
   for (const auto& [vmid, vm] : cluster.vms) {
-    if (vm.host == host.name && vm.is_running()) used += live_status(cluster, vm)["mem"].as_int();
+    if (vm.host == host.name && vm.is_running()) used += vm.hardware.memory / 2;
   }
   return std::min(used, host.memory);
 }

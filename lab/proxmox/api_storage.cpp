@@ -105,9 +105,9 @@ Value list_content(Call& call) {
   Value list = Value::list();
   for (const auto& [name, stored] : storage.shelf(call.node)) {
     const VolumeName volume = parse_volume(call.cluster, storage.name + ":" + name);
-    if (!storage.takes(volume.content) || !may_access(call, volume) ||
+    if (!storage.takes(volume.content) ||
         value_or(call.parameters, "content", volume.content) != volume.content ||
-        (call.has("vmid") && call.vmid() != volume.owner)) {
+        (call.has("vmid") && call.vmid() != volume.owner) || !may_access(call, volume)) {
       continue;
     }
     Value row = Value::map({{"volid", volume.id()},

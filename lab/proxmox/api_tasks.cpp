@@ -17,8 +17,9 @@ Task& find_task(const Call& call, const std::string& privilege) {
                upid)) {
     reject("upid", "unable to parse worker upid");
   }
-  const auto task = std::ranges::find(call.cluster.tasks, upid, &Task::upid);
-  if (task == call.cluster.tasks.end() || task->host != call.node) reject("upid", "no such task");
+  std::deque<Task>& tasks = call.cluster.tasks;
+  const auto task = std::ranges::find(tasks.rbegin(), tasks.rend(), upid, &Task::upid);
+  if (task == tasks.rend() || task->host != call.node) reject("upid", "no such task");
   if (!is_own(call, *task)) call.require("/nodes/" + call.node, privilege);
   return *task;
 }

@@ -24,6 +24,11 @@ Routes build_routes(int major) {
   return all;
 }
 
+/// Spares most routes the cost of match_path().
+bool may_fit(const std::string& pattern, const std::vector<std::string>& parts) {
+  return !parts.empty() && (pattern.ends_with('}') || pattern.ends_with(parts.back()));
+}
+
 /// The path's parameters, if it fits the route.
 std::optional<Settings> match_path(const std::string& pattern, std::vector<std::string> parts) {
   const std::vector<std::string> wanted = split(pattern.substr(1), '/');
@@ -48,7 +53,8 @@ const Route& find_route(Call& call, const std::string& method, const std::string
   std::vector<std::string> parts = split(path, '/');
   std::erase(parts, "");
   for (const Route& route : routes(call.cluster.setup.major)) {
-    const auto found = route.method == method ? match_path(route.path, parts) : std::nullopt;
+    if (route.method != method || !may_fit(route.path, parts)) continue;
+    const auto found = match_path(route.path, parts);
     if (!found) continue;
     for (const auto& [key, value] : *found) {
       if (call.parameters.emplace(key, value).first->second == value) continue;

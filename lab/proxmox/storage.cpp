@@ -60,6 +60,7 @@ std::string next_disk_name(const Shelf& shelf, int vmid) {
   for (int index = 0;; ++index) {
     const std::string suffix = "-" + std::to_string(vmid) + "-disk-" + std::to_string(index);
     const bool is_taken = std::ranges::any_of(shelf, [&](const auto& entry) {
+      if (!contains(entry.first, suffix)) return false;
       const std::string file = last_part(entry.first);
       return file.substr(0, file.find('.')).ends_with(suffix);
     });

@@ -1,6 +1,7 @@
 #include "lab/run/servers.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -39,7 +40,7 @@ class Servers {
         fleet_text_(read_file(plan.folder + "/fleet.yaml")) {
     kubernetes_.add_controller(scaler::make_pod_runner);
     if (plan.is_in_namespaces) reachability_.emplace();
-    note_addresses(plan.fleet);
+    note_subnets(plan.fleet);
     if (const Words problems = catch_up(); !problems.empty()) {
       throw Error(problems.front(),
                   "is another lab running? A fleet on loopback shares this machine's ports");
@@ -93,7 +94,26 @@ class Servers {
         write_hosts(plan_.scratch, names_);
       }
     }
-    return listeners_.update(wanted);
+    Words problems = listeners_.update(wanted);
+    follow_nodes();
+    problems.insert(problems.end(), node_problems_.begin(), node_problems_.end());
+    return problems;
+  }
+
+  /// There may be hundreds, so their sockets are looked at only when one has to change.
+  void follow_nodes() {
+    std::vector<talos::Listener> nodes = site_.listeners();
+    if (nodes == nodes_ && node_problems_.empty()) return;
+    nodes_ = std::move(nodes);
+    std::vector<WantedListener> wanted;
+    for (const talos::Listener& node : nodes_) {
+      // Outside the namespaces, any other address is one of the real machine's.
+      if (!plan_.is_in_namespaces && !node.address.is_loopback()) continue;
+      wanted.push_back(
+          {.endpoint = {node.address.str(), node.port, node.certificate, node.key, node.client_ca},
+           .rpc = [this](const RpcRequest& request) { return site_.serve(request); }});
+    }
+    node_problems_ = node_listeners_.update(wanted);
   }
 
   std::vector<WantedListener> wanted_listeners() {
@@ -103,13 +123,6 @@ class Servers {
       if (address && endpoint.is_up && surroundings_.is_up(endpoint.service)) {
         wanted.push_back(http_listener(endpoint, *address));
       }
-    }
-    for (const talos::Listener& node : site_.listeners()) {
-      // Outside the namespaces, any other address is one of the real machine's.
-      if (!plan_.is_in_namespaces && !node.address.is_loopback()) continue;
-      wanted.push_back(
-          {.endpoint = {node.address.str(), node.port, node.certificate, node.key, node.client_ca},
-           .rpc = [this](const RpcRequest& request) { return site_.serve(request); }});
     }
     for (const inside::Door& door : platform_.frontage().doors()) {
       if (plan_.is_in_namespaces || door.address.is_loopback())
@@ -168,11 +181,7 @@ class Servers {
   std::set<Ipv4> held_addresses(const std::vector<WantedListener>& listeners) {
     const auto lock = site_.lock();
     const Network& network = site_.network();
-    std::set<Ipv4> held = vips_;
-    for (const talos::NodeView& node : site_.nodes()) {
-      held.insert(node.addresses.begin(), node.addresses.end());
-    }
-    std::erase_if(held, [&](Ipv4 address) { return !network.reach(address); });
+    std::set<Ipv4> held = network.reachable();
     held.insert(network.occupied().begin(), network.occupied().end());
     for (const Segment& segment : network.segments()) held.insert(segment.gateway);
     for (const WantedListener& listener : listeners) {
@@ -181,11 +190,10 @@ class Servers {
     return held;
   }
 
-  void note_addresses(const Value& fleet) {
+  void note_subnets(const Value& fleet) {
     const std::lock_guard lock(mutex_);
     for (const Value::Entry& cluster : fleet["clusters"].entries()) {
       subnets_.insert(Cidr::parse(cluster.value["network"]["subnet"].text()).value());
-      vips_.insert(Ipv4::parse(cluster.value["network"]["vip"].text()).value());
     }
   }
 
@@ -199,7 +207,7 @@ class Servers {
       fleet_text_ = std::move(text);
       const Value fleet = read_fleet(plan_.folder);
       surroundings_.extend(make_scenario(fleet, plan_.options));
-      note_addresses(fleet);
+      note_subnets(fleet);
     } catch (const Error&) {
       // slipway itself will say what is wrong with the file.
     }
@@ -238,12 +246,22 @@ class Servers {
   /// Guards the members below. Never taken under the site's lock.
   std::mutex mutex_;
   std::set<Cidr> subnets_;
-  std::set<Ipv4> vips_;
   std::map<std::string, Ipv4> names_;
   std::map<std::set<std::string>, pki::Identity> door_identities_;
   std::optional<Reachability> reachability_;
   Listeners listeners_;
+  Listeners node_listeners_;
+  std::vector<talos::Listener> nodes_;
+  Words node_problems_;
 };
+
+/// Each node has a socket, and one more for each client, while the usual limit is 1024.
+void allow_many_sockets() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 }  // namespace
 
@@ -256,6 +274,7 @@ Value read_fleet(const std::string& folder) {
 }
 
 void serve(const LabPlan& plan, const std::function<void(const Environment&)>& ready) {
+  allow_many_sockets();
   Servers servers(plan);
   const ControlServer control([&](const Words& words) { return servers.control(words); });
   ready(control.variables());

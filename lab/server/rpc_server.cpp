@@ -1,16 +1,21 @@
 #include "lab/server/rpc_server.hpp"
 
 #include <algorithm>
+#include <array>
+#include <span>
 #include <thread>
+#include <utility>
 
+#include <grpc/byte_buffer_reader.h>
+#include <grpc/grpc.h>
+#include <grpc/grpc_security.h>
 #include <grpc/support/log.h>
-#include <grpcpp/generic/async_generic_service.h>
-#include <grpcpp/security/server_credentials.h>
-#include <grpcpp/server.h>
-#include <grpcpp/server_builder.h>
 
 #include "base/error.hpp"
 #include "lab/server/workers.hpp"
+
+// This uses gRPC's C interface because the C++ one gives each server a completion queue of its own,
+// and so a thread, while a lab has a server for each of hundreds of nodes.
 
 namespace slipway::lab {
 namespace {
@@ -19,160 +24,251 @@ namespace {
 constexpr int message_limit = 32 << 20;
 constexpr Duration shutdown_grace = 500ms;
 
-/// Starts an operation with a tag, and blocks until the completion queue hands that tag back.
-bool await(const std::function<void(void* tag)>& start) {
-  auto outcome = std::make_unique<std::promise<bool>>();
-  std::future<bool> succeeded = outcome->get_future();
-  start(outcome.release());
-  return succeeded.get();
+/// Runs on the queue's thread, so it must not block.
+using Completion = std::function<void(bool succeeded)>;
+
+void* tag_for(Completion completion) { return new Completion(std::move(completion)); }
+
+void* tag_for(std::future<bool>& outcome) {
+  const auto promise = std::make_shared<std::promise<bool>>();
+  outcome = promise->get_future();
+  return tag_for([promise](bool succeeded) { promise->set_value(succeeded); });
 }
 
-void complete_operations(grpc::CompletionQueue& queue) {
-  void* tag = nullptr;
-  bool succeeded = false;
-  while (queue.Next(&tag, &succeeded)) {
-    const std::unique_ptr<std::promise<bool>> outcome(static_cast<std::promise<bool>*>(tag));
-    outcome->set_value(succeeded);
-  }
-}
-
-/// gRPC logs each refused handshake, which here is routine. Holding the library open also spares
-/// it from shutting down and starting again whenever the last server closes.
-void set_up_library() {
-  static std::once_flag once;
-  std::call_once(once, [] {
+/// One for all servers, which also starts the library and holds it open.
+grpc_completion_queue* shared_queue() {
+  static grpc_completion_queue* const queue = [] {
+    // gRPC logs each refused handshake, which here is routine.
     gpr_set_log_function([](gpr_log_func_args*) {});
     grpc_init();
-  });
+    grpc_completion_queue* made = grpc_completion_queue_create_for_next(nullptr);
+    std::thread([made] {
+      while (true) {
+        const grpc_event event =
+            grpc_completion_queue_next(made, gpr_inf_future(GPR_CLOCK_MONOTONIC), nullptr);
+        const std::unique_ptr<Completion> completion(static_cast<Completion*>(event.tag));
+        (*completion)(event.success != 0);
+      }
+    }).detach();
+    return made;
+  }();
+  return queue;
 }
 
-std::shared_ptr<grpc::ServerCredentials> credentials(const Endpoint& endpoint) {
-  if (endpoint.certificate.empty()) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions options;
-  options.pem_key_cert_pairs.push_back({endpoint.key.reveal(), endpoint.certificate});
-  if (!endpoint.client_ca.empty()) {
-    options.pem_root_certs = endpoint.client_ca;
-    options.client_certificate_request =
-        endpoint.client_certificate_is_optional
-            ? GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY
-            : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
+grpc_server_credentials* credentials_for(const Endpoint& endpoint) {
+  if (endpoint.certificate.empty()) return grpc_insecure_server_credentials_create();
+  grpc_ssl_pem_key_cert_pair pair{endpoint.key.reveal().c_str(), endpoint.certificate.c_str()};
+  if (endpoint.client_ca.empty()) {
+    return grpc_ssl_server_credentials_create_ex(nullptr, &pair, 1,
+                                                 GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE, nullptr);
   }
-  return grpc::SslServerCredentials(options);
+  return grpc_ssl_server_credentials_create_ex(
+      endpoint.client_ca.c_str(), &pair, 1,
+      endpoint.client_certificate_is_optional
+          ? GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY
+          : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY,
+      nullptr);
 }
 
-std::string text_of(const grpc::string_ref& text) { return {text.data(), text.size()}; }
-
-std::string bytes_of(const grpc::ByteBuffer& buffer) {
-  grpc::Slice slice;
-  if (!buffer.DumpToSingleSlice(&slice).ok()) return {};
-  return {slice.begin(), slice.end()};
+grpc_arg number_argument(const char* key, int value) {
+  grpc_arg argument{.type = GRPC_ARG_INTEGER, .key = const_cast<char*>(key)};
+  argument.value.integer = value;
+  return argument;
 }
 
-struct Call {
-  grpc::GenericServerContext context;
-  grpc::GenericServerAsyncReaderWriter stream{&context};
-};
+std::string text_of(const grpc_slice& slice) {
+  return {reinterpret_cast<const char*>(GRPC_SLICE_START_PTR(slice)), GRPC_SLICE_LENGTH(slice)};
+}
 
-RpcRequest read_request(Call& call, const Endpoint& endpoint) {
-  RpcRequest request{endpoint.address, endpoint.port, call.context.method()};
-  for (const auto& [key, value] : call.context.client_metadata()) {
-    request.metadata.emplace(text_of(key), text_of(value));
+/// One call, from the moment that a server asks for the next.
+class Call {
+ public:
+  Call() {
+    grpc_call_details_init(&details_);
+    grpc_metadata_array_init(&metadata_);
   }
-  if (const auto peer = call.context.auth_context()) {
-    for (const grpc::string_ref& pem : peer->FindPropertyValues("x509_pem_cert")) {
-      request.tls.client_certificate = text_of(pem);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() {
+    grpc_metadata_array_destroy(&metadata_);
+    grpc_call_details_destroy(&details_);
+    if (call_ != nullptr) grpc_call_unref(call_);
+  }
+
+  void await_client(grpc_server* server, Completion completion) {
+    grpc_server_request_call(server, &call_, &details_, &metadata_, shared_queue(), shared_queue(),
+                             tag_for(std::move(completion)));
+  }
+
+  void serve(const Endpoint& endpoint, const RpcHandler& handler) {
+    RpcResponse response;
+    try {
+      response = handler(read_request(endpoint));
+    } catch (const std::exception& error) {
+      response = {RpcCode::internal, error.what()};
     }
+    for (const std::string& message : response.messages) {
+      if (!write(message)) break;
+    }
+    finish(response);
   }
-  const auto now = std::chrono::system_clock::now();
-  request.timeout =
-      std::chrono::duration_cast<Duration>(std::min(call.context.deadline(), now + 24h) - now);
-  grpc::ByteBuffer message;
-  while (await([&](void* tag) { call.stream.Read(&message, tag); })) {
-    request.messages.push_back(bytes_of(message));
-  }
-  return request;
-}
 
-void serve(Call& call, const Endpoint& endpoint, const RpcHandler& handler) {
-  RpcResponse response;
-  try {
-    response = handler(read_request(call, endpoint));
-  } catch (const std::exception& error) {
-    response = {RpcCode::internal, error.what()};
+ private:
+  bool perform(std::span<const grpc_op> operations) {
+    std::future<bool> outcome;
+    void* tag = tag_for(outcome);
+    if (grpc_call_start_batch(call_, operations.data(), operations.size(), tag, nullptr) ==
+        GRPC_CALL_OK) {
+      return outcome.get();
+    }
+    delete static_cast<Completion*>(tag);
+    return false;
   }
-  for (const std::string& bytes : response.messages) {
-    const grpc::Slice slice(bytes);
-    const grpc::ByteBuffer message(&slice, 1);
-    if (!await([&](void* tag) { call.stream.Write(message, tag); })) break;
+
+  /// The headers go with whatever is sent first.
+  bool send(std::vector<grpc_op> operations) {
+    if (!std::exchange(has_sent_headers_, true)) {
+      operations.push_back({.op = GRPC_OP_SEND_INITIAL_METADATA});
+    }
+    return perform(operations);
   }
-  const grpc::Status status(static_cast<grpc::StatusCode>(response.code), response.error);
-  await([&](void* tag) { call.stream.Finish(status, tag); });
-}
+
+  /// nullopt after the last.
+  std::optional<std::string> read_message() {
+    grpc_byte_buffer* buffer = nullptr;
+    grpc_op operation{.op = GRPC_OP_RECV_MESSAGE};
+    operation.data.recv_message.recv_message = &buffer;
+    perform({&operation, 1});
+    if (buffer == nullptr) return std::nullopt;
+    std::string bytes;
+    if (grpc_byte_buffer_reader reader; grpc_byte_buffer_reader_init(&reader, buffer) != 0) {
+      for (grpc_slice* slice = nullptr; grpc_byte_buffer_reader_peek(&reader, &slice) != 0;) {
+        bytes += text_of(*slice);
+      }
+      grpc_byte_buffer_reader_destroy(&reader);
+    }
+    grpc_byte_buffer_destroy(buffer);
+    return bytes;
+  }
+
+  [[nodiscard]] std::string client_certificate() const {
+    grpc_auth_context* peer = grpc_call_auth_context(call_);
+    if (peer == nullptr) return {};
+    auto found = grpc_auth_context_find_properties_by_name(peer, GRPC_X509_PEM_CERT_PROPERTY_NAME);
+    const grpc_auth_property* property = grpc_auth_property_iterator_next(&found);
+    std::string pem;
+    if (property != nullptr) pem.assign(property->value, property->value_length);
+    grpc_auth_context_release(peer);
+    return pem;
+  }
+
+  RpcRequest read_request(const Endpoint& endpoint) {
+    RpcRequest request{endpoint.address, endpoint.port, text_of(details_.method)};
+    for (const grpc_metadata& entry : std::span(metadata_.metadata, metadata_.count)) {
+      request.metadata.emplace(text_of(entry.key), text_of(entry.value));
+    }
+    request.tls.client_certificate = client_certificate();
+    const gpr_timespec left = gpr_convert_clock_type(details_.deadline, GPR_TIMESPAN);
+    request.timeout = std::min<Duration>(Duration(gpr_time_to_millis(left)), 24h);
+    while (auto message = read_message()) request.messages.push_back(std::move(*message));
+    return request;
+  }
+
+  bool write(const std::string& message) {
+    grpc_slice slice = grpc_slice_from_copied_buffer(message.data(), message.size());
+    grpc_byte_buffer* buffer = grpc_raw_byte_buffer_create(&slice, 1);
+    grpc_slice_unref(slice);
+    grpc_op operation{.op = GRPC_OP_SEND_MESSAGE};
+    operation.data.send_message.send_message = buffer;
+    const bool is_sent = send({operation});
+    grpc_byte_buffer_destroy(buffer);
+    return is_sent;
+  }
+
+  void finish(const RpcResponse& response) {
+    grpc_slice error = grpc_slice_from_copied_buffer(response.error.data(), response.error.size());
+    grpc_op status{.op = GRPC_OP_SEND_STATUS_FROM_SERVER};
+    status.data.send_status_from_server.status = static_cast<grpc_status_code>(response.code);
+    if (!response.error.empty()) status.data.send_status_from_server.status_details = &error;
+    int is_cancelled = 0;
+    grpc_op close{.op = GRPC_OP_RECV_CLOSE_ON_SERVER};
+    close.data.recv_close_on_server.cancelled = &is_cancelled;
+    send({status, close});
+    grpc_slice_unref(error);
+  }
+
+  grpc_call* call_ = nullptr;
+  grpc_call_details details_{};
+  grpc_metadata_array metadata_{};
+  bool has_sent_headers_ = false;
+};
 
 }  // namespace
 
 class RpcServer::Implementation {
  public:
-  Implementation(const Endpoint& endpoint, RpcHandler handler)
-      : endpoint_(endpoint), handler_(std::move(handler)) {
-    grpc::ServerBuilder builder;
-    // Otherwise a second server on the same address would start without complaint.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-    builder.SetMaxReceiveMessageSize(message_limit);
-    builder.AddListeningPort(endpoint.str(), credentials(endpoint), &endpoint_.port);
-    builder.RegisterAsyncGenericService(&service_);
-    queue_ = builder.AddCompletionQueue();
-    server_ = builder.BuildAndStart();
-    if (!server_) {
-      queue_->Shutdown();
-      complete_operations(*queue_);
-      throw Error("cannot listen on " + endpoint.str() +
+  Implementation(Endpoint endpoint, RpcHandler handler)
+      : endpoint_(std::move(endpoint)), handler_(std::move(handler)) {
+    grpc_completion_queue* queue = shared_queue();
+    std::array settings = {
+        // Otherwise a second server on the same address would start without complaint.
+        number_argument(GRPC_ARG_ALLOW_REUSEPORT, 0),
+        number_argument(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, message_limit)};
+    const grpc_channel_args arguments{settings.size(), settings.data()};
+    server_.reset(grpc_server_create(&arguments, nullptr));
+    grpc_server_register_completion_queue(server_.get(), queue, nullptr);
+    grpc_server_credentials* credentials = credentials_for(endpoint_);
+    const int port =
+        grpc_server_add_http2_port(server_.get(), endpoint_.str().c_str(), credentials);
+    grpc_server_credentials_release(credentials);
+    if (port == 0) {
+      throw Error("cannot listen on " + endpoint_.str() +
                   ": the address is taken, or the certificate and key are no pair");
     }
-    completer_ = std::thread([this] { complete_operations(*queue_); });
-    acceptor_ = std::thread([this] { accept_until_stopped(); });
+    endpoint_.port = port;
+    grpc_server_start(server_.get());
+    accept_next();
   }
 
   ~Implementation() {
-    server_->Shutdown(std::chrono::system_clock::now() + shutdown_grace);
-    acceptor_.join();
-    queue_->Shutdown();
-    completer_.join();
+    std::future<bool> has_shut_down;
+    grpc_server_shutdown_and_notify(server_.get(), shared_queue(), tag_for(has_shut_down));
+    if (has_shut_down.wait_for(shutdown_grace) != std::future_status::ready) {
+      grpc_server_cancel_all_calls(server_.get());
+    }
+    has_shut_down.wait();
+    stopped_->get_future().wait();
   }
 
   [[nodiscard]] int port() const { return endpoint_.port; }
 
  private:
-  void accept_until_stopped() {
-    Workers workers;
-    while (true) {
-      auto call = std::make_shared<Call>();
-      if (!await([&](void* tag) {
-            service_.RequestCall(&call->context, &call->stream, queue_.get(), queue_.get(), tag);
-          })) {
-        return;
-      }
-      workers.start([this, held = std::move(call)]() mutable {
-        // The server cannot shut down while a call exists, even in a finished job.
-        const std::shared_ptr<Call> own = std::move(held);
-        serve(*own, endpoint_, handler_);
-      });
-    }
+  void accept_next() {
+    auto call = std::make_shared<Call>();
+    Call& next = *call;
+    next.await_client(server_.get(),
+                      [this, call = std::move(call), stopped = stopped_](bool has_come) mutable {
+                        if (!has_come) return stopped->set_value();
+                        workers_.start([this, held = std::move(call)]() mutable {
+                          // The server cannot shut down while a call exists, even in a finished
+                          // job.
+                          const std::shared_ptr<Call> own = std::move(held);
+                          own->serve(endpoint_, handler_);
+                        });
+                        accept_next();
+                      });
   }
 
   Endpoint endpoint_;
   RpcHandler handler_;
-  grpc::AsyncGenericService service_;
-  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
-  std::unique_ptr<grpc::Server> server_;
-  std::thread completer_;
-  std::thread acceptor_;
+  std::unique_ptr<grpc_server, void (*)(grpc_server*)> server_{nullptr, grpc_server_destroy};
+  /// Fulfilled once no further call will be accepted.
+  std::shared_ptr<std::promise<void>> stopped_ = std::make_shared<std::promise<void>>();
+  Workers workers_;
 };
 
-RpcServer::RpcServer(const Endpoint& endpoint, RpcHandler handler) {
-  set_up_library();
-  implementation_ = std::make_unique<Implementation>(endpoint, std::move(handler));
-}
+RpcServer::RpcServer(const Endpoint& endpoint, RpcHandler handler)
+    : implementation_(std::make_unique<Implementation>(endpoint, std::move(handler))) {}
 
 RpcServer::~RpcServer() = default;
 

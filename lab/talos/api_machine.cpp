@@ -111,7 +111,7 @@ std::string cluster_problem(const ApiCall& call, const wire::HealthRequest::Node
       }
     }
   }
-  for (const Node* node : call.world.nodes) {
+  for (const auto& [port, node] : call.world.nodes) {
     const bool belongs = node->kubelet_cluster() == &etcd || node->etcd() == &etcd;
     if (belongs && !node->view().is_ready) {
       return "waiting for all k8s nodes to report ready: " + node->node_name();

@@ -48,10 +48,10 @@ const EtcdMember* Etcd::find(std::uint64_t member) const {
 }
 
 Node* Etcd::runner_of(std::uint64_t member) const {
-  const auto found = std::ranges::find_if(world_.nodes, [&](const Node* node) {
-    return node->runs_etcd() && node->state().etcd.member == member;
-  });
-  return found == world_.nodes.end() ? nullptr : *found;
+  for (const auto& [port, node] : world_.control_planes) {
+    if (node->runs_etcd() && node->state().etcd.member == member) return node;
+  }
+  return nullptr;
 }
 
 bool Etcd::is_healthy(std::uint64_t member) const {
@@ -153,7 +153,7 @@ void Etcd::publish() {
   std::vector<const Node*> servers;
   std::vector<Ipv4> addresses;
   std::vector<std::shared_ptr<const kube::Kubelet>> kubelets;
-  for (const Node* node : world_.nodes) {
+  for (const auto& [port, node] : world_.nodes) {
     const auto& kubelet = node->state().kubelet.declared;
     if (kubelet && node->kubelet_cluster() == this) kubelets.push_back(kubelet);
     if (node->served_cluster() != this) continue;

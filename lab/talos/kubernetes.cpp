@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "lab/kube/kubeconfig.hpp"
 
 namespace slipway::lab::talos {
 namespace {
@@ -208,25 +208,11 @@ std::string admin_kubeconfig(const MachineConfig& config, Time now) {
                                               .usage = pki::Usage::client,
                                               .validity = pki::valid_for(now, pki::one_year)});
   const std::string& cluster = config["cluster.clusterName"].text();
-  const std::string user = "admin@" + cluster;
-  const auto named = [](const std::string& name, const char* key, const Value& content) {
-    return Value::list({Value::map({{"name", name}, {key, content}})});
-  };
-  return to_yaml(Value::map(
-      {{"apiVersion", "v1"},
-       {"kind", "Config"},
-       {"clusters",
-        named(cluster, "cluster",
-              Value::map({{"server", config["cluster.controlPlane.endpoint"]},
-                          {"certificate-authority-data", base64_encode(ca.certificate)}}))},
-       {"users", named(user, "user",
-                       Value::map({{"client-certificate-data", base64_encode(admin.certificate)},
-                                   {"client-key-data",
-                                    base64_encode(pki::to_talos_pem(admin.key).reveal())}}))},
-       {"contexts",
-        named(user, "context",
-              Value::map({{"cluster", cluster}, {"namespace", "default"}, {"user", user}}))},
-       {"current-context", user}}));
+  return to_yaml(kube::kubeconfig(cluster, "admin@" + cluster,
+                                  config["cluster.controlPlane.endpoint"].text(),
+                                  {.ca = ca.certificate,
+                                   .client_certificate = admin.certificate,
+                                   .client_key = pki::to_talos_pem(admin.key)}));
 }
 
 }  // namespace slipway::lab::talos

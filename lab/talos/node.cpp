@@ -60,16 +60,17 @@ void check_hardware(const Hardware& hardware, const OsImage& os) {
 
 Node::Node(World& world, Hardware hardware)
     : world_(world), hardware_(std::move(hardware)), port_(world.network.plug_in()) {
-  world_.nodes.push_back(this);
-  world_.has_changed = true;
+  world_.nodes[port_] = this;
+  note_change();
 }
 
 Node::~Node() {
-  std::erase(world_.nodes, this);
+  note_change();
+  world_.nodes.erase(port_);
+  world_.control_planes.erase(port_);
   world_.network.unplug(port_);
   // At once, so that the record sees even an outage that ends before the next tick.
   for (Etcd& etcd : world_.etcds) etcd.update();
-  world_.has_changed = true;
 }
 
 void Node::hardware_changed(const Hardware& hardware) {
@@ -93,7 +94,7 @@ std::string Node::saved_config() const {
 void Node::enter(Phase phase) {
   state_.phase = phase;
   state_.timer.reset();
-  world_.has_changed = true;
+  note_change();
 }
 
 void Node::say(const std::string& line) {
@@ -113,7 +114,7 @@ void Node::read_faults() {
         faults_.insert(found->second.begin(), found->second.end());
     }
   }
-  world_.has_changed |= was_alive != is_alive();
+  if (was_alive != is_alive()) note_change();
 }
 
 std::string Node::download(const std::string& url) const {
@@ -121,7 +122,24 @@ std::string Node::download(const std::string& url) const {
   return world_.surroundings.download(url);
 }
 
+void Node::note_change() {
+  is_at_rest_ = false;
+  (world_.control_planes.contains(port_) ? world_.has_changed : world_.has_work) = true;
+}
+
+// No node waits for a worker. Were every node to step whenever any one had moved, a cluster would
+// take time by the square of its size to start.
 void Node::step() {
+  if (is_at_rest_) return;
+  if (world_.control_planes.contains(port_)) return advance();
+  const bool had_changed = std::exchange(world_.has_changed, false);
+  is_at_rest_ = true;
+  advance();
+  if (std::exchange(world_.has_changed, had_changed)) note_change();
+  if (state_.timer || state_.kubelet.timer || state_.sequence || state_.config_before_try) wake();
+}
+
+void Node::advance() {
   read_faults();
   if (state_.phase == Phase::firmware) {
     if (has(NodeFault::never_boots) || has(NodeFault::hang)) return state_.timer.reset();
@@ -243,10 +261,11 @@ void Node::save(const MachineConfig& config) {
 void Node::activate(ConfigPointer config) {
   const ConfigPointer before = std::exchange(state_.config, std::move(config));
   const MachineConfig& active = *state_.config;
+  if (active.is_control_plane()) world_.control_planes[port_] = this;
   plan_network();
   if (active.main().is_null()) return;
   if (is_configured()) {
-    note_changes(*before);
+    compare_configs(*before);
   } else {
     state_.identity.reset();
     state_.identity_names.clear();
@@ -261,7 +280,7 @@ void Node::activate(ConfigPointer config) {
   for (const std::string& failure : failures) say(failure);
 }
 
-void Node::note_changes(const MachineConfig& before) {
+void Node::compare_configs(const MachineConfig& before) {
   for (std::size_t index = 0; index < control_plane_pods.size(); ++index) {
     const std::string_view section = control_plane_pods[index].path;
     if (before[section] != config()[section]) ++state_.pods.wanted[index];
@@ -299,7 +318,7 @@ void Node::install() {
 void Node::reboot() {
   state_ = {};
   world_.network.unplug(port_);
-  world_.has_changed = true;
+  note_change();
 }
 
 }  // namespace slipway::lab::talos

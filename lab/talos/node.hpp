@@ -152,6 +152,8 @@ class Node final : public Guest {
 
   /// Does whatever can be done at the world's time.
   void step();
+  /// A worker that had nothing to do rests, until this is called or it is itself changed.
+  void wake() { is_at_rest_ = false; }
 
   [[nodiscard]] const NodeState& state() const { return state_; }
   [[nodiscard]] const Hardware& hardware() const { return hardware_; }
@@ -213,6 +215,8 @@ class Node final : public Guest {
   using Phase = NodeState::Phase;
   using EtcdPhase = NodeState::EtcdService::Phase;
 
+  void advance();
+  void note_change();
   void enter(Phase phase);
   void say(const std::string& line);
   void read_faults();
@@ -223,7 +227,7 @@ class Node final : public Guest {
   void load_config();
   void install();
   void reboot();
-  void note_changes(const MachineConfig& before);
+  void compare_configs(const MachineConfig& before);
 
   void plan_network();
   void attach();
@@ -251,6 +255,7 @@ class Node final : public Guest {
   std::set<NodeFault> faults_;
   std::vector<std::string> console_;
   NodeState state_;
+  bool is_at_rest_ = false;
 };
 
 }  // namespace slipway::lab::talos

@@ -49,7 +49,7 @@ void Node::attach() {
   world_.network.configure(port_, std::move(attachment));
   name_itself();
   state_.kubelet.declared.reset();
-  world_.has_changed = true;
+  note_change();
 }
 
 void Node::name_itself() {
@@ -106,7 +106,8 @@ std::vector<Node*> Node::control_planes() const {
   const Etcd* cluster = kubelet_cluster();
   const bool discovers = is_discoverable(*this);
   std::vector<Node*> found;
-  for (Node* node : world_.nodes) {
+  for (const auto& entry : world_.control_planes) {
+    Node* node = entry.second;
     if (!node->is_alive() || !node->is_control_plane()) continue;
     const bool is_known =
         node == holder || (cluster != nullptr && node->served_cluster() == cluster) ||
@@ -162,7 +163,7 @@ void Node::step_certificate() {
   }
   state_.identity_names = std::move(names);
   state_.renew_at = now + certificate_lifetime / 2;
-  world_.has_changed = true;
+  note_change();
 }
 
 std::optional<Listener> Node::listener(Ipv4 address) const {

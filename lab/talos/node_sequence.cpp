@@ -17,7 +17,7 @@ void Node::begin(Sequence sequence, bool takes_over) {
   if (state_.sequence && !takes_over) return say("failed to run sequence: locked");
   state_.sequence = std::move(sequence);
   state_.sequence_timer.reset();
-  world_.has_changed = true;
+  note_change();
 }
 
 bool Node::has_left_cluster() {

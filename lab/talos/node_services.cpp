@@ -21,7 +21,8 @@ void Node::step_services() {
     const bool is_off =
         is_on(config()["machine.time.disabled"]) || (!enabled.is_null() && !is_on(enabled));
     if (!is_off && (has(NodeFault::time_not_synced) || !world_.network.is_routed(port_))) return;
-    state_.is_time_synced = world_.has_changed = true;
+    state_.is_time_synced = true;
+    note_change();
   }
   step_kubelet();
   if (is_control_plane()) {
@@ -59,7 +60,7 @@ void Node::set_etcd(EtcdPhase phase, const std::string& event) {
   state_.etcd.last_event = event;
   state_.etcd.timer.reset();
   say("etcd: " + event);
-  world_.has_changed = true;
+  note_change();
 }
 
 void Node::store_etcd_data(int cluster, std::uint64_t member) {
@@ -148,7 +149,7 @@ void Node::leave_etcd() {
 
 void Node::restart_kubelet() {
   state_.kubelet = {};
-  world_.has_changed = true;
+  note_change();
 }
 
 void Node::step_kubelet() {
@@ -163,7 +164,7 @@ void Node::step_kubelet() {
   }
   const Etcd* cluster = kubelet.started_with ? find_api_server() : nullptr;
   const int id = cluster == nullptr ? 0 : cluster->id();
-  world_.has_changed |= kubelet.cluster != id;
+  if (kubelet.cluster != id) note_change();
   kubelet.cluster = id;
 }
 

@@ -10,6 +10,21 @@ namespace {
 
 /// Far more than any chain of steps without a wait needs.
 constexpr int max_passes = 100;
+/// Bounds how late a node at rest renews its certificate, or meets a fault aimed at its new name.
+constexpr Duration longest_rest = 1s;
+
+void wake_all(World& world) {
+  for (const auto& [port, node] : world.nodes) node->wake();
+  world.seen_faults = world.faults;
+  world.seen_network = world.network.revision();
+  world.woken_at = world.clock.elapsed();
+}
+
+bool have_surroundings_changed(const World& world) {
+  return world.faults.nodes != world.seen_faults.nodes ||
+         world.faults.discovery_down != world.seen_faults.discovery_down ||
+         world.network.revision() != world.seen_network;
+}
 
 }  // namespace
 
@@ -22,9 +37,8 @@ bool World::has_waited(Timer& timer, Duration duration) {
 
 Node* World::reach(const Node* from, Ipv4 address) const {
   const auto port = from == nullptr ? network.reach(address) : network.reach(from->port(), address);
-  const auto found = std::ranges::find_if(
-      nodes, [&](const Node* node) { return node->port() == port && node->is_alive(); });
-  return found == nodes.end() ? nullptr : *found;
+  const auto found = port ? nodes.find(*port) : nodes.end();
+  return found != nodes.end() && found->second->is_alive() ? found->second : nullptr;
 }
 
 Etcd* World::find_etcd(int id) {
@@ -47,11 +61,13 @@ std::unique_ptr<Guest> Nodes::power_on(const Hardware& hardware) {
 
 void Nodes::settle() {
   World& world = *world_;
-  for (int pass = 0; world.has_changed && pass < max_passes; ++pass) {
-    world.has_changed = false;
-    for (Node* node : world.nodes) node->step();
+  const auto is_busy = [&] { return world.has_changed || world.has_work; };
+  for (int pass = 0; is_busy() && pass < max_passes; ++pass) {
+    if (world.has_changed || have_surroundings_changed(world)) wake_all(world);
+    world.has_changed = world.has_work = false;
+    for (const auto& [port, node] : world.nodes) node->step();
     for (Etcd& etcd : world.etcds) etcd.update();
-    if (world.has_changed) continue;
+    if (is_busy()) continue;
     // Only a settled state is published, so Kubernetes sees no flicker.
     world.etcds.remove_if([](const Etcd& etcd) { return etcd.is_lost(); });
     for (Etcd& etcd : world.etcds) etcd.publish();
@@ -64,28 +80,24 @@ void Nodes::catch_up() {
   settle();
   while (!world.deadlines.empty() && *world.deadlines.begin() <= target) {
     world.now = std::max(world.now, world.deadlines.extract(world.deadlines.begin()).value());
-    world.has_changed = true;
+    world.has_work = true;
     settle();
   }
   world.now = target;
 }
 
 void Nodes::tick() {
-  world_->has_changed = true;
+  world_->has_work = true;
+  world_->has_changed |= world_->clock.elapsed() - world_->woken_at >= longest_rest;
   catch_up();
 }
 
 std::vector<Listener> Nodes::listeners() const {
-  std::map<Ipv4, Listener> open;
-  for (const Node* node : world_->nodes) {
-    for (const Binding& binding : node->state().attachment.bindings) {
-      if (auto listener = listener_at(binding.address.address)) open[listener->address] = *listener;
-    }
+  std::vector<Listener> open;
+  for (const Ipv4 address : world_->network.reachable()) {
+    if (auto listener = listener_at(address)) open.push_back(std::move(*listener));
   }
-  std::vector<Listener> sorted;
-  sorted.reserve(open.size());
-  for (auto& [address, listener] : open) sorted.push_back(std::move(listener));
-  return sorted;
+  return open;
 }
 
 std::optional<Listener> Nodes::listener_at(Ipv4 address) const {
@@ -106,7 +118,7 @@ Trust& Nodes::trust() { return world_->trust; }
 std::vector<NodeView> Nodes::views() const {
   std::vector<NodeView> all;
   all.reserve(world_->nodes.size());
-  for (const Node* node : world_->nodes) all.push_back(node->view());
+  for (const auto& [port, node] : world_->nodes) all.push_back(node->view());
   std::ranges::sort(all, {}, &NodeView::vmid);
   return all;
 }

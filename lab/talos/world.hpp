@@ -3,6 +3,7 @@
 // Private to this library: what all nodes share.
 
 #include <list>
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -24,7 +25,10 @@ struct World {
 
   Faults faults = {};
   Trust trust = {};
-  std::vector<Node*> nodes = {};
+  /// Oldest first.
+  std::map<Network::Port, Node*> nodes = {};
+  /// Those that have been a control plane since they were powered on.
+  std::map<Network::Port, Node*> control_planes = {};
   /// Oldest first. Each lasts while a disk holds its data.
   std::list<Etcd> etcds = {};
   int etcds_made = 0;
@@ -36,8 +40,15 @@ struct World {
   /// On the scale of Clock::elapsed(), which it trails while steps are caught up with.
   Duration now = {};
   std::set<Duration> deadlines = {};
-  /// Something happened that another step may have been waiting for.
+  /// Something happened that a step of any node may have been waiting for.
   bool has_changed = false;
+  /// Something happened that no node at rest waits for, as when a worker boots.
+  bool has_work = false;
+
+  /// What nodes at rest last saw of all that changes without telling them.
+  Faults seen_faults = {};
+  int seen_network = 0;
+  Duration woken_at = {};
 
   /// Starts the timer if need be. Once its time is up, resets it and returns true.
   bool has_waited(Timer& timer, Duration duration);

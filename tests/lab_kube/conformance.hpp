@@ -17,4 +17,7 @@ void check_token_review(Testbed& bed);
 void check_unserved_webhook(Testbed& bed);
 void check_claims(Testbed& bed);
 
+/// Replaces the cluster's kubelets with so many that each reads only its own Node and pods.
+void check_many_nodes(Testbed& bed, Cluster& cluster);
+
 }  // namespace slipway::lab::kube

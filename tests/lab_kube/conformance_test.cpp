@@ -387,6 +387,7 @@ TEST_P(Conformance, BehavesLikeKubernetes) {
   ASSERT_NO_FATAL_FAILURE(check_eviction());
   ASSERT_NO_FATAL_FAILURE(check_own_drain());
   ASSERT_NO_FATAL_FAILURE(check_silence());
+  check_many_nodes(bed, *cluster);
   check_addresses();
   check_restore();
 }

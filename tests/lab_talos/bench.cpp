@@ -6,6 +6,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "lab/kube/objects.hpp"
 #include "tests/support/paths.hpp"
 
 namespace slipway::lab::bench {
@@ -24,18 +25,6 @@ std::uint64_t take_varint(std::string_view& bytes) {
     bytes.remove_prefix(1);
     value |= std::uint64_t{byte & 127U} << shift;
     if (byte < 128) return value;
-  }
-}
-
-void merge(Value& target, const Value& changes) {
-  for (const auto& entry : changes.entries()) {
-    if (entry.value.is_null()) {
-      target.erase(entry.key);
-    } else if (entry.value.is_map() && target[entry.key].is_map()) {
-      merge(target.at(entry.key), entry.value);
-    } else {
-      target.set(entry.key, entry.value);
-    }
   }
 }
 
@@ -155,7 +144,7 @@ std::string edited(const std::string& config, const std::string& changes) {
     if (change.contains("kind")) {
       documents.emplace_back(change).set("apiVersion", "v1alpha1");
     } else {
-      merge(documents.front(), change);
+      kube::merge_patch(documents.front(), change);
     }
   }
   return to_yaml_documents(documents);

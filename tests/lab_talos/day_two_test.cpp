@@ -119,6 +119,22 @@ TEST_F(DayTwo, TheVipMovesAndDiesWithQuorum) {
   EXPECT_EQ(site_.record("demo").most_control_planes_down, 0);
 }
 
+TEST_F(DayTwo, AnIdleWorkerNoticesChangesElsewhereWithoutTimePassing) {
+  build_cluster(1, 1);
+  const auto is_registered = [&] { return site_.kubernetes("demo")->node("n2").is_registered; };
+  const std::vector<std::vector<std::string>> faults = {
+      {"address-taken", address(2)}, {"address-taken", address(1)}, {"hang", "n2"}, {"hang", "n1"}};
+  for (const auto& words : faults) {
+    site_.fault(words);
+    EXPECT_FALSE(is_registered()) << words[0] << " " << words[1];
+    site_.fault({"clear"});
+    pass();
+    ASSERT_TRUE(is_registered());
+  }
+  administer(1, "POST", "/status/stop");
+  EXPECT_FALSE(view(2).is_ready);
+}
+
 TEST_F(DayTwo, MembersLeaveAndAreReplaced) {
   build_cluster(3, 0);
   const std::uint64_t dead = view(3).etcd_member;

@@ -1,6 +1,7 @@
 #include "lab/kube/fake/backend.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -26,7 +27,7 @@ class FakeBackend::FakeCluster final : public DeclaredCluster {
         store_(backend.clock_),
         server_(store_, config.pod_security),
         controllers_(server_, config.ca_certificate),
-        kubelets_(login(), backend.clock_, lease_period),
+        kubelets_(login(), backend.clock_),
         addons_(login(), std::bind_front(&fake::Store::changes_to, &store_), backend.clock_,
                 backend, backend.controllers_) {
     try {
@@ -65,7 +66,8 @@ class FakeBackend::FakeCluster final : public DeclaredCluster {
     report_problem(Part::controllers, addons_.step(declaration));
     for (int round = 0; round < max_rounds; ++round) {
       const std::uint64_t before = store_.changes();
-      report_problem(Part::kubelets, kubelets_.step(declaration, before));
+      const NodeNews news{.is_general = std::exchange(seen_changes_, before) != before};
+      report_problem(Part::kubelets, kubelets_.step(declaration, news, lease_period));
       controllers_.step();
       if (store_.changes() == before) break;
     }
@@ -85,6 +87,7 @@ class FakeBackend::FakeCluster final : public DeclaredCluster {
   fake::Server server_;
   fake::Controllers controllers_;
   Kubelets kubelets_;
+  std::uint64_t seen_changes_ = 0;
   Addons addons_;
   /// Missing if the cluster could not start.
   std::optional<fake::FrontDoor> door_;

@@ -13,6 +13,32 @@ constexpr Duration round_period = 100ms;
 /// The API server learns of a new certificate only from a file event, so a missed one is repeated.
 constexpr Duration certificate_patience = 5s;
 constexpr int leases_per_grace_period = 5;
+/// Beyond this many nodes, quick heartbeats would keep the API server busy, so the cluster takes
+/// Kubernetes's own grace period.
+constexpr std::size_t most_nodes_with_quick_heartbeats = 30;
+constexpr Duration usual_grace_period = 50s;
+/// A controller's pass reads whole collections, so the more nodes there are, the longer it rests.
+constexpr Duration controller_rest_per_node = 5ms;
+
+/// Gives an administrator's connection the rights of another user, and no more.
+class Impersonator final : public HttpTransport {
+ public:
+  Impersonator(std::shared_ptr<HttpClient> client, pki::Subject user)
+      : client_(std::move(client)), user_(std::move(user)) {}
+
+  HttpResponse send(const HttpRequest& request) override {
+    HttpRequest disguised = request;
+    disguised.headers.emplace_back("Impersonate-User", user_.common_name);
+    for (const std::string& group : user_.organizations) {
+      disguised.headers.emplace_back("Impersonate-Group", group);
+    }
+    return client_->send(disguised);
+  }
+
+ private:
+  std::shared_ptr<HttpClient> client_;
+  pki::Subject user_;
+};
 
 }  // namespace
 
@@ -77,15 +103,17 @@ bool RealCluster::await(const ControlPlane& plane, const std::function<bool()>& 
   return true;
 }
 
+// All of one thread's users share a connection: one for each kubelet would run out of sockets.
 Login RealCluster::login() {
-  return [this](const pki::Subject& subject) -> Connection {
-    const ClusterConfig config = declared()->config;
-    const pki::Identity identity = issue_certificate(config, subject, {}, clock_.now());
-    const auto client = std::make_shared<HttpClient>();
-    const TlsSettings tls{.ca = config.ca_certificate,
-                          .client_certificate = identity.certificate,
-                          .client_key = identity.key};
-    return [client, send = connect(*client, endpoints_.api_url(), tls)](const ApiRequest& request) {
+  const ClusterConfig config = declared()->config;
+  const pki::Identity identity = issue_certificate(config, administrator(), {}, clock_.now());
+  const TlsSettings tls{.ca = config.ca_certificate,
+                        .client_certificate = identity.certificate,
+                        .client_key = identity.key};
+  return [tls, server = endpoints_.api_url(),
+          client = std::make_shared<HttpClient>()](const pki::Subject& subject) -> Connection {
+    const auto user = std::make_shared<Impersonator>(client, subject);
+    return [user, send = connect(*user, server, tls)](const ApiRequest& request) {
       return send(request);
     };
   };
@@ -115,7 +143,8 @@ void RealCluster::supervise(const std::string& snapshot) {
 void RealCluster::serve(ControlPlane& plane, std::set<std::string> written_hosts) {
   watches_.emplace(endpoints_.api_url(), plane.administrator_tls());
   workers_.emplace_back([this] { run_addons(); });
-  Kubelets kubelets(login(), clock_, options_.node_grace_period / leases_per_grace_period);
+  Kubelets kubelets(login(), clock_);
+  Duration grace_period = options_.node_grace_period;
   Duration written_at = clock_.elapsed();
   do {
     plane.check_running();
@@ -135,10 +164,13 @@ void RealCluster::serve(ControlPlane& plane, std::set<std::string> written_hosts
     }
     report_problem(Part::addresses, forwarder_.problem());
     const bool is_served = !declaration->addresses.empty();
-    plane.run_controllers(is_served);
+    if (declaration->kubelets.size() > most_nodes_with_quick_heartbeats) {
+      grace_period = std::max(grace_period, usual_grace_period);
+    }
+    plane.run_controllers(is_served, grace_period);
     if (is_served) {
-      const std::uint64_t changes = watches_->count("v1", "nodes") + watches_->count("v1", "pods");
-      report_problem(Part::kubelets, kubelets.step(declaration, changes));
+      report_problem(Part::kubelets, kubelets.step(declaration, watches_->take_node_news(),
+                                                   grace_period / leases_per_grace_period));
       report_nodes(kubelets.statuses());
     }
   } while (pause(round_period));
@@ -153,7 +185,7 @@ void RealCluster::run_addons() {
       const auto declaration = declared();
       if (!declaration->addresses.empty())
         report_problem(Part::controllers, addons.step(declaration));
-    } while (pause(round_period));
+    } while (pause(round_period + std::ssize(declared()->kubelets) * controller_rest_per_node));
   } catch (const std::exception& error) {
     report_problem(Part::controllers, error.what());
   }

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "lab/kube/declared_cluster.hpp"
+#include "lab/kube/kubeconfig.hpp"
 
 namespace slipway::lab::kube::real {
 namespace {
@@ -20,23 +20,6 @@ void run_etcdctl(const Programs& programs, std::vector<std::string> arguments, c
   const std::vector<std::string> lines = split(trim(result.err), '\n');
   throw Error(fmt::format("cannot {} the snapshot: {}", action,
                           lines.empty() ? "etcdctl failed" : printable(lines.back())));
-}
-
-Value kubeconfig(const std::string& server, const TlsSettings& tls) {
-  const auto named = [](const char* key, const Value& content) {
-    return Value::list({Value::map({{"name", "lab"}, {key, content}})});
-  };
-  const Value cluster =
-      Value::map({{"server", server}, {"certificate-authority-data", base64_encode(tls.ca)}});
-  const Value user = Value::map({{"client-certificate-data", base64_encode(tls.client_certificate)},
-                                 {"client-key-data", base64_encode(tls.client_key.reveal())}});
-  return Value::map(
-      {{"apiVersion", "v1"},
-       {"kind", "Config"},
-       {"clusters", named("cluster", cluster)},
-       {"users", named("user", user)},
-       {"contexts", named("context", Value::map({{"cluster", "lab"}, {"user", "lab"}}))},
-       {"current-context", "lab"}});
 }
 
 Value admission_configuration(const Value& pod_security) {
@@ -60,7 +43,6 @@ ControlPlane::ControlPlane(const Programs& programs, const RealOptions& options,
                            const Endpoints& endpoints, ClusterConfig config,
                            const std::string& snapshot)
     : programs_(programs),
-      options_(options),
       endpoints_(endpoints),
       config_(std::move(config)),
       folder_(options.directory) {
@@ -69,7 +51,7 @@ ControlPlane::ControlPlane(const Programs& programs, const RealOptions& options,
   administrator_ = {.ca = config_.ca_certificate,
                     .client_certificate = identity.certificate,
                     .client_key = identity.key};
-  write("kubeconfig", to_json(kubeconfig(endpoints_.api_url(), administrator_)));
+  write("kubeconfig", to_json(kubeconfig("lab", "lab", endpoints_.api_url(), administrator_)));
   write("ca.crt", config_.ca_certificate);
   write("ca.key", config_.ca_key.reveal());
   write("service-account.key", config_.service_account_key.reveal());
@@ -168,8 +150,9 @@ bool ControlPlane::serves_latest_certificate() {
   return !witness_forwarder_;
 }
 
-void ControlPlane::run_controllers(bool should_run) {
-  if (!should_run) {
+void ControlPlane::run_controllers(bool should_run, Duration node_grace_period) {
+  if (!should_run || node_grace_period != node_grace_period_) {
+    node_grace_period_ = node_grace_period;
     controller_manager_.reset();
     scheduler_.reset();
   }
@@ -187,7 +170,7 @@ void ControlPlane::run_controllers(bool should_run) {
              "--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key",
              "--allocate-node-cidrs=true", "--cluster-cidr=" + config_.pod_range,
              "--service-cluster-ip-range=" + config_.service_range, "--node-monitor-period=1s",
-             fmt::format("--node-monitor-grace-period={}ms", options_.node_grace_period.count()),
+             fmt::format("--node-monitor-grace-period={}ms", node_grace_period.count()),
              "--flex-volume-plugin-dir=" + folder_ / "flex"}));
   start(scheduler_, "kube-scheduler", with_common({programs_.scheduler}));
 }

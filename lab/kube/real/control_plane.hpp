@@ -52,8 +52,8 @@ class ControlPlane {
   void write_certificate(std::set<std::string> hosts);
   /// Whether the API server presents the latest certificate yet.
   [[nodiscard]] bool serves_latest_certificate();
-  /// Starts or ends the controller-manager and the scheduler.
-  void run_controllers(bool should_run);
+  /// Starts or ends the controller-manager and the scheduler. A new grace period restarts them.
+  void run_controllers(bool should_run, Duration node_grace_period);
 
  private:
   void start_etcd(const std::string& snapshot);
@@ -63,7 +63,6 @@ class ControlPlane {
   bool answers(const std::string& url);
 
   const Programs& programs_;
-  const RealOptions& options_;
   const Endpoints& endpoints_;
   ClusterConfig config_;
   TempDir folder_;
@@ -72,6 +71,7 @@ class ControlPlane {
   /// Named only by the latest certificate, so a handshake there proves that it is in use.
   Endpoint witness_;
   std::optional<Forwarder> witness_forwarder_;
+  Duration node_grace_period_{};
   std::optional<Child> etcd_;
   std::optional<Child> api_server_;
   std::optional<Child> controller_manager_;

@@ -1,13 +1,22 @@
 #include "lab/kube/real/watches.hpp"
 
+#include <utility>
+
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "lab/process/http_client.hpp"
 
 namespace slipway::lab::kube::real {
+namespace {
+
+constexpr const char* metadata_only =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+
+}  // namespace
 
 Watches::~Watches() {
   is_stopping_ = true;
-  for (auto& [path, watch] : watches_) watch.thread.join();
+  for (std::thread& thread : threads_) thread.join();
 }
 
 std::uint64_t Watches::count(const std::string& api_version, const std::string& plural) {
@@ -15,34 +24,64 @@ std::uint64_t Watches::count(const std::string& api_version, const std::string& 
   const std::string path =
       (contains(api_version, "/") ? "/apis/" : "/api/") + api_version + "/" + plural;
   const std::lock_guard lock(mutex_);
-  Watch& watch = watches_[path];
-  if (!watch.thread.joinable()) {
-    watch.thread = std::thread([this, path, &watch] { follow(path, watch); });
+  if (!counts_.contains(path)) {
+    threads_.emplace_back(&Watches::follow, this, path, metadata_only,
+                          [this, path](std::string_view /*event*/) {
+                            const std::lock_guard counting(mutex_);
+                            ++counts_[path];
+                            ++total_;
+                          });
   }
-  return watch.changes;
+  return counts_[path];
 }
 
-// Only the fact of a change matters, so events are neither parsed nor asked for in full.
-void Watches::follow(const std::string& path, Watch& watch) {
-  const HttpRequest request{
-      .url = server_ + path + "?watch=true",
-      .headers = {{"Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"}},
-      .tls = tls_,
-      .timeout = 1h};
-  const auto note = [&] {
-    ++watch.changes;
-    ++total_;
-  };
+NodeNews Watches::take_node_news() {
+  const std::lock_guard lock(mutex_);
+  if (!news_) {
+    const Listener listener = std::bind_front(&Watches::note_node_event, this);
+    threads_.emplace_back(&Watches::follow, this, "/api/v1/nodes", metadata_only, listener);
+    threads_.emplace_back(&Watches::follow, this, "/api/v1/pods", "application/json", listener);
+  }
+  return std::exchange(news_, NodeNews()).value_or(NodeNews());
+}
+
+void Watches::note_node_event(std::string_view event) {
+  const Value parsed = event.empty() ? Value() : try_parse_json(event);
+  const Value& object = parsed["object"];
+  const Ref ref = Ref::of(object);
+  const std::lock_guard lock(mutex_);
+  if (ref.name.empty()) {
+    news_->is_general = true;
+  } else if (ref.kind == "Pod") {
+    news_->nodes[object["spec"]["nodeName"].text()].insert(ref);
+  } else {
+    news_->nodes.try_emplace(ref.name);
+  }
+}
+
+void Watches::follow(const std::string& path, const char* accept, const Listener& listener) {
+  const HttpRequest request{.url = server_ + path + "?watch=true",
+                            .headers = {{"Accept", accept}},
+                            .tls = tls_,
+                            .timeout = 1h};
   while (!is_stopping_) {
+    std::string unread;
+    bool has_begun = false;
     try {
       HttpClient().stream(request, [&](std::string_view piece) {
-        if (!piece.empty()) note();
+        // A new stream repeats what exists, but not what was deleted before it began.
+        if (!piece.empty() && !std::exchange(has_begun, true)) listener({});
+        unread += piece;
+        for (std::size_t end = 0; (end = unread.find('\n')) != std::string::npos;) {
+          listener(std::string_view(unread).substr(0, end));
+          unread.erase(0, end + 1);
+        }
         return !is_stopping_;
       });
     } catch (const Error&) {
-      // Whatever was missed is covered by counting a change below.
+      // The listener hears of it below.
     }
-    note();
+    listener({});
     for (int tenth = 0; tenth < 10 && !is_stopping_; ++tenth) SystemClock().sleep(100ms);
   }
 }

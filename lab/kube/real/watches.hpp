@@ -2,16 +2,18 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
 #include <thread>
 
 #include "base/tls.hpp"
+#include "lab/kube/kubelets.hpp"
 
 namespace slipway::lab::kube::real {
 
-/// Counts the changes to each collection that it has been asked about. Safe from any thread.
+/// Follows each collection that it has been asked about. Safe from any thread.
 class Watches {
  public:
   Watches(std::string server, TlsSettings tls) : server_(std::move(server)), tls_(std::move(tls)) {}
@@ -20,19 +22,24 @@ class Watches {
 
   /// As kube::Changes.
   std::uint64_t count(const std::string& api_version, const std::string& plural);
+  /// What has happened since the last call.
+  NodeNews take_node_news();
 
  private:
-  struct Watch {
-    std::atomic<std::uint64_t> changes = 0;
-    std::thread thread;
-  };
+  /// Given each event, and nothing where some may have been missed.
+  using Listener = std::function<void(std::string_view event)>;
 
-  void follow(const std::string& path, Watch& watch);
+  void follow(const std::string& path, const char* accept, const Listener& listener);
+  void note_node_event(std::string_view event);
 
   const std::string server_;
   const TlsSettings tls_;
   std::mutex mutex_;
-  std::map<std::string, Watch> watches_;
+  std::vector<std::thread> threads_;
+  /// By path.
+  std::map<std::string, std::uint64_t> counts_;
+  /// Unset until it is first asked for.
+  std::optional<NodeNews> news_;
   std::atomic<std::uint64_t> total_ = 0;
   std::atomic<bool> is_stopping_ = false;
 };
