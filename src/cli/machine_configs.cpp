@@ -36,9 +36,16 @@ void write_machine_configs(Context& context, const std::string& folder) {
           nodeconfig::machine_config(workspace.fleet(), spec, node, facts, secrets).text();
     }
   }
-  for (const auto& [node, config] : configs) {
-    write_file(join_path(folder, node + ".yaml"), config.reveal(), FileAccess::owner_only);
+  // Side by side, since each write mostly waits for the disk.
+  std::vector<std::function<void()>> writes;
+  writes.reserve(configs.size());
+  for (const auto& config : configs) {
+    writes.emplace_back([&] {
+      write_file(join_path(folder, config.first + ".yaml"), config.second.reveal(),
+                 FileAccess::owner_only);
+    });
   }
+  engine::run_all(writes, workspace.execution());
   print_warnings(context.console().err, left_out);
   context.prose()(
       fmt::format("Wrote {} to {}. They hold the clusters' keys: keep them out of git.\n",

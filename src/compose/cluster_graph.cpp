@@ -1,5 +1,7 @@
 #include "compose/cluster_graph.hpp"
 
+#include <algorithm>
+
 #include "compose/checks.hpp"
 #include "compose/day_two_steps.hpp"
 #include "compose/k3s_graph.hpp"
@@ -24,13 +26,28 @@ using engine::Resource;
 constexpr int tasks_per_host = 4;
 constexpr int tasks_per_storage = 2;
 
+/// A cluster's control planes, in the order in which a new etcd needs them. Each Talos cluster of a
+/// run begins one further on, so that their founders do not all queue for the same host.
+std::vector<std::string> founding_order(const fleet::Cluster& spec, std::size_t position) {
+  std::vector<std::string> names;
+  for (const fleet::Node& node : spec.nodes) {
+    if (node.role == fleet::Role::control_plane) names.push_back(node.name);
+  }
+  if (spec.distribution == fleet::Distribution::talos) {
+    std::ranges::rotate(names,
+                        names.begin() + static_cast<std::ptrdiff_t>(position % names.size()));
+  }
+  return names;
+}
+
 class Builder {
  public:
-  Builder(const GraphParts& parts, Roster& roster)
+  Builder(const GraphParts& parts, Roster& roster, std::size_t position)
       : parts_(parts),
         graph_(parts.graph),
         roster_(roster),
         cluster_(roster.cluster),
+        control_planes_(founding_order(roster.spec, position)),
         result_{roster} {}
 
   ClusterGraph build() {
@@ -145,6 +162,10 @@ class Builder {
     if (is_visible && changes_hardware(roster_, berth))
       needs.limits = add_limits(spec, record.host);
     const Resource& resource = graph_.add<vm::VmResource>(*berth.vm, spec, needs);
+    // Workers come last, since they can do nothing until the control planes are up.
+    graph_.rank(resource,
+                static_cast<std::size_t>(std::ranges::find(control_planes_, spec.node.name) -
+                                         control_planes_.begin()));
     if (source.resource == nullptr) return resource;
     // A node is not given up, nor its secrets put on an ISO, until its image is there.
     for (const Resource* later : {steps.retirement, steps.seed, &resource}) {
@@ -178,7 +199,7 @@ class Builder {
   void add_bootstrap() {
     if (cluster_.state().is_initialised()) return;
     const std::string bound = cluster_.state().get({"init", "node"}).text();
-    const std::string first = bound.empty() ? roster_.spec.nodes.front().name : bound;
+    const std::string first = bound.empty() ? control_planes_.front() : bound;
     const Resource& etcd = graph_.add<node::EtcdBootstrap>(cluster_, first);
     graph_.order(etcd, *result_.api_is_ready);
     for (const NodeSteps& steps : result_.nodes) {
@@ -201,6 +222,7 @@ class Builder {
   engine::Graph& graph_;
   Roster& roster_;
   node::Cluster& cluster_;
+  std::vector<std::string> control_planes_;
   ClusterGraph result_;
   const Resource* nodes_are_changed_ = nullptr;
   const Resource* first_config_ = nullptr;
@@ -210,8 +232,8 @@ class Builder {
 
 }  // namespace
 
-ClusterGraph add_cluster(const GraphParts& parts, Roster& roster) {
-  ClusterGraph cluster = Builder(parts, roster).build();
+ClusterGraph add_cluster(const GraphParts& parts, Roster& roster, std::size_t position) {
+  ClusterGraph cluster = Builder(parts, roster, position).build();
   add_day_two_steps(parts, cluster);
   return cluster;
 }

@@ -49,7 +49,8 @@ struct GraphParts {
   const Requests& requests;
 };
 
-ClusterGraph add_cluster(const GraphParts& parts, Roster& roster);
+/// `position` counts the clusters that the graph has already.
+ClusterGraph add_cluster(const GraphParts& parts, Roster& roster, std::size_t position);
 
 /// Chains the planned disruptions, one node at a time: half-done and broken nodes first; then, once
 /// new nodes have joined, removals, control planes and workers.

@@ -102,7 +102,7 @@ void Convergence::plan() {
   for (Roster& roster : rosters_) {
     record_intent(roster);
     const ClusterGraph& cluster = clusters_.emplace_back(
-        roster.spec.managed_by.empty() ? add_cluster(parts, roster)
+        roster.spec.managed_by.empty() ? add_cluster(parts, roster, clusters_.size())
                                        : cluster_api_.add_managed(parts, roster));
     scaling_.add_hold(cluster);
     if (options_.requests.any()) continue;

@@ -23,6 +23,7 @@ class Application {
   Report run() {
     for (std::size_t step = 0; step < graph_.size(); ++step) {
       scheduler_.claim(step, graph_[step].claims());
+      scheduler_.rank(step, graph_.rank_of(step));
     }
     execute(
         scheduler_, execution_, [this](std::size_t step) { return take_step(step); },

@@ -11,7 +11,7 @@ std::size_t Graph::index_of(const Resource& resource) const { return indexes_.at
 Resource& Graph::adopt(std::unique_ptr<Resource> resource) {
   indexes_[resource.get()] = resources_.size();
   acting_order_.emplace_back();
-
+  ranks_.push_back(0);
   return *resources_.emplace_back(std::move(resource));
 }
 

@@ -28,13 +28,16 @@ class Graph {
   void order(const Resource& earlier, const Resource& later);
 
   void limit(const std::string& name, int count) { limits_[name] = count; }
+  /// Of the resources that wait for room under a limit, the lowest rank goes first. The default is
+  /// 0.
+  void rank(const Resource& resource, std::size_t rank) { ranks_[index_of(resource)] = rank; }
 
   [[nodiscard]] std::size_t size() const { return resources_.size(); }
   [[nodiscard]] Resource& operator[](std::size_t index) const { return *resources_[index]; }
   [[nodiscard]] std::size_t index_of(const Resource& resource) const;
   [[nodiscard]] const Dependencies& acting_order() const { return acting_order_; }
-
   [[nodiscard]] const Limits& limits() const { return limits_; }
+  [[nodiscard]] std::size_t rank_of(std::size_t index) const { return ranks_[index]; }
 
  private:
   Resource& adopt(std::unique_ptr<Resource> resource);
@@ -42,8 +45,8 @@ class Graph {
   std::vector<std::unique_ptr<Resource>> resources_;
   std::map<const Resource*, std::size_t> indexes_;
   Dependencies acting_order_;
-
   Limits limits_;
+  std::vector<std::size_t> ranks_;
 };
 
 }  // namespace slipway::engine

@@ -44,16 +44,22 @@ void Scheduler::claim(std::size_t step, std::vector<std::string> names) {
 }
 
 std::optional<std::size_t> Scheduler::take(Duration now) {
+  auto chosen = queue_.end();
   for (auto entry = queue_.begin(); entry != queue_.end() && entry->first <= now; ++entry) {
-    const std::size_t step = entry->second;
-    if (!has_room(steps_[step])) continue;
-    queue_.erase(entry);
-    set_holding(steps_[step], true);
-    steps_[step].state = State::running;
-    ++running_;
-    return step;
+    const Step& step = steps_[entry->second];
+    const bool is_better =
+        chosen == queue_.end() || (step.wants_room() && step.rank < steps_[chosen->second].rank);
+    if (!is_better || !has_room(step)) continue;
+    chosen = entry;
+    if (!step.wants_room() || step.rank == 0) break;
   }
-  return std::nullopt;
+  if (chosen == queue_.end()) return std::nullopt;
+  const std::size_t step = chosen->second;
+  queue_.erase(chosen);
+  set_holding(steps_[step], true);
+  steps_[step].state = State::running;
+  ++running_;
+  return step;
 }
 
 Outcome Scheduler::report(std::size_t step, Outcome outcome, Duration now) {

@@ -21,6 +21,8 @@ class Scheduler {
 
   /// Sets what the step's next run counts against. A claim that it already holds is kept.
   void claim(std::size_t step, std::vector<std::string> names);
+  /// Of the steps that want room under a limit, the lowest rank gets it.
+  void rank(std::size_t step, std::size_t rank) { steps_[step].rank = rank; }
   /// A step that is due and within its limits, now counted as running.
   std::optional<std::size_t> take(Duration now);
   /// Returns the outcome as it counts: a wait past its deadline has failed, and a transient
@@ -42,6 +44,7 @@ class Scheduler {
     std::vector<std::size_t> dependents;
     std::vector<std::string> claims;
     bool holds_claims = false;
+    std::size_t rank = 0;
     /// Summed for each text, so that a step that flaps between two waits still meets a deadline.
     std::map<std::string, Duration> waited;
     std::string waiting_for;
@@ -49,6 +52,8 @@ class Scheduler {
     Duration failed_at{};
     int recent_failures = 0;
     int failures = 0;
+
+    [[nodiscard]] bool wants_room() const { return !holds_claims && !claims.empty(); }
   };
 
   [[nodiscard]] bool has_room(const Step& step) const;

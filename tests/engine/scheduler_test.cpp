@@ -42,6 +42,19 @@ TEST(Scheduler, RetriesOnlyTransientFailures) {
   }
 }
 
+TEST(Scheduler, GivesRoomToTheLowestRankAndHoldsBackNoOtherStep) {
+  Scheduler scheduler(Dependencies(4), {{"storage", 1}}, 0);
+  for (const auto& [step, rank] : {std::pair(0U, 2U), {1, 3}, {3, 1}}) {
+    scheduler.claim(step, {"storage"});
+    scheduler.rank(step, rank);
+  }
+  EXPECT_EQ(scheduler.take(0s), 3);
+  EXPECT_EQ(scheduler.take(0s), 2);
+  EXPECT_EQ(scheduler.take(0s), std::nullopt);
+  scheduler.report(3, Done{}, 0s);
+  EXPECT_EQ(scheduler.take(0s), 0);
+}
+
 TEST(Scheduler, OnAnyGraphKeepsOrderAndLimitsAndIsNeverIdleWithoutCause) {
   constexpr std::size_t size = 30;
   for (unsigned seed = 0; seed < 200; ++seed) {
@@ -53,7 +66,10 @@ TEST(Scheduler, OnAnyGraphKeepsOrderAndLimitsAndIsNeverIdleWithoutCause) {
     }
     Scheduler scheduler(needs, {{"storage", 2}}, 0);
     const auto is_limited = [](std::size_t step) { return step % 3 == 0; };
-    for (std::size_t step = 0; step < size; step += 3) scheduler.claim(step, {"storage"});
+    for (std::size_t step = 0; step < size; step += 3) {
+      scheduler.claim(step, {"storage"});
+      scheduler.rank(step, random() % 3);
+    }
 
     std::vector<std::size_t> running;
     std::set<std::size_t> started;
