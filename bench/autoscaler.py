@@ -43,6 +43,10 @@ clusters:
       burst: {{autoscale: {{max: {most}}}, memory: 2Gi}}
 """
 WRITES = 20
+# The largest increase that fits in one byte of protobuf.
+STEP = 127
+# The provider makes two VMs at a time on each host.
+HOSTS = 8
 
 Call = tuple[str, bytes]
 
@@ -196,9 +200,10 @@ def measure(nodes: int) -> bool:
         rows = [
             ("first create, from 0 nodes", milliseconds_to_first_create(), 1000, "ms")
         ]
-        for size in range(1, nodes, 20):
-            timed([increase(min(20, nodes - size))])
-            await_joined(min(size + 20, nodes))
+        timed(
+            [increase(min(STEP, nodes - size)) for size in range(1, nodes, STEP)],
+        )
+        await_joined(nodes)
         rows.append(
             (
                 f"first create, at {nodes} nodes",
@@ -251,6 +256,8 @@ def main() -> int:
             "run",
             "-f",
             str(fleet),
+            "--hosts",
+            str(HOSTS),
             "--",
         ]
         return subprocess.run([*lab, *inside], check=False).returncode

@@ -20,13 +20,40 @@ LedgerError missing_object(const char* kind) {
 
 }  // namespace
 
+/// The right to read and write the record, which one thread has at a time.
+class Ledger::Turn {
+ public:
+  enum class Rank { urgent, background };
+
+  Turn(Ledger& ledger, Rank rank) : ledger_(ledger) {
+    const int urgency = rank == Rank::urgent ? 1 : 0;
+    std::unique_lock lock(ledger.turn_mutex_);
+    ledger.urgent_waiters_ += urgency;
+    ledger.turn_ended_.wait(lock, [&] {
+      return !ledger.is_turn_taken_ && (rank == Rank::urgent || ledger.urgent_waiters_ == 0);
+    });
+    ledger.urgent_waiters_ -= urgency;
+    ledger.is_turn_taken_ = true;
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    const std::lock_guard lock(ledger_.turn_mutex_);
+    ledger_.is_turn_taken_ = false;
+    ledger_.turn_ended_.notify_all();
+  }
+
+ private:
+  Ledger& ledger_;
+};
+
 Ledger::Ledger(kube::Client& kube, const Clock& clock, std::string identity)
     : kube_(kube), clock_(clock), identity_(std::move(identity)) {}
 
 void Ledger::keep() {
   const Duration started_at = clock_.elapsed();
   renew_lease();
-  const std::lock_guard lock(write_mutex_);
+  const Turn turn(*this, Turn::Rank::urgent);
   const Record current = read();
   if (current.holder == identity_) {
     publish(current);
@@ -79,7 +106,16 @@ std::shared_ptr<const Record> Ledger::snapshot() const {
 }
 
 void Ledger::commit(const std::function<void(Record&)>& change) {
-  const std::lock_guard lock(write_mutex_);
+  const Turn turn(*this, Turn::Rank::background);
+  write(change);
+}
+
+void Ledger::commit_first(const std::function<void(Record&)>& change) {
+  const Turn turn(*this, Turn::Rank::urgent);
+  write(change);
+}
+
+void Ledger::write(const std::function<void(Record&)>& change) {
   for (int attempt = 0; attempt < write_attempts; ++attempt) {
     if (attempt > 0) publish(read());
     const auto before = snapshot();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -41,8 +42,13 @@ class Ledger {
   /// Returns once the change is stored. It may run more than once, each time on the latest record,
   /// and may throw to store nothing. Throws LedgerError.
   void commit(const std::function<void(Record&)>& change);
+  /// The same, ahead of all that waits in commit(): for a change that a caller is waiting for.
+  void commit_first(const std::function<void(Record&)>& change);
 
  private:
+  class Turn;
+
+  void write(const std::function<void(Record&)>& change);
   void renew_lease();
   Record read();
   void publish(Record record);
@@ -57,7 +63,11 @@ class Ledger {
   std::string seen_lease_;
   Duration seen_at_{};
 
-  std::mutex write_mutex_;
+  std::mutex turn_mutex_;
+  std::condition_variable turn_ended_;
+  bool is_turn_taken_ = false;
+  int urgent_waiters_ = 0;
+
   mutable std::mutex snapshot_mutex_;
   std::shared_ptr<const Record> record_ = std::make_shared<const Record>();
 };

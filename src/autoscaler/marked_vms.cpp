@@ -32,12 +32,13 @@ vm::VmRecord rebuilt_record(const vm::Marker& marker, const std::string& pool,
                       .uuid = PropertyString::parse(config["smbios1"]).get("uuid"),
                       .host = host,
                       .placed_on = host};
-  const auto name_for = [](int slot) { return slot == 0 ? vm::primary : std::to_string(slot); };
+
   for (int slot = 0; slot == 0 || config.next.contains(fmt::format("net{}", slot)); ++slot) {
     const std::string mac = PropertyString::parse(config[fmt::format("net{}", slot)]).get("virtio");
-    record.nics[name_for(slot)] = {slot, mac, address_in_mac(mac)};
+    record.nics[name_for_slot(slot)] = {slot, mac, address_in_mac(mac)};
   }
-  for (int slot = 0; slot < disk_count; ++slot) record.disks[name_for(slot)] = {slot, "", true};
+  for (int slot = 0; slot < disk_count; ++slot)
+    record.disks[name_for_slot(slot)] = {slot, "", true};
   vm::note_volumes(record, config);
   const vm::Drive seed = vm::Drive::parse(config[vm::seed_slot]);
   const std::string seed_name = seed.volume.substr(seed.volume.rfind('/') + 1);

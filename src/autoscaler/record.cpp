@@ -23,7 +23,81 @@ Value failure_value(const Failure& failure) {
 
 Failure failure_from(const Value& value) { return {value["code"].text(), value["message"].text()}; }
 
+Error damaged_entry(const std::string& name) {
+  return Error(fmt::format("the autoscaler's record of {} is damaged", printable(name)),
+               fmt::format("remove that key from the ConfigMap {}; its VM will be found again",
+                           object_name));
+}
+
+bool is_at_rest(const Instance& instance) {
+  // That slipway itself set the protection is what lets it lift it.
+  return instance.stage == Stage::joined && !instance.is_leaving && !instance.failure &&
+         !instance.vm->seed && instance.vm->install_media.empty() &&
+         !instance.vm->options.contains("protection");
+}
+
+Value resting_value(const Instance& instance) {
+  const vm::VmRecord& vm = *instance.vm;
+  std::vector<Value> nics(vm.nics.size());
+  for (const auto& [name, nic] : vm.nics) {
+    nics.at(static_cast<std::size_t>(nic.slot)) =
+        Value::list({nic.mac, nic.address ? nic.address->str() : ""});
+  }
+  Value by_slot = Value::list();
+  by_slot.edit_items() = std::move(nics);
+  return Value::list({instance.pool, instance.generation, format_time(instance.since),
+                      instance.memory, vm.vmid, vm.nonce, vm.uuid, vm.host,
+                      Value::strings({vm.volumes.begin(), vm.volumes.end()}), by_slot,
+                      vm.disks.size(), instance.replaces});
+}
+
+Instance resting_from(const std::string& name, const Value& list) {
+  enum Place : std::size_t {
+    pool,
+    generation,
+    since,
+    memory,
+    vmid,
+    nonce,
+    uuid,
+    host,
+    volumes,
+    nics,
+    disks,
+    replaces
+  };
+  const auto time = parse_time(list[since].text());
+  const auto id = list[vmid].to_int();
+  const auto disk_count = list[disks].to_int().value_or(0);
+  if (!time || !id || list[nics].empty() || disk_count < 1 || disk_count > vm::scsi_slots)
+    throw damaged_entry(name);
+  const std::vector<std::string> own_volumes = list[volumes].to_strings();
+  vm::VmRecord vm{.node = name,
+                  .pool = list[pool].text(),
+                  .phase = vm::Phase::built,
+                  .vmid = static_cast<int>(*id),
+                  .nonce = list[nonce].text(),
+                  .uuid = list[uuid].text(),
+                  .host = list[host].text(),
+                  .placed_on = list[host].text(),
+                  .volumes = {own_volumes.begin(), own_volumes.end()}};
+  for (const Value& nic : list[nics].items()) {
+    const int slot = static_cast<int>(vm.nics.size());
+    vm.nics[name_for_slot(slot)] = {slot, nic[0].text(), Ipv4::parse(nic[1].text())};
+  }
+  for (int slot = 0; slot < disk_count; ++slot) vm.disks[name_for_slot(slot)] = {slot, "", true};
+  return {.name = name,
+          .pool = list[pool].text(),
+          .generation = list[generation].text(),
+          .stage = Stage::joined,
+          .since = *time,
+          .memory = list[memory].to_int().value_or(0),
+          .vm = std::move(vm),
+          .replaces = list[replaces].text()};
+}
+
 Value instance_value(const Instance& instance) {
+  if (is_at_rest(instance)) return resting_value(instance);
   Value value = Value::map({{"pool", instance.pool},
                             {"generation", instance.generation},
                             {"stage", name_of(instance.stage)},
@@ -37,13 +111,12 @@ Value instance_value(const Instance& instance) {
 }
 
 Instance instance_from(const std::string& name, const Value& value) {
+  if (value.is_list()) return resting_from(name, value);
   const auto* const stage = std::ranges::find(stage_names, value["stage"].text());
   const auto since = parse_time(value["since"].text());
   if (stage == stage_names.end() || !since ||
       (stage != stage_names.begin()) != value.contains("vm")) {
-    throw Error(fmt::format("the autoscaler's record of {} is damaged", printable(name)),
-                fmt::format("remove that key from the ConfigMap {}; its VM will be found again",
-                            object_name));
+    throw damaged_entry(name);
   }
   Instance instance{.name = name,
                     .pool = value["pool"].text(),
@@ -113,6 +186,8 @@ Record record_from(const Value& object) {
 
 std::string_view name_of(Stage stage) { return stage_names.at(static_cast<std::size_t>(stage)); }
 
+std::string name_for_slot(int slot) { return slot == 0 ? vm::primary : std::to_string(slot); }
+
 std::string Instance::id(const std::string& region) const {
   return vm ? fmt::format("proxmox://{}/{}", region, vm->vmid) : placeholder();
 }
@@ -151,16 +226,21 @@ void Record::edit(const std::string& name, const std::function<void(Instance&)>&
 }
 
 std::optional<Record> read_record(kube::Client& kube, const Record& known) {
+  if (!known.version.empty()) {
+    const auto outline = kube.get_metadata(object_path("configmaps"));
+    if (outline && (*outline)["metadata"]["resourceVersion"].text() == known.version) return known;
+  }
   const auto object = kube.get(object_path("configmaps"));
-  if (!object) return std::nullopt;
-  if ((*object)["metadata"]["resourceVersion"].text() == known.version) return known;
-  return record_from(*object);
+  return object ? std::optional(record_from(*object)) : std::nullopt;
 }
 
 std::optional<std::string> write_record(kube::Client& kube, const Record& before,
                                         const Record& after) {
   Value patch;
-  patch.at("metadata").set("resourceVersion", before.version);
+  // A list of one empty entry ends the tracking of who set each key, which doubles a write's cost.
+  patch.at("metadata")
+      .set("resourceVersion", before.version)
+      .set("managedFields", Value::list({Value::map()}));
   if (const Value provider = provider_value(after); provider != provider_value(before))
     patch.at("data").set("provider", to_json(provider));
   if (after.orders != before.orders)

@@ -6,6 +6,13 @@
 //   node.<name>    one for each on-demand node, written by the provider
 //   orders         {serial, add, remove, hold, stopped}, written by `slipway apply` and `destroy`
 //
+// The API server handles the whole ConfigMap at each write, so a node that has joined keeps only
+// what it takes to find and remove it, as a list:
+//
+//   [pool, generation, since, memory, vmid, nonce, uuid, host, volumes, nics, disks, replaces]
+//
+// `nics` has `[mac, address]` for each slot, and `disks` is their number. Any other node is a map.
+//
 // Every write states the version that it read, so a write by either side fences the other.
 
 #include <map>
@@ -60,6 +67,9 @@ struct Instance {
   /// What stands for that until it has a VMID.
   [[nodiscard]] std::string placeholder() const { return "slipway://" + name; }
 };
+
+/// Stands for the name of a disk or a NIC whose own is no longer known.
+std::string name_for_slot(int slot);
 
 struct Orders {
   struct Addition {

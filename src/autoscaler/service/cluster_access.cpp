@@ -25,6 +25,17 @@ const Value& entry_named(const Value& config, const std::string& kind, const Val
   return none;
 }
 
+/// The provider's patches only set and remove keys of built-in kinds, so both types of patch mean
+/// the same, and the API server takes half as long over a strategic one. Of the reply, the provider
+/// reads only the version.
+void make_patch_cheap(HttpRequest& request) {
+  for (auto& [name, value] : request.headers) {
+    if (name == "Content-Type") value = "application/strategic-merge-patch+json";
+    if (name == "Accept")
+      value = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json";
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<ClusterAccess> ClusterAccess::from_service_account(HttpTransport& http,
@@ -85,6 +96,7 @@ ClusterAccess::ClusterAccess(HttpTransport& http, const std::string& server, Tls
 HttpResponse ClusterAccess::send(const HttpRequest& request) {
   HttpRequest own = request;
   own.timeout = std::min(own.timeout, api_timeout);
+  if (own.method == "PATCH") make_patch_cheap(own);
   if (const Secret token = token_(); !token.empty())
     own.headers.emplace_back("Authorization", "Bearer " + token.reveal());
   return http_.send(own);
