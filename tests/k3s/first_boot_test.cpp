@@ -97,6 +97,8 @@ TEST_F(K3sFirstBoot, AnAgentGetsWhatTheFileSaysAndNoKey) {
   EXPECT_THAT(text, Not(HasSubstr("PRIVATE KEY")));
   const Value data = parse_yaml(text);
   EXPECT_EQ(data["ssh_authorized_keys"].size(), 2U);
+  EXPECT_THAT(file_at(data, "/etc/slipway/first-boot.env"),
+              HasSubstr("PACKAGES=\"curl qemu-guest-agent\"\n"));
   EXPECT_EQ(data["timezone"], "Etc/UTC");
   EXPECT_EQ(file_at(data, "/var/lib/rancher/k3s/agent/images/slipway.txt"),
             "docker.io/library/busybox:1\n");
@@ -114,6 +116,27 @@ TEST_F(K3sFirstBoot, AnAgentGetsWhatTheFileSaysAndNoKey) {
       EXPECT_EQ(file["permissions"], "0600") << file["path"];
     }
   }
+}
+
+TEST(K3sGuestScripts, InstallWhatCloudInitCouldNotAndHoldK3sBackUntilThen) {
+  const TempDir folder;
+  const std::map<std::string, std::string> programs = {
+      {"dpkg-query", R"([ "$4" = curl ] && echo 'install ok installed')"},
+      {"apt-get", R"(echo "apt-get $*"; [ "${3-}" != htpo ])"},
+      {"systemctl", R"(echo "systemctl $*")"}};
+  for (const auto& [name, text] : programs) {
+    write_file(folder / name, "#!/bin/sh\n" + text + "\n");
+    std::filesystem::permissions(folder / name, std::filesystem::perms::owner_all);
+  }
+  std::filesystem::create_symlink("/bin/grep", folder / "grep");
+  const CommandResult result =
+      run({.arguments = {"/bin/sh", "-c", std::string(nodeconfig::guest_files::install_script)},
+           .environment = {{"PATH", folder.path()}, {"PACKAGES", "curl htpo qemu-guest-agent"}}});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.out, Not(HasSubstr("install curl")));
+  EXPECT_THAT(result.out, testing::EndsWith("apt-get -qq install qemu-guest-agent\n"
+                                            "systemctl start --no-block qemu-guest-agent\n"
+                                            "cannot install these packages: htpo\n"));
 }
 
 TEST(K3sGuestScripts, PassShellcheck) {

@@ -27,7 +27,15 @@ WantedBy=multi-user.target
 
 inline constexpr std::string_view install_script = R"sh(#!/bin/sh
 set -eu
+# cloud-init tries its packages once, and goes on without any if one fails.
+missing=
+for package in $PACKAGES; do
+  dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' && continue
+  apt-get -qq update || true
+  DEBIAN_FRONTEND=noninteractive apt-get -qq install "$package" || missing="$missing $package"
+done
 systemctl start --no-block qemu-guest-agent 2>/dev/null || true
+[ -z "$missing" ] || { echo "cannot install these packages:$missing"; exit 1; }
 systemctl enable --now iscsid 2>/dev/null || true
 for path in $DATA_MOUNTS; do
   mountpoint -q "$path" || { echo "the data disk is not mounted at $path"; exit 1; }
