@@ -151,5 +151,8 @@ config:
                     allowPrivilegeEscalation: false
                     readOnlyRootFilesystem: true
                     capabilities: {drop: [ALL]}
+                  volumeMounts: [{name: tmp, mountPath: /tmp}]
+              # libarchive builds a first-boot ISO in a temporary file.
+              volumes: [{name: tmp, emptyDir: {medium: Memory}}]
 configReady:
   - $if autoscaler.image: Deployment/slipway-autoscaler

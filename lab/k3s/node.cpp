@@ -96,6 +96,11 @@ void Node::install() {
     auto installation = system_.find_installation();
     if (!installation) throw Error("nothing on this machine installs k3s");
     auto& environment = installation->environment;
+    for (const std::string& package : split(environment["PACKAGES"], ' ')) {
+      if (system_.has_package(package)) continue;
+      if (!has_internet()) throw Error("cannot install these packages: " + package);
+      disk().at("packages").push(package);
+    }
     for (const std::string& path : split(environment["DATA_MOUNTS"], ' ')) {
       if (!disk()["mounts"].contains(path)) throw Error("the data disk is not mounted at " + path);
     }
@@ -159,8 +164,10 @@ void Node::start_k3s() {
   disk().at("k3s").set("cluster", cluster->id);
   kubelet_.has_builtin_cni = cluster->founder["flannel-backend"].text() != "none";
   // With k3s's own cloud controller on, that one initialises the node at once.
-  kubelet_.has_external_cloud_provider = kubelet_.has_external_cloud_provider &&
-                                         cluster->founder["disable-cloud-controller"].is_true();
+  if (!cluster->founder["disable-cloud-controller"].is_true()) {
+    kubelet_.has_external_cloud_provider = false;
+    if (kubelet_.provider_id.empty()) kubelet_.provider_id = "k3s://" + name();
+  }
   enter(Stage::running, 200ms, 15s);
 }
 

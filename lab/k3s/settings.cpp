@@ -138,6 +138,8 @@ kube::Kubelet Settings::kubelet() const {
   for (const std::string& argument : list("kubelet-arg")) {
     if (argument == "cloud-provider=external") kubelet.has_external_cloud_provider = true;
     if (argument.starts_with("provider-id=")) kubelet.provider_id = argument.substr(12);
+    if (argument.starts_with("max-pods="))
+      kubelet.max_pods = static_cast<int>(parse_int(argument.substr(9)).value_or(0));
   }
   return kubelet;
 }

@@ -9,7 +9,7 @@ template <typename Reply>
 Reply read_reply(const std::string& bytes) {
   Reply reply;
   if (!reply.ParseFromString(bytes))
-    throw CallError(RpcCode::internal, "failed to unmarshal the reply");
+    throw RpcRefusal(RpcCode::internal, "failed to unmarshal the reply");
   return reply;
 }
 
@@ -72,7 +72,7 @@ Value Client::template_node(const std::string& group) const {
   const auto reply =
       read_reply<wire::TemplateReply>(call("NodeGroupTemplateNodeInfo", id_request(group)));
   if (!reply.has_node())
-    throw CallError(RpcCode::internal, "nil pointer dereference: the template has no node");
+    throw RpcRefusal(RpcCode::internal, "nil pointer dereference: the template has no node");
   Value node;
   for (const auto& label : reply.node().metadata().labels())
     node.at("metadata").at("labels").set(label.first, label.second);
@@ -106,9 +106,9 @@ std::string Client::call(const std::string& method, const std::string& message) 
   const RpcResponse response =
       call_({.method = "/clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider/" + method,
              .messages = {message}});
-  if (response.code != RpcCode::ok) throw CallError(response.code, method + ": " + response.error);
+  if (response.code != RpcCode::ok) throw RpcRefusal(response.code, method + ": " + response.error);
   if (response.messages.size() != 1)
-    throw CallError(RpcCode::internal, method + ": cardinality violation");
+    throw RpcRefusal(RpcCode::internal, method + ": cardinality violation");
   return response.messages.front();
 }
 

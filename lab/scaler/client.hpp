@@ -5,20 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "base/error.hpp"
-#include "base/rpc.hpp"
+#include "base/rpc_refusal.hpp"
 #include "base/value.hpp"
 
 namespace slipway::lab::scaler {
-
-class CallError : public Error {
- public:
-  CallError(RpcCode code, const std::string& message) : Error(message), code_(code) {}
-  [[nodiscard]] RpcCode code() const { return code_; }
-
- private:
-  RpcCode code_;
-};
 
 struct Group {
   std::string id;
@@ -44,7 +34,7 @@ struct Instance {
   [[nodiscard]] NodeName as_node() const { return {id, id}; }
 };
 
-/// An externalgrpc provider, as cluster-autoscaler calls it. Each call throws CallError.
+/// An externalgrpc provider, as cluster-autoscaler calls it. Each call throws RpcRefusal.
 class Client {
  public:
   /// Gets the method's path and the message, and is to add the address and the credentials.

@@ -1,5 +1,6 @@
 #include "lab/scaler/pods.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 #include <fmt/core.h>
@@ -121,12 +122,17 @@ class PodRunner final : public kube::Controller {
     write_file(folder / "token", request_token(context.api, pod), FileAccess::owner_only);
     write_file(folder / "ca.crt", context.config.ca_certificate);
     const Url api = Url::parse(context.config.endpoint).value();
+    // The image has no /tmp of its own.
+    const bool has_tmp =
+        std::ranges::any_of(pod["spec"]["containers"][0]["volumeMounts"].items(),
+                            [](const Value& mount) { return mount["mountPath"] == "/tmp"; });
     ChildOptions options{
         .arguments = {find_program("slipway", current_environment()["PATH"]).value_or("slipway")},
         // A pod has none of the operator's variables, and the child would inherit this one.
         .environment = {{"KUBERNETES_SERVICE_HOST", api.host},
                         {"KUBERNETES_SERVICE_PORT", std::to_string(api.port)},
-                        {"PROXMOX_VE_API_TOKEN", ""}},
+                        {"PROXMOX_VE_API_TOKEN", ""},
+                        {"TMPDIR", has_tmp ? folder.path() : folder / "missing"}},
         .directory = folder.path()};
     for (std::string argument : pod["spec"]["containers"][0]["args"].to_strings()) {
       for (const Value::Entry& port : ports_.entries())

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "autoscaler/template_node.hpp"
+#include "base/rpc_refusal.hpp"
 #include "base/text.hpp"
 #include "slipway_autoscaler_wire.pb.h"
 
@@ -22,28 +23,19 @@ constexpr int state_deleting = 3;
 constexpr int class_out_of_resources = 1;
 constexpr int class_other = 99;
 
-class Refusal : public Error {
- public:
-  Refusal(RpcCode code, const std::string& message) : Error(message), code_(code) {}
-  [[nodiscard]] RpcCode code() const { return code_; }
-
- private:
-  RpcCode code_;
-};
-
 template <typename Message>
 Message decoded(const std::string& bytes) {
   Message message;
   if (!message.ParseFromString(bytes))
-    throw Refusal(RpcCode::invalid_argument, "the request is malformed");
+    throw RpcRefusal(RpcCode::invalid_argument, "the request is malformed");
   return message;
 }
 
 const PoolSettings& pool_named(const Workshop& workshop, const std::string& id) {
   const PoolSettings* pool = workshop.settings.find_pool(id);
   if (pool == nullptr)
-    throw Refusal(RpcCode::not_found,
-                  fmt::format("there is no autoscaled pool \"{}\"", printable(id)));
+    throw RpcRefusal(RpcCode::not_found,
+                     fmt::format("there is no autoscaled pool \"{}\"", printable(id)));
   return *pool;
 }
 
@@ -110,13 +102,14 @@ std::string target_size(Workshop& workshop, const std::string& request) {
 std::string increase_size(Workshop& workshop, const std::string& request) {
   const auto resize = decoded<wire::Resize>(request);
   const PoolSettings& pool = pool_named(workshop, resize.id());
-  if (resize.delta() <= 0) throw Refusal(RpcCode::invalid_argument, "an increase must be positive");
-  workshop.ledger.commit([&](Record& record) {
+  if (resize.delta() <= 0)
+    throw RpcRefusal(RpcCode::invalid_argument, "an increase must be positive");
+  workshop.ledger.commit_first([&](Record& record) {
     const int target = target_of(record, resize.id());
     if (resize.delta() > pool.pool.autoscale->max - target) {
-      throw Refusal(RpcCode::out_of_range,
-                    fmt::format("pool {} has {} and may have {}, so it cannot grow by {}",
-                                resize.id(), target, pool.pool.autoscale->max, resize.delta()));
+      throw RpcRefusal(RpcCode::out_of_range,
+                       fmt::format("pool {} has {} and may have {}, so it cannot grow by {}",
+                                   resize.id(), target, pool.pool.autoscale->max, resize.delta()));
     }
     for (int i = 0; i < resize.delta(); ++i) workshop.add_instance(record, pool);
   });
@@ -128,17 +121,18 @@ std::string increase_size(Workshop& workshop, const std::string& request) {
 std::string decrease_target(Workshop& workshop, const std::string& request) {
   const auto resize = decoded<wire::Resize>(request);
   pool_named(workshop, resize.id());
-  if (resize.delta() >= 0) throw Refusal(RpcCode::invalid_argument, "a decrease must be negative");
+  if (resize.delta() >= 0)
+    throw RpcRefusal(RpcCode::invalid_argument, "a decrease must be negative");
   const auto count = static_cast<std::size_t>(-std::int64_t{resize.delta()});
-  workshop.ledger.commit([&](Record& record) {
+  workshop.ledger.commit_first([&](Record& record) {
     std::vector<const Instance*> pending = record.members(resize.id());
     std::erase_if(pending, [](const Instance* one) {
       return one->stage >= Stage::registered && !one->failure;
     });
     if (pending.size() < count) {
-      throw Refusal(RpcCode::out_of_range,
-                    fmt::format("pool {} has {} to cancel, not {}", resize.id(),
-                                counted(pending.size(), "unfulfilled request"), count));
+      throw RpcRefusal(RpcCode::out_of_range,
+                       fmt::format("pool {} has {} to cancel, not {}", resize.id(),
+                                   counted(pending.size(), "unfulfilled request"), count));
     }
     std::ranges::stable_sort(
         pending, {}, [](const Instance* one) { return std::pair(!one->failure, one->stage); });
@@ -153,16 +147,17 @@ std::string delete_nodes(Workshop& workshop, const std::string& request) {
   const auto deletion = decoded<wire::Deletion>(request);
   const int min = pool_named(workshop, deletion.id()).pool.autoscale->min;
   std::set<std::string> names;
-  workshop.ledger.commit([&](Record& record) {
+  workshop.ledger.commit_first([&](Record& record) {
     names.clear();
     bool takes_working_node = false;
     for (const wire::NodeName& node : deletion.nodes()) {
       const Instance* instance = instance_for(workshop, record, node);
       if (instance == nullptr || instance->pool != deletion.id()) {
-        throw Refusal(RpcCode::invalid_argument,
-                      fmt::format("{} is not a node of pool {}",
-                                  printable(node.name().empty() ? node.provider_id() : node.name()),
-                                  deletion.id()));
+        throw RpcRefusal(
+            RpcCode::invalid_argument,
+            fmt::format("{} is not a node of pool {}",
+                        printable(node.name().empty() ? node.provider_id() : node.name()),
+                        deletion.id()));
       }
       if (instance->is_leaving) continue;
       names.insert(instance->name);
@@ -170,9 +165,9 @@ std::string delete_nodes(Workshop& workshop, const std::string& request) {
     }
     for (const std::string& name : names) record.dismiss(name);
     if (takes_working_node && target_of(record, deletion.id()) < min) {
-      throw Refusal(RpcCode::out_of_range,
-                    fmt::format("pool {} may not have fewer than {}", deletion.id(),
-                                counted(static_cast<std::size_t>(min), "node")));
+      throw RpcRefusal(RpcCode::out_of_range,
+                       fmt::format("pool {} may not have fewer than {}", deletion.id(),
+                                   counted(static_cast<std::size_t>(min), "node")));
     }
   });
   for (const std::string& name : names)
@@ -278,7 +273,7 @@ RpcResponse answer_call(Workshop& workshop, const std::string& method, const std
   if (handler == nullptr) return {RpcCode::unimplemented, "the provider does not offer this"};
   try {
     return {.messages = {handler(workshop, request)}};
-  } catch (const Refusal& refusal) {
+  } catch (const RpcRefusal& refusal) {
     workshop.telemetry.log(Level::warning, refusal.what(), Value::map({{"method", method}}));
     return {refusal.code(), refusal.what()};
   } catch (const Error& error) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "autoscaler/marked_vms.hpp"
+#include "autoscaler/seeds.hpp"
 
 namespace slipway::autoscaler {
 namespace {
@@ -11,6 +12,8 @@ namespace {
 /// A storage's lock times out under more allocations than this.
 constexpr int turns_per_host = 2;
 constexpr Duration audit_period = 1min;
+/// It lists a storage on every host.
+constexpr Duration seed_audit_period = 10min;
 /// For when no cluster-autoscaler comes to delete it.
 constexpr Duration failure_lifetime = 30min;
 /// Proxmox has been out of reach for so long that the request is better reported as failed.
@@ -25,8 +28,8 @@ std::size_t count_unplaced(const Record& record) {
       record.instances, [](const auto& entry) { return awaits_placement(*entry.second); }));
 }
 
-/// Takes back VMs that the record has lost, as after a restore of etcd.
-void adopt_marked_vms(Workshop& workshop, const proxmox::Listing& listing, const Record& record) {
+/// Takes back VMs that the record has lost, as after a restore of etcd. False if there may be more.
+bool adopt_marked_vms(Workshop& workshop, const proxmox::Listing& listing, const Record& record) {
   std::set<int> known;
   for (const auto& [name, instance] : record.instances) {
     if (instance->vm) known.insert(instance->vm->vmid);
@@ -53,6 +56,28 @@ void adopt_marked_vms(Workshop& workshop, const proxmox::Listing& listing, const
                                ? "its VM was not in the record and has no Node, so it goes"
                                : "its VM was not in the record, and is taken back",
                            log_fields(instance));
+  }
+  return marked.doubts.empty();
+}
+
+void delete_lost_seeds(Workshop& workshop, vm::Inventory& inventory) {
+  const Settings& settings = workshop.settings;
+  for (const proxmox::StoredFile& seed :
+       find_seeds(inventory, settings.cluster_id, settings.fleet.proxmox.image_storage)) {
+    // An ISO is recorded before it is uploaded, so a record from after the listing knows each.
+    const auto is_known_to = [&](const Record& record) {
+      return std::ranges::any_of(record.instances, [&](const auto& entry) {
+        const auto& vm = entry.second->vm;
+        return vm && vm->seed && vm->seed->name == seed.name;
+      });
+    };
+    if (is_known_to(*workshop.ledger.snapshot())) continue;
+    bool is_known = true;
+    workshop.ledger.commit([&](const Record& latest) { is_known = is_known_to(latest); });
+    if (is_known) continue;
+    proxmox::delete_file(workshop.proxmox, seed);
+    workshop.telemetry.log(Level::warning, seed.volume() + " was not in the record, so it goes",
+                           Value::map({{"host", seed.host}}));
   }
 }
 
@@ -81,6 +106,7 @@ bool Crew::work(const std::shared_ptr<Workshop>& workshop, int term) {
       term_ = term;
       slots_.clear();
       placing_ = auditing_ = {};
+      seeds_due_ = Duration::min();
     }
     task = next_task(workshop);
   }
@@ -216,14 +242,20 @@ Duration Crew::place(Workshop& workshop) {
 Duration Crew::audit(Workshop& workshop) {
   const auto record = workshop.ledger.snapshot();
   drop_forgotten(workshop, *record);
-  const proxmox::Listing listing = proxmox::list_site(workshop.proxmox);
-  adopt_marked_vms(workshop, listing, *record);
+  vm::Inventory inventory(workshop.proxmox);
+  const auto listing = inventory.listing();
+  const bool knows_every_vm = adopt_marked_vms(workshop, *listing, *record);
+  if (knows_every_vm && uses_seeds(workshop.settings.cluster) && seeds_due_ <= clock_.elapsed()) {
+    // First, so that a storage that fails does not keep the rest of the audit from ever running.
+    seeds_due_ = clock_.elapsed() + seed_audit_period;
+    delete_lost_seeds(workshop, inventory);
+  }
   const std::lock_guard lock(mutex_);
   for (const auto& [name, instance] : record->instances) {
     const auto slot = slots_.find(name);
     if (!instance->vm || slot == slots_.end() || slot->second.due) continue;
     // A joined one whose VM seems gone, or a failed one whose create arrived after it was given up.
-    const proxmox::Guest* guest = listing.find_guest(instance->vm->vmid);
+    const proxmox::Guest* guest = listing->find_guest(instance->vm->vmid);
     const bool is_listed = guest != nullptr && guest->name == name;
     if (is_listed == instance->failure.has_value()) slot->second.due = clock_.elapsed();
   }

@@ -58,6 +58,8 @@ class Crew {
   std::map<std::string, Slot> slots_;
   Chore placing_;
   Chore auditing_;
+  /// When an audit next looks for lost ISOs.
+  Duration seeds_due_ = Duration::min();
   Placer placer_;
 };
 

@@ -89,7 +89,7 @@ Job::Next Job::build(const Instance& instance) {
   if (!builder_) {
     const auto image = [this] { return pool_->images.at(vm_.record().placed_on).volume; };
     builder_ = std::make_unique<vm::VmResource>(vm_, spec(), vm::VmResource::Needs{.image = image});
-    if (spec().cluster.talos.delivery == fleet::Delivery::iso && vm_.is_gone()) {
+    if (uses_seeds(spec().cluster) && vm_.is_gone()) {
       seed_upload_ = std::make_unique<vm::SeedUpload>(
           vm_, spec(), [this, instance] { return worker_seed(spec(), *pool_, instance); });
     }

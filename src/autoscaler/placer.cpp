@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "autoscaler/seeds.hpp"
 #include "base/digest.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
@@ -63,7 +64,7 @@ class Placer::Round {
     vm::VmRecord record{.node = node.name,
                         .pool = node.pool,
                         .vmid = take_vmid(),
-                        .nonce = random_text(16),
+                        .nonce = make_nonce(settings_.cluster_id, node.name),
                         .uuid = random_uuid(),
                         .firmware = node.machine.firmware};
     for (const fleet::Nic& nic : spec.nics())

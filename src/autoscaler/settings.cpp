@@ -227,6 +227,7 @@ Secret Settings::text() const {
                             {"cluster", cluster.name},
                             {"clusterId", cluster_id},
                             {"network", network_value(cluster.network)},
+                            {"distribution", to_string(cluster.distribution)},
                             {"delivery", to_string(cluster.talos.delivery)},
                             {"allotment", allotment.to_value()}});
   value.at("proxmox")
@@ -260,6 +261,8 @@ Settings Settings::parse(const Secret& text) {
   settings.cluster.name = value["cluster"].as_text();
   settings.cluster_id = value["clusterId"].as_text();
   settings.cluster.network = network_from(value["network"]);
+  if (value["distribution"].text() == "k3s")
+    settings.cluster.distribution = fleet::Distribution::k3s;
   if (value["delivery"].text() == "iso") settings.cluster.talos.delivery = fleet::Delivery::iso;
   settings.allotment = Allotment::from_value(value["allotment"]);
   const Value& proxmox = value["proxmox"];
@@ -282,6 +285,11 @@ std::string generation_of(const fleet::Cluster& cluster, const fleet::Pool& pool
                           const Secret& config) {
   const Value all = Value::list({network_value(cluster.network), nature_value(pool)});
   return sha256_hex(to_json(all) + config.reveal()).substr(0, 12);
+}
+
+bool uses_seeds(const fleet::Cluster& cluster) {
+  return cluster.distribution == fleet::Distribution::k3s ||
+         cluster.talos.delivery == fleet::Delivery::iso;
 }
 
 std::optional<Cidr> static_subnet(const fleet::Cluster& cluster, const fleet::Nic& nic) {

@@ -45,7 +45,7 @@ struct BootImage {
 struct PoolSettings {
   /// With its limits, machine, labels and taints.
   fleet::Pool pool;
-  /// The machine config that its nodes share.
+  /// What its nodes share: a Talos machine config, or a cloud-config for k3s.
   Secret config;
   /// The hosts that may take its nodes.
   std::map<std::string, BootImage> images = {};
@@ -74,6 +74,8 @@ struct Settings {
 
 std::string generation_of(const fleet::Cluster& cluster, const fleet::Pool& pool,
                           const Secret& config);
+/// Whether its nodes get their config on a first-boot ISO.
+bool uses_seeds(const fleet::Cluster& cluster);
 /// The subnet that a NIC's address comes from, or nullopt under DHCP.
 std::optional<Cidr> static_subnet(const fleet::Cluster& cluster, const fleet::Nic& nic);
 /// A node of the pool, which may run only on the hosts that have its image.

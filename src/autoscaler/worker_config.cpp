@@ -1,6 +1,7 @@
 #include "autoscaler/worker_config.hpp"
 
 #include "base/text.hpp"
+#include "nodeconfig/k3s/on_demand.hpp"
 #include "nodeconfig/seed/seed.hpp"
 #include "nodeconfig/talos/site_settings.hpp"
 #include "resources/node/machine.hpp"
@@ -24,8 +25,12 @@ void register_with_labels(Value& machine) {
 }  // namespace
 
 Secret worker_config(const vm::Spec& spec, const PoolSettings& pool, const Instance& instance) {
-  auto config = nodeconfig::MachineConfig::parse(pool.config);
   const nodeconfig::NodeFacts facts = node::facts_of(instance.vm.value(), spec.cluster);
+  if (spec.cluster.distribution == fleet::Distribution::k3s) {
+    return nodeconfig::k3s_on_demand_user_data(pool.config, instance.name, facts,
+                                               instance.id(spec.fleet.name));
+  }
+  auto config = nodeconfig::MachineConfig::parse(pool.config);
   Value& machine = config.main.at("machine");
   if (config.find("HostnameConfig") == nullptr)
     machine.at("network").set("hostname", instance.name);

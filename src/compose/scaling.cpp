@@ -1,6 +1,7 @@
 #include "compose/scaling.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -8,6 +9,7 @@
 #include "autoscaler/upkeep/sweep.hpp"
 #include "base/text.hpp"
 #include "fleet/scaling.hpp"
+#include "resources/k3s/first_boot.hpp"
 #include "resources/site/proxmox_token.hpp"
 #include "resources/vm/host_fit.hpp"
 
@@ -53,14 +55,10 @@ autoscaler::Taken taken_by_others(Workspace& workspace, const std::string& name,
 
 engine::Diff find_hosts(vm::Inventory& inventory, const vm::Spec& spec, ScaledPool& pool) {
   const auto listing = inventory.listing();
-  std::vector<std::string> candidates = spec.node.hosts;
-  if (candidates.empty()) {
-    for (const proxmox::Host& host : listing->hosts) candidates.push_back(host.name);
-  }
   engine::Diff findings;
   std::vector<std::string> reasons;
   bool has_offline_host = false;
-  for (const std::string& host : candidates) {
+  for (const std::string& host : vm::candidate_hosts(*listing, spec.node)) {
     try {
       if (const auto why = vm::why_unfit(inventory, spec, host)) {
         // It may be unfit only for now, and the provider judges it again each time.
@@ -90,14 +88,55 @@ engine::Diff find_hosts(vm::Inventory& inventory, const vm::Spec& spec, ScaledPo
   return findings;
 }
 
-/// From the state, since a plan looks at the image and at what needs its name side by side.
-std::function<std::string()> recorded_volume(state::Repository& repository,
-                                             const vm::ImageResource& image) {
-  return [&repository, key = image.address().name, volume = std::string()]() mutable {
-    if (!volume.empty()) return volume;
-    const Value file = repository.read(state::shared_document).data["images"][key]["file"];
-    return volume = file.is_null() ? "" : vm::stored_file_from(file).volume();
-  };
+/// Pools need their template at every run, as a node may be wanted at any time. While a host is
+/// down it may only be out of sight, and pools that have been delivered keep what they have.
+engine::Diff check_pools_template(Workspace& workspace, const Roster& roster,
+                                  std::list<ScaledPool>& pools) {
+  templates::Source source;
+  try {
+    source = templates::find_source(workspace.inventory(), roster.spec);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::transient) throw;
+    const auto is_delivered = [&](const fleet::Pool* pool) {
+      return autoscaler::keeps_its_system(roster.fleet, roster.spec, *pool, roster.cluster.state());
+    };
+    if (std::ranges::all_of(workspace.inventory().listing()->hosts, &proxmox::Host::is_online) ||
+        !std::ranges::all_of(fleet::natively_scaled_pools(roster.spec), is_delivered)) {
+      return {.refusals = {error}};
+    }
+    for (ScaledPool& pool : pools) {
+      for (const auto& [host, boot] : std::exchange(pool.hosts, {}))
+        pool.unseen_hosts.push_back(host);
+    }
+    return {.warnings = {
+                fmt::format("{}; on-demand nodes use the copies that there are", error.what())}};
+  }
+  engine::Diff findings;
+  bool is_copied = false;
+  for (const ScaledPool& pool : pools) {
+    findings.append(templates::check_machine(source, pool.node.machine, "pool " + pool.node.pool));
+    is_copied = is_copied || pool.hosts.size() > pool.hosts.count(source.place.host);
+  }
+  if (is_copied)
+    findings.append(templates::check_privileges(workspace.proxmox(), roster.fleet, source, true));
+  return findings;
+}
+
+/// A plan looks at an image and at what needs its name side by side, so the name is not asked of
+/// the image's resource. It is "" until there is one.
+std::function<std::string()> volume_of(Workspace& workspace, Images& images,
+                                       const fleet::Cluster& cluster, const BootSource& source) {
+  if (source.resource == nullptr) return source.volume;
+  const std::string slot = source.is_vm ? images.source(cluster).boot_slot : "";
+  return
+      [&workspace, slot, key = source.resource->address().name, volume = std::string()]() mutable {
+        if (!volume.empty()) return volume;
+        state::Repository& repository = workspace.repository();
+        if (!slot.empty())
+          return volume = templates::find_boot_volume(workspace.inventory(), repository, key, slot);
+        const Value file = repository.read(state::shared_document).data["images"][key]["file"];
+        return volume = file.is_null() ? "" : vm::stored_file_from(file).volume();
+      };
 }
 
 void reserve_allotment(vm::Allocator& allocator, const autoscaler::Allotment& allotment) {
@@ -112,6 +151,10 @@ void reserve_allotment(vm::Allocator& allocator, const autoscaler::Allotment& al
 }  // namespace
 
 struct Scaling::Scaled {
+  explicit Scaled(vm::Allocator& vmids) : allocator(vmids) {}
+
+  /// For the copies of a template.
+  vm::Allocator& allocator;
   autoscaler::Allotment offered;
   std::list<ScaledPool> pools;
   std::optional<autoscaler::Briefing> briefing;
@@ -127,16 +170,16 @@ engine::Diff Scaling::allot(const std::list<Roster>& rosters, const Requests& re
   engine::Diff findings;
   for (const Roster& roster : rosters) {
     if (!requests.any() && !fleet::natively_scaled_pools(roster.spec).empty())
-      findings.append(allot(roster));
+      findings.append(allot(roster, allocator));
   }
   for (const std::string& name : workspace_.cluster_names())
     reserve_allotment(allocator, autoscaler::held_allotment(workspace_.cluster(name).state()));
   return findings;
 }
 
-engine::Diff Scaling::allot(const Roster& roster) {
+engine::Diff Scaling::allot(const Roster& roster, vm::Allocator& allocator) {
   node::ClusterState& state = roster.cluster.state();
-  Scaled& scaled = *(scaled_[roster.spec.name] = std::make_unique<Scaled>());
+  Scaled& scaled = *(scaled_[roster.spec.name] = std::make_unique<Scaled>(allocator));
   const autoscaler::Allotment held = autoscaler::held_allotment(state);
   engine::Diff findings;
   try {
@@ -157,6 +200,8 @@ engine::Diff Scaling::allot(const Roster& roster) {
     findings.append(
         find_hosts(workspace_.inventory(), {roster.fleet, roster.spec, each.node}, each));
   }
+  if (!templates::reference_of(roster.spec).empty())
+    findings.append(check_pools_template(workspace_, roster, scaled.pools));
   return findings;
 }
 
@@ -202,7 +247,8 @@ const engine::Resource& Scaling::add_pools(const ClusterGraph& cluster, Images& 
                   : std::nullopt;
   };
   autoscaler::Briefing& briefing =
-      scaled.briefing.emplace(roster.fleet, roster.spec, roster.cluster, scaled.offered, token);
+      scaled.briefing.emplace(roster.fleet, roster.spec, roster.cluster, scaled.offered, token,
+                              k3s::ssh_keys_of(workspace_.secrets(), roster.spec));
   const engine::Resource& parcel =
       delivery.add_parcel(name, name,
                           {.name = autoscaler_parcel,
@@ -217,10 +263,13 @@ const engine::Resource& Scaling::add_pools(const ClusterGraph& cluster, Images& 
     for (const std::string& host : pool.unseen_hosts)
       briefing.add_unseen_host(pool.node.pool, host);
     for (const auto& [host, boot] : pool.hosts) {
-      const vm::ImageResource& image = images.require(spec, {.host = host, .boot = boot});
-      briefing.add_image(pool.node.pool, host, recorded_volume(workspace_.repository(), image),
+      const BootSource source =
+          images.require(spec, {.host = host, .boot = boot}, scaled.allocator);
+      briefing.add_image(pool.node.pool, host, volume_of(workspace_, images, roster.spec, source),
                          boot);
-      graph_.order(image, parcel);
+      if (source.resource != nullptr) graph_.order(*source.resource, parcel);
+      // A template's copy is a VM, and goes into the fleet's Proxmox pool.
+      if (source.is_vm) graph_.order(*cluster.vms_may_start, *source.resource);
     }
   }
   // A provider outside the cluster cannot be started before its cluster exists.

@@ -36,7 +36,7 @@ class Scaling {
  private:
   struct Scaled;
 
-  engine::Diff allot(const Roster& roster);
+  engine::Diff allot(const Roster& roster, vm::Allocator& allocator);
   [[nodiscard]] bool plans(const std::string& cluster, bool (*test)(const engine::Change&)) const;
 
   Workspace& workspace_;

@@ -26,7 +26,28 @@ std::string why_k3s_key_is_taken(const std::string& key) {
     return "slipway needs each server to be a Node, with its API on port 6443 and its files in "
            "the usual place";
   }
+  if (key.ends_with('+'))
+    return "leave out the `+`: slipway writes one file, and adds its own values to a list";
   return {};
+}
+
+void check_kubelet_arguments(const Value& stated, Problems& problems) {
+  for (const Value& argument : stated.is_list() ? stated.items() : std::vector{stated}) {
+    const std::string& text = argument.text();
+    if (!text.starts_with("provider-id=") && !text.starts_with("--provider-id=")) continue;
+    problems.add(argument.mark(), "k3s.config cannot set the kubelet's provider-id",
+                 "it would be the same on every node");
+  }
+}
+
+void check_written_files(const Value& files, Problems& problems) {
+  for (const Value& file : files.items()) {
+    const Value& path = file["path"];
+    if (!is_one_of(path.text(), {"/etc/rancher/k3s/config.yaml", "/etc/rancher/node/password"}))
+      continue;
+    problems.add(path.mark(), fmt::format("cloudInit cannot write {}", path.text()),
+                 "slipway writes it for each node; put k3s's settings in k3s.config");
+  }
 }
 
 }  // namespace
@@ -50,6 +71,8 @@ void check_k3s(const Field& field, Problems& problems) {
     problems.add(entry.key_mark, fmt::format("cloudInit.{} must be a list", entry.key),
                  "slipway adds its own items to it");
   }
+  check_kubelet_arguments(field["k3s"]["config"].value()["kubelet-arg"], problems);
+  check_written_files(field["cloudInit"].value()["write_files"], problems);
   const Field url = field["image"]["url"];
   const std::string path = Url::parse(url.text()).value_or(Url()).path;
   if (is_one_of(path.substr(path.rfind('.') + 1),

@@ -133,8 +133,9 @@ void resize_through_restarts(Rig& rig, int size) {
 class KilledAtEachWrite : public testing::TestWithParam<const char*> {};
 
 TEST_P(KilledAtEachWrite, ItEndsWithExactlyTheRightVms) {
-  Rig rig(
-      scaled_fleet("autoscale: {max: 1}", std::string("talos: {delivery: ") + GetParam() + "}"));
+  const std::string kind = GetParam();
+  Rig rig(kind == "k3s" ? scaled_k3s_fleet("autoscale: {max: 1}")
+                        : scaled_fleet("autoscale: {max: 1}", "talos: {delivery: " + kind + "}"));
   const Value before = rig.world.proxmox().snapshot();
   int write = 1;
   for (bool was_killed = true; was_killed; ++write) {
@@ -153,7 +154,7 @@ TEST_P(KilledAtEachWrite, ItEndsWithExactlyTheRightVms) {
   EXPECT_GT(write, 15);
 }
 
-INSTANTIATE_TEST_SUITE_P(Provider, KilledAtEachWrite, testing::Values("api", "iso"),
+INSTANTIATE_TEST_SUITE_P(Provider, KilledAtEachWrite, testing::Values("api", "iso", "k3s"),
                          [](const auto& test) { return test.param; });
 
 TEST(TwoReplicas, NeverBothAct) {
@@ -212,6 +213,31 @@ TEST(Record, IsMendedWhenItIsLostOrOthersDeleteAVm) {
   ASSERT_TRUE(rig.grows_to(4)) << "their addresses are not given out again";
   rig.delete_all();
   EXPECT_TRUE(rig.settles_at(0));
+}
+
+TEST(Record, KeepsAJoinedNodeShortAndStillKnowsWhichDisksAndAddressesAreItsOwn) {
+  Rig rig(
+      scaled_fleet("autoscale: {max: 2}, disks: {scratch: {size: 8Gi}}, "
+                   "nics: {back: {bridge: vmbr0, vlan: 7, subnet: 10.8.0.0/24}}"));
+  ASSERT_TRUE(rig.grows_to(1));
+  const auto first = rig.vms().at(0);
+  const Value record =
+      rig.api().get({"v1", "ConfigMap", "kube-system", "slipway-autoscaler"}).value();
+  EXPECT_LT(record["data"]["node." + first.name].text().size(), 300U);
+  EXPECT_FALSE(record["metadata"].contains("managedFields"));
+
+  rig.replicas.back().is_dead = true;
+  rig.start_replica();
+  ASSERT_TRUE(rig.settles_at(1));
+  ASSERT_TRUE(rig.grows_to(2));
+  EXPECT_NE(rig.vms().at(0).config.at("net1"), rig.vms().at(1).config.at("net1"));
+  EXPECT_TRUE(rig.world.plans_nothing());
+  rig.world.fault({"set", first.name, "scsi5", "local-lvm:4"});
+  rig.delete_all();
+  ASSERT_TRUE(rig.until([&] { return rig.vms().size() == 1; }));
+  rig.world.pass(1min);
+  EXPECT_THAT(rig.vm_names(), testing::ElementsAre(first.name));
+  EXPECT_THAT(rig.replicas.back().log, HasSubstr("what slipway did not make: scsi5"));
 }
 
 TEST(AnyCallsAndFaults, KeepTheLimitsAndEndConsistent) {

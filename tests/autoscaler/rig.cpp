@@ -28,6 +28,13 @@ clusters:
                      proxmox, cluster, pool);
 }
 
+std::string scaled_k3s_fleet(const std::string& pool, const std::string& cluster,
+                             const std::string& proxmox) {
+  return scaled_fleet(
+      pool, "distribution: k3s\n    template: 9000\n    kubernetes: v1.33.6\n    " + cluster,
+      proxmox);
+}
+
 Replica::Replica(World& world, const std::string& server, const std::string& ca,
                  const Secret& token)
     : world_(world),
@@ -124,7 +131,7 @@ void Rig::tick() {
   for (Replica& replica : replicas) replica.tick();
   try {
     if (stand_in) stand_in->run(api(), world.clock().elapsed());
-  } catch (const lab::scaler::CallError& error) {
+  } catch (const RpcRefusal& error) {
     EXPECT_EQ(error.code(), RpcCode::unavailable) << error.what();
   } catch (const TransportError&) {
     // The control plane is restarting.
@@ -250,7 +257,7 @@ lab::kube::Api& Rig::api() {
 RpcCode code_of(const std::function<void()>& call) {
   try {
     call();
-  } catch (const lab::scaler::CallError& error) {
+  } catch (const RpcRefusal& error) {
     return error.code();
   }
   return RpcCode::ok;

@@ -19,6 +19,10 @@ namespace slipway::test {
 std::string scaled_fleet(const std::string& pool = "autoscale: {max: 4}",
                          const std::string& cluster = "", const std::string& proxmox = "");
 
+/// The same on k3s, from template 9000.
+std::string scaled_k3s_fleet(const std::string& pool = "autoscale: {max: 4}",
+                             const std::string& cluster = "", const std::string& proxmox = "");
+
 /// One provider process, with only what its pod would have: its service account.
 class Replica final : private HttpTransport, private RpcTransport {
  public:

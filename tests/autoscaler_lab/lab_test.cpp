@@ -12,9 +12,11 @@ using testing::HasSubstr;
 
 class ScalingLab : public Lab {
  protected:
-  std::string take_steps(const std::string& steps, const std::string& cluster_autoscaler = {}) {
-    for (const std::string name : {"fleet.yaml", "steps.sh"})
-      put(name, read_file(test::source_path("tests/autoscaler_lab/" + name)));
+  std::string take_steps(const std::string& steps, const std::string& cluster_autoscaler = {},
+                         const std::string& cluster_lines = {}) {
+    put("steps.sh", read_file(test::source_path("tests/autoscaler_lab/steps.sh")));
+    put("fleet.yaml",
+        read_file(test::source_path("tests/autoscaler_lab/fleet.yaml")) + cluster_lines);
     Command command = lab();
     command.environment["SLIPWAY_LAB_CLUSTER_AUTOSCALER"] = cluster_autoscaler;
     command.timeout = 20min;
@@ -31,6 +33,14 @@ TEST_F(ScalingLab, PendingPodsGetNodesThoughTheProviderIsKilledAndOnlyItsClientI
                            "shrunk: 5 VMs were ever made"}) {
     EXPECT_THAT(said, HasSubstr(part));
   }
+}
+
+TEST_F(ScalingLab, PendingPodsGetK3sNodesAndDestroyLeavesOnlyTheTemplate) {
+  REQUIRE_NAMESPACES();
+  const std::string said =
+      take_steps("grow_to_two_and_destroy", {}, "    distribution: k3s\n    template: 9000\n");
+  EXPECT_THAT(said, HasSubstr("grown: 2 nodes"));
+  EXPECT_THAT(said, HasSubstr("destroyed: 1 VM, 0 ISOs"));
 }
 
 TEST_F(ScalingLab, TheRealClusterAutoscalerGrowsShrinksAndBalances) {

@@ -78,6 +78,17 @@ split_eight() {
   echo "split: $(nodes east) and $(nodes west), $(vms) VMs"
 }
 
+grow_to_two_and_destroy() {
+  run_pods 2 slipway.dev/pool west
+  await has_running_pods 2
+  echo "grown: $(nodes west) nodes"
+  slipway plan --exit-code
+  slipway destroy --all --yes --allow-data-loss home
+  local host isos=''
+  for host in pve1 pve2 pve3; do isos+=$(pve "/nodes/$host/storage/local/content?content=iso"); done
+  echo "destroyed: $(vms) VM, $(grep -c slipway- <<<"$isos" || true) ISOs"
+}
+
 # Calls Refresh with curl, and prints the gRPC status, or "refused".
 refresh_with() { # CURL OPTIONS...
   printf '\0\0\0\0\0' |

@@ -65,8 +65,7 @@ TEST(Examples, FluxCeph) {
 }
 
 TEST(Examples, HubAndSpokes) {
-  World world(replace_all(example_without("hub-and-spokes", {"state: {s3", "autoscaler:"}),
-                          "    workers:\n      burst:", "    x-burst:"));
+  World world(example_without("hub-and-spokes", {"state: {s3"}));
   Platform platform(world);
   ASSERT_TRUE(world.converges({"--push"}));
   expect_all_ready(world);

@@ -161,6 +161,9 @@ TEST(K3sRefuses, SettingsThatCouldNotWork) {
            {"k3s: {config: {token: x}}", "k3s.config cannot set \"token\""},
            {"k3s: {config: {cluster-cidr: 10.1.0.0/16}}", "network.pods"},
            {"k3s: {config: {--disable: traefik}}", "without dashes"},
+           {"k3s: {config: {token+: x}}", "leave out the `+`"},
+           {"k3s: {config: {kubelet-arg: [provider-id=a]}}", "the kubelet's provider-id"},
+           {"cloudInit: {write_files: [{path: /etc/rancher/k3s/config.yaml}]}", "in k3s.config"},
            {"cloudInit: {runcmd: reboot}", "cloudInit.runcmd must be a list"},
            {"components: {rancher: {expose: {ingress: r.example.net}}}",
             "Kubernetes 1.35 at most"}}) {

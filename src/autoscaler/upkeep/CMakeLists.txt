@@ -1,1 +1,2 @@
-slipway_library(autoscaler_upkeep PUBLIC autoscaler)
+slipway_library(autoscaler_upkeep PUBLIC autoscaler
+                PRIVATE resources_k3s resources_kube resources_templates)

@@ -15,7 +15,8 @@ namespace slipway::autoscaler {
 /// Where a cluster's state keeps all that concerns its provider:
 ///   allotment   what it holds
 ///   keys        the CA that the provider and cluster-autoscaler trust, and their certificates
-///   pools       each pool's installer, boot images and number of disks, as last delivered
+///   pools       each pool's system, boot images and number of disks, as last delivered
+///   seedStorage where first-boot ISOs go, if its nodes have any
 ///   draining    the node that slipway has cordoned
 inline constexpr const char* state_key = "autoscaler";
 

@@ -1,11 +1,16 @@
 #include "autoscaler/upkeep/briefing.hpp"
 
 #include "base/encoding.hpp"
+#include "base/json.hpp"
 #include "base/yaml.hpp"
 #include "fleet/scaling.hpp"
+#include "fleet/versions.hpp"
 #include "nodeconfig/talos/credentials.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
 #include "nodeconfig/talos/schematic.hpp"
+#include "resources/k3s/first_boot.hpp"
+#include "resources/kube/objects.hpp"
+#include "resources/templates/source.hpp"
 
 namespace slipway::autoscaler {
 namespace {
@@ -23,28 +28,30 @@ pki::Identity identity_from(const Value& value) {
   return {value["certificate"].as_text(), Secret(value["key"].as_text())};
 }
 
-Value named_object(const char* api_version, const char* kind, const std::string& name) {
-  return Value::map({{"apiVersion", api_version},
-                     {"kind", kind},
-                     {"metadata", Value::map({{"name", name}, {"namespace", object_namespace}})}});
-}
-
-Value secret_with(const std::string& name, const std::map<std::string, std::string>& files) {
-  Value secret = named_object("v1", "Secret", name);
-  for (const auto& [file, content] : files) secret.at("data").set(file, base64_encode(content));
-  return secret;
+/// Names what the pool's nodes boot from.
+std::string system_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
+                      const fleet::Pool& pool) {
+  if (cluster.distribution == fleet::Distribution::talos)
+    return nodeconfig::talos_image(fleet, cluster, pool.talos).installer();
+  const auto& image = cluster.cloud_init.image;
+  return image ? image->sha256 : templates::reference_of(cluster);
 }
 
 }  // namespace
 
 Briefing::Briefing(const fleet::Fleet& fleet, const fleet::Cluster& spec, node::Cluster& cluster,
-                   Allotment offered, std::function<std::optional<Secret>()> token)
+                   Allotment offered, std::function<std::optional<Secret>()> token,
+                   std::vector<std::string> ssh_keys)
     : fleet_(fleet),
       spec_(spec),
       cluster_(cluster),
       offered_(std::move(offered)),
-      token_(std::move(token)) {
+      token_(std::move(token)),
+      ssh_keys_(std::move(ssh_keys)) {
   make_keys();
+  if (!uses_seeds(spec_)) return;
+  cluster_.state().edit(
+      [&](Value& data) { data.at(state_key).set("seedStorage", fleet_.proxmox.image_storage); });
 }
 
 /// The CA is for this one connection, so that nothing else in the cluster can pass for either end.
@@ -84,17 +91,30 @@ void Briefing::add_unseen_host(const std::string& pool, const std::string& host)
   sources_[pool][host] = {};
 }
 
+PoolSettings Briefing::settings_of(const fleet::Pool& pool) const {
+  nodeconfig::NodeFacts facts;
+  int slot = 0;
+  for (const fleet::DataDisk& disk : pool.machine.disks) facts.disk_slots[disk.name] = ++slot;
+  if (spec_.distribution == fleet::Distribution::talos) {
+    const Secret config =
+        nodeconfig::pool_config(fleet_, spec_, pool, facts, cluster_.secrets()).text();
+    return {pool, config, {}, generation_of(spec_, pool, config)};
+  }
+  const fleet::Node node = fleet::make_node(spec_.name, pool, 0);
+  const std::string release = fleet::k3s_release(spec_.kubernetes);
+  const Secret config = nodeconfig::k3s_user_data(
+      {fleet_, spec_, node, facts, release, k3s::credentials_for(cluster_, node.role), ssh_keys_});
+  // Of what the user wrote, so that a newer slipway's wording replaces no node.
+  const Secret inputs(release +
+                      to_json(nodeconfig::k3s_first_boot_inputs(fleet_, spec_, node, ssh_keys_)));
+  return {pool, config, {}, generation_of(spec_, pool, inputs)};
+}
+
 const std::vector<PoolSettings>& Briefing::pools() {
   std::call_once(has_pools_, [this] {
     std::vector<PoolSettings> pools;
-    for (const fleet::Pool* pool : fleet::natively_scaled_pools(spec_)) {
-      nodeconfig::NodeFacts facts;
-      int slot = 0;
-      for (const fleet::DataDisk& disk : pool->machine.disks) facts.disk_slots[disk.name] = ++slot;
-      const Secret config =
-          nodeconfig::pool_config(fleet_, spec_, *pool, facts, cluster_.secrets()).text();
-      pools.push_back({*pool, config, {}, generation_of(spec_, *pool, config)});
-    }
+    for (const fleet::Pool* pool : fleet::natively_scaled_pools(spec_))
+      pools.push_back(settings_of(*pool));
     pools_ = std::move(pools);
   });
   return pools_;
@@ -104,8 +124,7 @@ std::map<std::string, BootImage> Briefing::images_of(const fleet::Pool& pool) co
   std::map<std::string, BootImage> images;
   if (!sources_.contains(pool.name)) return images;
   const Value before = cluster_.state().get({state_key, "pools", pool.name});
-  const bool is_same =
-      before["installer"].text() == nodeconfig::talos_image(fleet_, spec_, pool.talos).installer();
+  const bool is_same = keeps_its_system(fleet_, spec_, pool, cluster_.state());
   for (const auto& [host, source] : sources_.at(pool.name)) {
     if (source.volume) {
       images[host] = {source.volume(), source.boot};
@@ -129,6 +148,7 @@ std::optional<Settings> Briefing::settings() {
   settings.fleet.proxmox = fleet_.proxmox;
   settings.cluster.name = spec_.name;
   settings.cluster.network = spec_.network;
+  settings.cluster.distribution = spec_.distribution;
   settings.cluster.talos.delivery = spec_.talos.delivery;
   for (PoolSettings& pool : settings.pools) {
     pool.images = images_of(pool.pool);
@@ -149,28 +169,34 @@ std::optional<std::vector<Value>> Briefing::objects() {
                                           {"cacert", folder + "ca.crt"},
                                           {"grpc_timeout", "30s"}});
   const pki::Identity client = identity("client");
-  return std::vector{
-      named_object("v1", "ConfigMap", object_name),
-      named_object("coordination.k8s.io/v1", "Lease", object_name),
-      secret_with(object_name, {{settings_key, wanted->text().reveal()}}),
-      secret_with(std::string(object_name) + "-client",
-                  {{fleet::provider_client_file(*spec_.autoscaler), to_yaml(client_config)},
-                   {"tls.crt", client.certificate},
-                   {"tls.key", client.key.reveal()},
-                   {"ca.crt", wanted->client_ca}})};
+  using delivery::bare_object, delivery::secret_object;
+  return std::vector{bare_object("v1", "ConfigMap", object_namespace, object_name),
+                     bare_object("coordination.k8s.io/v1", "Lease", object_namespace, object_name),
+                     secret_object(object_namespace, object_name, {{settings_key, wanted->text()}}),
+                     secret_object(object_namespace, std::string(object_name) + "-client",
+                                   {{fleet::provider_client_file(*spec_.autoscaler),
+                                     Secret(to_yaml(client_config))},
+                                    {"tls.crt", Secret(client.certificate)},
+                                    {"tls.key", client.key},
+                                    {"ca.crt", Secret(wanted->client_ca)}})};
 }
 
 void Briefing::remember() {
   Value pools = cluster_.state().get({state_key, "pools"});
   for (const fleet::Pool* pool : fleet::natively_scaled_pools(spec_)) {
-    Value entry =
-        Value::map({{"installer", nodeconfig::talos_image(fleet_, spec_, pool->talos).installer()},
-                    {"disks", 1 + pool->machine.disks.size()}});
+    Value entry = Value::map(
+        {{"system", system_of(fleet_, spec_, *pool)}, {"disks", 1 + pool->machine.disks.size()}});
     for (const auto& [host, image] : images_of(*pool))
       entry.at("images").set(host, image.to_value());
     pools.set(pool->name, entry);
   }
   cluster_.state().edit([&](Value& data) { data.at(state_key).set("pools", pools); });
+}
+
+bool keeps_its_system(const fleet::Fleet& fleet, const fleet::Cluster& spec,
+                      const fleet::Pool& pool, const node::ClusterState& state) {
+  return state.get({state_key, "pools", pool.name, "system"}).text() ==
+         system_of(fleet, spec, pool);
 }
 
 Value provider_kubeconfig(node::Cluster& cluster, const std::string& server) {

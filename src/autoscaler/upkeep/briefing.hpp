@@ -18,7 +18,8 @@ class Briefing {
  public:
   /// Makes the certificates that the state lacks. `token` gives nullopt until there is one.
   Briefing(const fleet::Fleet& fleet, const fleet::Cluster& spec, node::Cluster& cluster,
-           Allotment offered, std::function<std::optional<Secret>()> token);
+           Allotment offered, std::function<std::optional<Secret>()> token,
+           std::vector<std::string> ssh_keys);
 
   /// `volume` gives "" until the image has its name.
   void add_image(const std::string& pool, const std::string& host,
@@ -44,6 +45,7 @@ class Briefing {
   };
 
   void make_keys();
+  [[nodiscard]] PoolSettings settings_of(const fleet::Pool& pool) const;
   [[nodiscard]] pki::Identity identity(const char* name) const;
   [[nodiscard]] std::map<std::string, BootImage> images_of(const fleet::Pool& pool) const;
 
@@ -52,11 +54,16 @@ class Briefing {
   node::Cluster& cluster_;
   Allotment offered_;
   std::function<std::optional<Secret>()> token_;
+  std::vector<std::string> ssh_keys_;
   /// By pool, then by host.
   std::map<std::string, std::map<std::string, Source>> sources_;
   std::once_flag has_pools_;
   std::vector<PoolSettings> pools_;
 };
+
+/// Whether the pool was last delivered with the system that the file now gives it.
+bool keeps_its_system(const fleet::Fleet& fleet, const fleet::Cluster& spec,
+                      const fleet::Pool& pool, const node::ClusterState& state);
 
 /// For a provider outside the cluster: a user that may do only what the provider needs.
 Value provider_kubeconfig(node::Cluster& cluster, const std::string& server);

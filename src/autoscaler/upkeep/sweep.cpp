@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "autoscaler/seeds.hpp"
 #include "autoscaler/upkeep/rollout.hpp"
 #include "base/text.hpp"
 
@@ -150,8 +151,21 @@ engine::Outcome Sweep::act(const engine::ReportTransfer& /*report*/) {
         "every VMID of the on-demand nodes to be seen", join(doubts_, "; "), 2min,
         "bring that host back, or let that task end, then run the command again"};
   }
+  if (auto outcome = remove_lost_seed()) return *outcome;
   cluster_.state().commit([](Value& data) { data.erase(state_key); });
   return engine::Done{counted(targets_.size(), "on-demand node") + " gone"};
+}
+
+/// One whose VM was yet to be made, and that no record told of.
+std::optional<engine::Outcome> Sweep::remove_lost_seed() {
+  const std::string storage = cluster_.state().get({state_key, "seedStorage"}).text();
+  if (storage.empty()) return std::nullopt;
+  seed_removal_.poll(inventory_.api());
+  if (auto outcome = seed_removal_.unsettled()) return outcome;
+  const auto seeds = find_seeds(inventory_, owner_.cluster_id, storage);
+  if (seeds.empty()) return std::nullopt;
+  cluster_.state().fence();
+  return seed_removal_.start(proxmox::delete_file(inventory_.api(), seeds.front()));
 }
 
 engine::Outcome Sweep::remove(Target& target) {

@@ -43,6 +43,7 @@ class Sweep final : public engine::Resource, private vm::Journal {
   void take_note(const std::optional<Record>& record);
   std::vector<Target*> next_targets();
   engine::Outcome remove(Target& target);
+  std::optional<engine::Outcome> remove_lost_seed();
 
   node::Cluster& cluster_;
   vm::Inventory& inventory_;
@@ -51,6 +52,7 @@ class Sweep final : public engine::Resource, private vm::Journal {
   Eviction eviction_;
   std::list<Target> targets_;
   std::vector<std::string> doubts_;
+  vm::TaskWatch seed_removal_;
   bool has_surveyed_ = false;
   /// The search for markers was made after the last VM had gone.
   bool has_searched_last_ = false;

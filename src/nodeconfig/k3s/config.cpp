@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
 
@@ -12,7 +13,7 @@ namespace slipway::nodeconfig {
 namespace {
 
 /// The rest of `k3s.config` may hold a server's secrets, so agents get only what they know.
-bool is_agent_setting(std::string key) {
+bool is_agent_setting(const std::string& key) {
   static const std::vector<std::string> keys = split(
       "airgap-extra-registry alsologtostderr bind-address container-runtime-endpoint debug "
       "default-runtime disable-apiserver-lb disable-default-registry-endpoint docker enable-pprof "
@@ -22,7 +23,6 @@ bool is_agent_setting(std::string key) {
       "node-taint nonroot-devices pause-image prefer-bundled-bin private-registry "
       "protect-kernel-defaults resolv-conf selinux snapshotter v vmodule vpn-auth vpn-auth-file",
       ' ');
-  if (key.ends_with('+')) key.pop_back();
   return is_one_of(key, keys);
 }
 
@@ -32,13 +32,8 @@ std::string pinned_token(const K3sCredentials& credentials, std::string_view use
                      password.reveal());
 }
 
-/// k3s takes one value or a list for a flag that may repeat.
-std::vector<std::string> values_of(const Value& setting) {
-  return setting.is_scalar() ? std::vector{setting.text()} : setting.to_strings();
-}
-
 void add_values(Value& config, std::string_view key, const std::vector<std::string>& values) {
-  std::vector<std::string> all = values_of(config[key]);
+  std::vector<std::string> all = k3s_flag_values(config[key]);
   for (const std::string& value : values) {
     if (!is_one_of(value, all)) all.push_back(value);
   }
@@ -79,6 +74,14 @@ void set_registration(Value& config, const K3sNode& node) {
 }
 
 }  // namespace
+
+std::string k3s_node_password(const Secret& key, const std::string& node) {
+  return hex_encode(hmac_sha256(key.reveal(), node)).substr(0, 32) + "\n";
+}
+
+std::vector<std::string> k3s_flag_values(const Value& setting) {
+  return setting.is_scalar() ? std::vector{setting.text()} : setting.to_strings();
+}
 
 Value k3s_user_config(const fleet::Cluster& cluster, fleet::Role role) {
   Value config = Value::map();
@@ -138,10 +141,10 @@ Value k3s_critical_settings(const fleet::Cluster& cluster) {
                                           {"flannel-backend", "vxlan"},
                                           {"flannel-external-ip", "false"},
                                           {"secrets-encryption", "true"}}) {
-    const std::string value = join(values_of(config[key]), ",");
+    const std::string value = join(k3s_flag_values(config[key]), ",");
     if (!value.empty() && value != usual) settings.set(key, value);
   }
-  if (is_one_of("servicelb", split(join(values_of(config["disable"]), ","), ',')))
+  if (is_one_of("servicelb", split(join(k3s_flag_values(config["disable"]), ","), ',')))
     settings.set("disable", "servicelb");
   return settings;
 }

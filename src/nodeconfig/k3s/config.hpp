@@ -44,6 +44,8 @@ struct K3sNode {
 
 /// The Secret in kube-system from which servers read where their snapshots go.
 inline constexpr const char* k3s_snapshot_secret = "slipway-etcd-snapshots";
+inline constexpr const char* k3s_config_path = "/etc/rancher/k3s/config.yaml";
+inline constexpr const char* k3s_node_password_path = "/etc/rancher/node/password";
 inline constexpr const char* k3s_mirror_ca_path = "/etc/rancher/k3s/mirror-ca.crt";
 
 /// Holds tokens.
@@ -51,6 +53,12 @@ Value k3s_config(const K3sNode& node);
 /// Null without mirrors.
 Value k3s_registries(const fleet::Mirrors& mirrors);
 
+/// Servers hold each node name to the first password that came with it, so a node's successor
+/// needs the same one.
+std::string k3s_node_password(const Secret& key, const std::string& node);
+
+/// k3s takes one value or a list for a flag that may repeat.
+std::vector<std::string> k3s_flag_values(const Value& setting);
 /// The part of `k3s.config` that a node of this role reads.
 Value k3s_user_config(const fleet::Cluster& cluster, fleet::Role role);
 /// The settings in which a server must agree with the others to be let in, with defaults left out.

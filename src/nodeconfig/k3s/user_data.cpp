@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
-#include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
@@ -15,6 +14,7 @@ namespace slipway::nodeconfig {
 namespace {
 
 constexpr const char* owner_only = "0600";
+const std::vector<std::string> own_packages = {"curl", "qemu-guest-agent"};
 
 void add_file(Value& data, const std::string& path, std::string_view content,
               const char* permissions = "0644") {
@@ -63,14 +63,11 @@ void add_authorities(Value& data, const K3sAuthorities& authorities) {
 
 void add_k3s_files(Value& data, const K3sNode& node) {
   const K3sCredentials& credentials = node.credentials;
-  add_file(data, "/etc/rancher/k3s/config.yaml", to_yaml(k3s_config(node)), owner_only);
+  add_file(data, k3s_config_path, to_yaml(k3s_config(node)), owner_only);
   if (credentials.founding) add_authorities(data, *credentials.founding);
-  // Servers hold each node name to the first password that came with it, so a node's successor
-  // needs the same one.
   const Secret& key = node.node.role == fleet::Role::control_plane ? credentials.server_password
                                                                    : credentials.agent_password;
-  add_file(data, "/etc/rancher/node/password",
-           hex_encode(hmac_sha256(key.reveal(), node.node.name)).substr(0, 32) + "\n", owner_only);
+  add_file(data, k3s_node_password_path, k3s_node_password(key, node.node.name), owner_only);
   if (const Value registries = k3s_registries(node.fleet.mirrors); !registries.is_null()) {
     add_file(data, "/etc/rancher/k3s/registries.yaml", to_yaml(registries), owner_only);
     if (!node.fleet.mirrors.tls.ca.empty())
@@ -82,13 +79,27 @@ void add_k3s_files(Value& data, const K3sNode& node) {
   }
 }
 
+/// Those that are given by a Debian package's name alone.
+std::vector<std::string> plain_packages(const K3sNode& node) {
+  std::vector<std::string> names = own_packages;
+  for (const Value& package : node.cluster.cloud_init.user_data["packages"].items()) {
+    const std::string& name = package.text();
+    if (!name.empty() && name.front() != '-' && !is_one_of(name, names) &&
+        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-.") == std::string::npos) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
 void add_installation(Value& data, const K3sNode& node, const std::vector<std::string>& mounts) {
   const bool is_server = node.node.role == fleet::Role::control_plane;
-  add_file(data, "/etc/slipway/first-boot.env",
-           fmt::format("INSTALL_K3S_VERSION={}\nINSTALL_K3S_EXEC={}\nSERVICE={}\n"
-                       "DATA_MOUNTS=\"{}\"\nDONE_MARK=/etc/slipway/installed\n",
-                       node.release, is_server ? "server" : "agent",
-                       is_server ? "k3s" : "k3s-agent", join(mounts, " ")));
+  add_file(
+      data, "/etc/slipway/first-boot.env",
+      fmt::format("INSTALL_K3S_VERSION={}\nINSTALL_K3S_EXEC={}\nSERVICE={}\n"
+                  "PACKAGES=\"{}\"\nDATA_MOUNTS=\"{}\"\nDONE_MARK=/etc/slipway/installed\n",
+                  node.release, is_server ? "server" : "agent", is_server ? "k3s" : "k3s-agent",
+                  join(plain_packages(node), " "), join(mounts, " ")));
   add_file(data, "/etc/slipway/install-k3s", guest_files::install_script, "0755");
   add_file(data, "/etc/slipway/grow-root", guest_files::grow_script, "0755");
   add_file(data, "/etc/systemd/system/slipway-install-k3s.service", guest_files::install_unit);
@@ -125,7 +136,7 @@ Secret k3s_user_data(const K3sNode& node) {
   Value data = Value::map({{"hostname", node.node.name},
                            {"manage_etc_hosts", true},
                            {"package_update", true},
-                           {"packages", Value::list({"curl", "qemu-guest-agent"})}});
+                           {"packages", Value::strings(own_packages)}});
   if (!node.ssh_keys.empty()) data.set("ssh_authorized_keys", Value::strings(node.ssh_keys));
   if (const auto& servers = node.cluster.network.ntp; !servers.empty())
     data.at("ntp").set("enabled", true).set("servers", Value::strings(servers));

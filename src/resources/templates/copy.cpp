@@ -83,6 +83,18 @@ Sighting Sighting::of(vm::Inventory& inventory, const Value& entry) {
   return read_on(inventory.api(), {guest->host, vmid}, entry).value_or(undecided);
 }
 
+std::string find_boot_volume(vm::Inventory& inventory, state::Repository& repository,
+                             const std::string& key, const std::string& boot_slot) {
+  const Sighting seen = Sighting::of(inventory, entry_at(repository, key));
+  if (seen.state != State::ours || seen.config["template"] != "1") return {};
+  // The task that makes it a template renames its disks last.
+  for (const proxmox::Upid& task :
+       proxmox::running_tasks(inventory.api(), seen.place.host, seen.place.vmid)) {
+    if (proxmox::task_type(task) == "qmtemplate") return {};
+  }
+  return vm::Drive::parse(seen.config[boot_slot]).volume;
+}
+
 std::string Copy::key_of(const Terms& terms) {
   const Source& source = terms.source;
   return fmt::format("{}/{}-{}{}", terms.host, source.place.vmid, source.fingerprint,

@@ -33,6 +33,11 @@ struct Sighting {
   static Sighting of(vm::Inventory& inventory, const Value& entry);
 };
 
+/// The boot disk of the copy with that key as it is now, or "" until the copy is whole. Unlike a
+/// Copy, it may be asked from any thread.
+std::string find_boot_volume(vm::Inventory& inventory, state::Repository& repository,
+                             const std::string& key, const std::string& boot_slot);
+
 /// A copy of the template is on a host: cloned beside the original, moved, and made a template.
 class Copy final : public engine::Resource {
  public:
