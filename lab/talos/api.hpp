@@ -7,8 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.hpp"
-#include "base/rpc.hpp"
+#include "base/rpc_refusal.hpp"
 #include "lab/talos/node.hpp"
 
 namespace slipway::lab::talos {
@@ -17,14 +16,7 @@ namespace slipway::lab::talos {
 RpcResponse answer(World& world, Ipv4 address, const RpcRequest& request);
 
 /// A gRPC status. Any other Error becomes `unknown`, as a plain Go error does.
-class Refusal : public Error {
- public:
-  Refusal(RpcCode code, const std::string& message) : Error(message), code_(code) {}
-  [[nodiscard]] RpcCode code() const { return code_; }
-
- private:
-  RpcCode code_;
-};
+using Refusal = RpcRefusal;
 
 struct ApiCall {
   World& world;

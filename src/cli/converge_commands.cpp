@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "cli/execution.hpp"
 #include "cli/text_views.hpp"
-#include "compose/checks.hpp"
 #include "compose/convergence.hpp"
 #include "compose/lock_file.hpp"
 
@@ -17,7 +16,6 @@ namespace {
 std::vector<std::string> prepare(Context& context, const std::string& operation = {}) {
   compose::Workspace& workspace = context.workspace();
   std::vector<std::string> clusters = context.clusters();
-  compose::refuse_unbuilt_features(workspace.fleet(), clusters);
   // Before a key file or a lease is made.
   workspace.proxmox();
   workspace.open_state(operation.empty() ? std::vector<std::string>() : clusters, operation);

@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "cli/execution.hpp"
-#include "compose/checks.hpp"
 #include "compose/convergence.hpp"
 
 namespace slipway::cli {
@@ -35,7 +34,6 @@ ExitStatus act_on_nodes(Context& context, const std::string& operation,
     (requests.*request).insert(node);
     if (!is_one_of(cluster, clusters)) clusters.push_back(cluster);
   }
-  compose::refuse_unbuilt_features(workspace.fleet(), clusters);
   workspace.open_state(clusters, operation);
   for (const auto& [node, cluster] : homes) {
     // The plan says whose they are.

@@ -10,9 +10,6 @@
 
 namespace slipway::compose {
 
-/// Throws InputError naming each feature that these clusters use and that `apply` cannot yet do.
-void refuse_unbuilt_features(const fleet::Fleet& fleet, const std::vector<std::string>& clusters);
-
 /// The hosts that the file names exist and can take writes.
 engine::Diff check_hosts(Workspace& workspace);
 /// No VM carries one of these clusters' markers without being in its state.

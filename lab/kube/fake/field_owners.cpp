@@ -212,6 +212,10 @@ Value apply_fields(const Value& live, const Value& applied, const std::string& m
 }
 
 void record_update(const Value& before, Value& after, const std::string& manager) {
+  if (after["metadata"]["managedFields"] == Value::list({Value::map()})) {
+    after.at("metadata").erase("managedFields");
+    return;
+  }
   const Leaves old_leaves = leaves_of(before);
   const Leaves new_leaves = leaves_of(after);
   Owners owners = owners_of(before);

@@ -18,6 +18,18 @@
 
 namespace slipway::lab::kube::fake {
 
+namespace {
+
+/// Whether a strategic merge could differ from a plain one.
+bool needs_strategy(const Value& patch) {
+  return patch.is_list() || std::ranges::any_of(patch.entries(), [](const Value::Entry& entry) {
+           return entry.key.starts_with('$') ||
+                  (entry.key != "managedFields" && needs_strategy(entry.value));
+         });
+}
+
+}  // namespace
+
 struct Server::Call {
   const User& user;
   const ApiRequest& request;
@@ -178,7 +190,13 @@ ApiReply Server::list(const Call& call) const {
 
 ApiReply Server::patch(const Call& call) {
   if (call.is_apply()) return apply(call);
-  if (!call.request.content_type.starts_with(merge_patch_type)) {
+  const std::string& type = call.request.content_type;
+  const bool is_strategic =
+      type.starts_with("application/strategic-merge-patch+json") &&
+      std::ranges::count(builtin_kinds(), call.target.kind.api_version, &Kind::api_version) > 0;
+  if (is_strategic && needs_strategy(call.request.body))
+    throw bad_request("this server takes a strategic patch only without lists and directives");
+  if (!is_strategic && !type.starts_with(merge_patch_type)) {
     throw Refusal(415, "UnsupportedMediaType", "415: Unsupported Media Type");
   }
   const Value& before = existing(call.target);

@@ -32,6 +32,14 @@ std::optional<std::string> storage_problem(const HostFacts& facts, const std::st
 
 }  // namespace
 
+std::vector<std::string> candidate_hosts(const proxmox::Listing& listing, const fleet::Node& node) {
+  if (!node.hosts.empty()) return node.hosts;
+  std::vector<std::string> all;
+  all.reserve(listing.hosts.size());
+  for (const proxmox::Host& host : listing.hosts) all.push_back(host.name);
+  return all;
+}
+
 std::optional<std::string> why_unfit(Inventory& inventory, const Spec& spec,
                                      const std::string& host) {
   const auto listing = inventory.listing();

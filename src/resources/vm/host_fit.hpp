@@ -11,6 +11,9 @@
 
 namespace slipway::vm {
 
+/// The hosts that the node names, or else all.
+std::vector<std::string> candidate_hosts(const proxmox::Listing& listing, const fleet::Node& node);
+
 /// Why the host is no place for it: it is down, or lacks a storage, a device or the cores.
 std::optional<std::string> why_unfit(Inventory& inventory, const Spec& spec,
                                      const std::string& host);

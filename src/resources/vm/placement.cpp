@@ -55,10 +55,7 @@ void Placement::vacate(const VmRecord& record) {
 }
 
 std::string Placement::place(const Spec& spec, const std::string& preferred) {
-  std::vector<std::string> candidates = spec.node.hosts;
-  if (candidates.empty()) {
-    for (const proxmox::Host& host : listing_->hosts) candidates.push_back(host.name);
-  }
+  const std::vector<std::string> candidates = candidate_hosts(*listing_, spec.node);
   const Bytes memory = spec.node.machine.memory;
   const auto rank = [&](const std::string& host) {
     return std::tuple(host != preferred, pool_members_[pool_key(spec)][host], -free_memory(host));
