@@ -38,7 +38,7 @@ TEST(Install, ThePackageNamesItsLibrariesAndRunsTheQuickstartInTheLab) {
   const std::string package = folder / ("out/" + list_directory(folder / "out").at(0));
   const std::string depends = output_of({"dpkg-deb", "--field", package, "Depends"});
   for (const char* name :
-       {"ca-certificates", "libc6 (>=", "libcurl4", "libgrpc++", "libsodium", "libssl3"}) {
+       {"ca-certificates", "git", "libc6 (>=", "libcurl4", "libgrpc++", "libsodium", "libssl3"}) {
     EXPECT_THAT(depends, HasSubstr(name));
   }
   output_of({"dpkg-deb", "--extract", package, folder / "root"});
