@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/byte_buffer_reader.h>
 #include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
@@ -40,6 +41,8 @@ grpc_completion_queue* shared_queue() {
   static grpc_completion_queue* const queue = [] {
     // gRPC logs each refused handshake, which here is routine.
     gpr_set_log_function([](gpr_log_func_args*) {});
+    // Debian's build tracks the order of every lock that gRPC takes, unless told not to.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc_init();
     grpc_completion_queue* made = grpc_completion_queue_create_for_next(nullptr);
     std::thread([made] {
