@@ -48,7 +48,7 @@ std::optional<Time> parse_time(std::string_view text) {
   std::tm zone{};
   const char* end = strptime(tail.c_str() + zone_at, "%z", &zone);
   const auto fraction = parse_real("0" + tail.substr(0, zone_at));
-  if (end == nullptr || *end != '\0' || !fraction) return std::nullopt;
+  if (end == nullptr || *end != '\0' || !fraction || *fraction > 1) return std::nullopt;
   return Time(std::chrono::seconds(timegm(&parts) - zone.tm_gmtoff)) +
          Duration(static_cast<Duration::rep>(*fraction * 1000));
 }

@@ -11,6 +11,7 @@ namespace slipway {
 namespace {
 
 constexpr std::size_t longest_shown_line = 200;
+constexpr std::size_t longest_shown_text = 2000;
 
 std::string sort_and_render(std::vector<Diagnostic>& diagnostics) {
   const auto identity = [](const Diagnostic& d) {
@@ -28,15 +29,17 @@ std::string sort_and_render(std::vector<Diagnostic>& diagnostics) {
 
 std::string render(const Diagnostic& diagnostic) {
   const auto [line, column] = diagnostic.mark;
-  std::string text = diagnostic.file;
+  std::string text = printable(diagnostic.file, longest_shown_text);
   if (line > 0) text += fmt::format(":{}:{}", line, column);
-  text += fmt::format(": error: {}\n", printable(diagnostic.problem, 2000));
+  text += fmt::format(": error: {}\n", printable(diagnostic.problem, longest_shown_text));
   std::string shown = diagnostic.source_line;
   if (!shown.empty() && shown.size() <= longest_shown_line && column > 0) {
-    std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, ' ');
+    std::ranges::replace_if(shown, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
     text += fmt::format("{:>5} | {}\n      | {:>{}}\n", line, shown, '^', column);
   }
-  if (!diagnostic.hint.empty()) text += fmt::format("  hint: {}\n", diagnostic.hint);
+  if (!diagnostic.hint.empty()) {
+    text += fmt::format("  hint: {}\n", printable(diagnostic.hint, longest_shown_text));
+  }
   return text;
 }
 

@@ -9,12 +9,21 @@
 #include "base/text.hpp"
 
 namespace slipway {
+namespace {
+
+/// Of three bytes, or four digits. OpenSSL counts in an int, which a large backup would overflow.
+constexpr std::size_t groups_at_once = 1 << 16;
+
+}  // namespace
 
 std::string base64_encode(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                  reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
+  for (std::size_t group = 0; 3 * group < bytes.size(); group += groups_at_once) {
+    const std::string_view part = bytes.substr(3 * group, 3 * groups_at_once);
+    EVP_EncodeBlock(reinterpret_cast<unsigned char*>(&text[4 * group]),
+                    reinterpret_cast<const unsigned char*>(part.data()),
+                    static_cast<int>(part.size()));
+  }
   return text;
 }
 
@@ -32,10 +41,13 @@ std::optional<std::string> base64_decode(std::string_view text) {
   const std::size_t size = digits.size() * 3 / 4;
   digits.append((4 - digits.size() % 4) % 4, '=');
   std::string bytes(digits.size() / 4 * 3, '\0');
-  if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      reinterpret_cast<const unsigned char*>(digits.data()),
-                      static_cast<int>(digits.size())) < 0) {
-    return std::nullopt;
+  for (std::size_t group = 0; 4 * group < digits.size(); group += groups_at_once) {
+    const auto part = std::string_view(digits).substr(4 * group, 4 * groups_at_once);
+    if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(&bytes[3 * group]),
+                        reinterpret_cast<const unsigned char*>(part.data()),
+                        static_cast<int>(part.size())) < 0) {
+      return std::nullopt;
+    }
   }
   bytes.resize(size);
   return bytes;

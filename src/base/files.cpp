@@ -22,6 +22,14 @@ void check(const std::error_code& error, std::string_view verb, const std::strin
   if (error) throw Error(fmt::format("cannot {} {}: {}", verb, path, error.message()));
 }
 
+/// Absolute, since programs that are given paths in it may run in another folder.
+std::string temporary_folder() {
+  std::error_code error;
+  const fs::path folder = fs::temp_directory_path(error);
+  if (error) throw Error("cannot use the temporary folder: " + error.message(), "check TMPDIR");
+  return fs::absolute(folder, error).string();
+}
+
 bool write_all(const Descriptor& file, std::string_view content) {
   while (!content.empty()) {
     const ssize_t written = ::write(file.get(), content.data(), content.size());
@@ -122,8 +130,7 @@ std::string parent_path(const std::string& path) {
 }
 
 TempDir::TempDir(const std::string& parent)
-    : path_(join_path(parent.empty() ? fs::temp_directory_path().string() : parent,
-                      "slipway-XXXXXX")) {
+    : path_(join_path(parent.empty() ? temporary_folder() : parent, "slipway-XXXXXX")) {
   if (::mkdtemp(path_.data()) == nullptr) throw_system_error("create the folder", path_);
 }
 

@@ -1,7 +1,9 @@
 #include "base/json.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <unordered_map>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -12,6 +14,27 @@ namespace slipway {
 namespace {
 
 using Json = nlohmann::json;
+
+bool has_repeated_key(const Value& map) {
+  std::vector<std::string_view> keys;
+  keys.reserve(map.size());
+  for (const Value::Entry& entry : map.entries()) keys.emplace_back(entry.key);
+  std::ranges::sort(keys);
+  return std::ranges::adjacent_find(keys) != keys.end();
+}
+
+/// A repeated key's last value wins, as in Go and in browsers.
+Value without_repeated_keys(Value map) {
+  Value result;
+  std::vector<Value::Entry>& entries = result.edit_entries();
+  std::unordered_map<std::string, std::size_t> places;
+  for (Value::Entry& entry : map.edit_entries()) {
+    const auto [place, is_new] = places.emplace(entry.key, entries.size());
+    if (is_new) entries.emplace_back();
+    entries[place->second] = std::move(entry);
+  }
+  return result;
+}
 
 class TreeBuilder final : public nlohmann::json_sax<Json> {
  public:
@@ -30,7 +53,11 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
     open_.back().edit_entries().push_back({std::move(text), Value()});
     return true;
   }
-  bool end_object() override { return close(); }
+  bool end_object() override {
+    Value& map = open_.back();
+    if (has_repeated_key(map)) map = without_repeated_keys(std::move(map));
+    return close();
+  }
   bool start_array(std::size_t /*size*/) override { return open(Value::list()); }
   bool end_array() override { return close(); }
   bool parse_error(std::size_t position, const std::string& /*token*/,
@@ -42,8 +69,11 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
 
  private:
   static constexpr std::size_t max_depth = 256;
+  /// A value of two bytes in the text takes a hundred in the tree.
+  static constexpr std::size_t max_values = 2'000'000;
 
   bool add(Value value) {
+    if (++values_ > max_values) throw Error(fmt::format("JSON has over {} values", max_values));
     if (open_.empty()) {
       root_ = std::move(value);
     } else if (open_.back().is_list()) {
@@ -68,6 +98,7 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
 
   Value root_;
   std::vector<Value> open_;
+  std::size_t values_ = 0;
 };
 
 void write_string(std::string& out, const std::string& text) {
@@ -117,6 +148,10 @@ void write(std::string& out, const Value& value, int depth) {
 }  // namespace
 
 Value parse_json(std::string_view text) {
+  // The library takes a NUL for the end of the text.
+  if (const std::size_t at = text.find('\0'); at != std::string_view::npos) {
+    throw Error(fmt::format("not valid JSON at byte {}", at + 1));
+  }
   TreeBuilder builder;
   Json::sax_parse(text.begin(), text.end(), &builder);
   return builder.take();

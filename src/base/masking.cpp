@@ -37,18 +37,10 @@ std::size_t bootstrap_token(std::string_view text) {
   return std::count_if(text.begin(), text.begin() + length, is_lower_or_digit) == 22 ? length : 0;
 }
 
-/// `rest` follows a URL's `://`. Appends the URL's public parts and gives its length.
-std::size_t mask_url(std::string_view rest, std::string& result) {
-  std::string_view url = rest.substr(0, rest.find_first_of(" \t\r\n\"'"));
-  const std::size_t length = url.size();
-  if (const auto at = url.substr(0, url.find('/')).rfind('@'); at != none) {
-    result += masked;
-    url.remove_prefix(at);
-  }
-  const auto query = url.find('?');
-  result += mask_credentials(url.substr(0, query));
-  if (query != none) result.append("?").append(masked);
-  return length;
+/// How much of `url`, which follows a `://`, is a user and a password.
+std::size_t user_information(std::string_view url) {
+  const auto at = url.substr(0, url.find('/')).rfind('@');
+  return at == none ? 0 : at;
 }
 
 }  // namespace
@@ -66,6 +58,7 @@ bool is_sensitive_key(std::string_view key) {
 std::string mask_credentials(std::string_view text) {
   std::string result;
   bool starts_word = true;
+  std::size_t left_of_url = 0;
   while (!text.empty()) {
     std::size_t length = pem_block(text);
     if (length == 0 && starts_word) length = base64_run(text);
@@ -73,13 +66,18 @@ std::string mask_credentials(std::string_view text) {
     if (length > 0) {
       result += masked;
     } else if (text.starts_with("://")) {
-      result += "://";
-      length = 3 + mask_url(text.substr(3), result);
+      if (left_of_url == 0) left_of_url = std::min(text.find_first_of(" \t\r\n\"'"), text.size());
+      length = 3 + user_information(text.substr(3, left_of_url - 3));
+      result.append("://").append(length > 3 ? masked : "");
+    } else if (left_of_url > 0 && text.starts_with('?')) {
+      result.append("?").append(masked);
+      length = left_of_url;
     } else {
       result += text.front();
       length = 1;
     }
     starts_word = !is_base64(text[length - 1]);
+    left_of_url -= std::min(length, left_of_url);
     text.remove_prefix(length);
   }
   return result;

@@ -17,6 +17,9 @@
 namespace slipway {
 namespace {
 
+/// Of each stream. The largest charts render to a few megabytes.
+constexpr off_t largest_output = 128 << 20;
+
 /// A child's standard stream, held in memory. Unlike a pipe it never fills, so nothing has to
 /// pump it, and unlike a temporary file it keeps secrets off the disk.
 class MemoryStream {
@@ -30,6 +33,10 @@ class MemoryStream {
   }
 
   [[nodiscard]] int descriptor() const { return file_.get(); }
+  [[nodiscard]] bool is_overfull() const {
+    struct stat info{};
+    return ::fstat(file_.get(), &info) == 0 && info.st_size > largest_output;
+  }
   [[nodiscard]] std::string content() const {
     return read_file(fmt::format("/proc/self/fd/{}", file_.get()));
   }
@@ -41,7 +48,12 @@ class MemoryStream {
 std::vector<char*> c_array(const std::vector<std::string>& texts) {
   std::vector<char*> pointers;
   pointers.reserve(texts.size() + 1);
-  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
+  for (const std::string& text : texts) {
+    if (text.find('\0') != std::string::npos) {
+      throw Error("an argument or a variable for a program holds a NUL character");
+    }
+    pointers.push_back(const_cast<char*>(text.c_str()));
+  }
   pointers.push_back(nullptr);
   return pointers;
 }
@@ -57,6 +69,8 @@ pid_t spawn(const Command& command, const std::vector<int>& streams) {
   std::vector<std::string> assignments;
   assignments.reserve(environment.size());
   for (const auto& [key, value] : environment) assignments.push_back(key + "=" + value);
+  const std::vector<char*> arguments = c_array(command.arguments);
+  const std::vector<char*> variables = c_array(assignments);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -67,20 +81,22 @@ pid_t spawn(const Command& command, const std::vector<int>& streams) {
     posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
   }
   pid_t child = 0;
-  const int failure = posix_spawn(&child, program->c_str(), &actions, nullptr,
-                                  c_array(command.arguments).data(), c_array(assignments).data());
+  const int failure =
+      posix_spawn(&child, program->c_str(), &actions, nullptr, arguments.data(), variables.data());
   posix_spawn_file_actions_destroy(&actions);
   errno = failure;
   if (failure != 0) throw_system_error("run", name);
   return child;
 }
 
-int await_exit(pid_t child, const Command& command) {
+int await_exit(pid_t child, const Command& command,
+               const std::function<bool()>& has_said_too_much) {
   SystemClock clock;
   const Duration start = clock.elapsed();
   int status = 0;
   while (::waitpid(child, &status, WNOHANG) != child) {
     const Duration waited = clock.elapsed() - start;
+    if (has_said_too_much()) ::kill(child, SIGKILL);
     if (waited > command.timeout) {
       ::kill(child, SIGKILL);
       ::waitpid(child, &status, 0);
@@ -111,7 +127,12 @@ CommandResult run(const Command& command) {
   const MemoryStream out;
   const MemoryStream err;
   const pid_t child = spawn(command, {in.descriptor(), out.descriptor(), err.descriptor()});
-  const int status = await_exit(child, command);
+  const auto has_said_too_much = [&] { return out.is_overfull() || err.is_overfull(); };
+  const int status = await_exit(child, command, has_said_too_much);
+  if (has_said_too_much()) {
+    throw Error(fmt::format("{} printed more than {} MiB", command.arguments.front(),
+                            largest_output >> 20));
+  }
   return {status, out.content(), err.content()};
 }
 

@@ -79,6 +79,8 @@ class Reader {
   }
 
  private:
+  static constexpr std::size_t allowed_growth = 4;
+
   struct Anchor {
     Value value;
     std::size_t values = 0;
@@ -123,7 +125,6 @@ class Reader {
       fail(mark, fmt::format("nested more than {} levels deep", options_.max_depth),
            "flatten the structure");
     }
-    constexpr std::size_t allowed_growth = 4;
     if (values_ > options_.max_values || bytes_ > allowed_growth * options_.max_bytes) {
       fail(mark,
            fmt::format("more than {} values or {} bytes once aliases are expanded",
@@ -156,10 +157,21 @@ class Reader {
     }
     value.set_mark(mark);
     if (!anchor.empty()) {
-      anchors_[anchor] = {value, values_ - values_before, bytes_ - bytes_before, deepest_ - depth};
+      keep(anchor, {value, values_ - values_before, bytes_ - bytes_before, deepest_ - depth});
     }
     deepest_ = std::max(deepest_, deepest_before);
     return value;
+  }
+
+  /// Anchors inside anchors are each a copy, so these count too.
+  void keep(const std::string& name, Anchor anchor) {
+    kept_values_ += anchor.values;
+    kept_bytes_ += anchor.bytes;
+    if (kept_values_ > allowed_growth * options_.max_values ||
+        kept_bytes_ > allowed_growth * options_.max_bytes) {
+      fail(anchor.value.mark(), "too much is anchored", "use fewer anchors inside anchors");
+    }
+    anchors_[name] = std::move(anchor);
   }
 
   Value read_alias(Mark mark, std::size_t depth) {
@@ -251,6 +263,8 @@ class Reader {
   std::unordered_map<std::string, Anchor> anchors_;
   std::size_t values_ = 0;
   std::size_t bytes_ = 0;
+  std::size_t kept_values_ = 0;
+  std::size_t kept_bytes_ = 0;
   std::size_t deepest_ = 0;
 };
 

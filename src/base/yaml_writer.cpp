@@ -86,6 +86,17 @@ void write_leaf(std::string& out, const Value& value, std::size_t indent) {
   out += '\n';
 }
 
+void write_key(std::string& out, const std::string& key, std::size_t indent) {
+  // Readers look only this far ahead for the colon after a key that no `?` announces.
+  constexpr std::size_t longest_simple_key = 1024;
+  const std::string text = one_line(key);
+  if (text.size() < longest_simple_key) {
+    out += text;
+  } else {
+    out.append("? ").append(text).append(1, '\n').append(indent, ' ');
+  }
+}
+
 /// The first line is already indented; `indent` applies to the following ones.
 void write_block(std::string& out, const Value& value, std::size_t indent) {
   if (value.empty()) return write_leaf(out, value, indent);
@@ -97,7 +108,8 @@ void write_block(std::string& out, const Value& value, std::size_t indent) {
       continue;
     }
     const Value::Entry& entry = value.entries()[i];
-    out.append(one_line(entry.key)).append(entry.value.empty() ? ": " : ":\n");
+    write_key(out, entry.key, indent);
+    out += entry.value.empty() ? ": " : ":\n";
     if (!entry.value.empty()) out.append(indent + 2, ' ');
     write_block(out, entry.value, indent + 2);
   }

@@ -105,6 +105,7 @@ struct Demand {
 
 void check_nics(const Fleet& fleet, const Cluster& cluster, const Machine& machine, int machines,
                 std::map<Cidr, Demand>& demands, Problems& problems) {
+  if (machine.nics.empty()) return;
   std::vector<Subnet> others = internal_subnets(cluster.network);
   for (const Cluster& any : fleet.clusters) {
     if (!has_plan(any.network)) continue;

@@ -308,8 +308,10 @@ void check_required(const Field& field, Problems& problems) {
       (field["chart"].written() || field["manifests"].written() || field["git"].written());
   for (const Key& key : field.shape().keys) {
     if (!key.required || field[key.name].written() || is_own_component) continue;
+    const std::string& about = key.description;
     problems.add(field.mark(), fmt::format("{} needs \"{}\"", place(field.path()), key.name),
-                 "add it. " + key.description);
+                 fmt::format("add it ({}{})", to_lower(about.substr(0, 1)),
+                             about.substr(1, about.size() - 2)));
   }
   for (const Field& entry : field.entries()) {
     const bool is_layer =

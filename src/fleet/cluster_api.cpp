@@ -9,12 +9,6 @@
 namespace slipway::fleet {
 namespace {
 
-bool has_autoscaled_pool(const Value& merged) {
-  return std::ranges::any_of(merged["workers"].entries(), [](const Value::Entry& pool) {
-    return pool.value["autoscale"].is_map();
-  });
-}
-
 /// Each with the place that asks for it.
 std::map<std::string, Mark> components_for_cluster_api(const Value& file, const std::string& name) {
   std::map<std::string, Mark> needed;
@@ -24,14 +18,18 @@ std::map<std::string, Mark> components_for_cluster_api(const Value& file, const 
   };
   for (const Value::Entry& entry : file["clusters"].entries()) {
     if (!entry.value.is_map()) continue;
-    const Value merged = merge_layers(file, entry.value);
-    const Value& manager = merged["managedBy"];
-    const Value& provider = merged["autoscaler"]["provider"];
+    const Value& layer = entry.value.contains("managedBy") ? entry.value : file["defaults"];
+    const Value& manager = layer["managedBy"];
     if (entry.key != name) {
       if (manager.text() == name) need_stack(manager.mark());
-    } else if (has_autoscaled_pool(merged) && !manager.text().empty()) {
+      continue;
+    }
+    const Value merged = merge_layers(file, entry.value);
+    const Value& provider = merged["autoscaler"]["provider"];
+    if (!has_autoscaled_pool(merged)) continue;
+    if (!manager.text().empty()) {
       needed.emplace("cluster-autoscaler", manager.mark());
-    } else if (has_autoscaled_pool(merged) && provider.text() == "capi") {
+    } else if (provider.text() == "capi") {
       need_stack(provider.mark());
       needed.emplace("cluster-autoscaler", provider.mark());
       // Machines share one Talos config, so only this can give each Node its provider id.

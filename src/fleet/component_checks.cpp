@@ -70,6 +70,17 @@ void check_own_component(const Cluster& cluster, const Component& component, Pro
   }
 }
 
+void check_pod_security(const Component& component, Problems& problems) {
+  if (!component.marks.stated("podSecurity") ||
+      !is_one_of(component.namespace_name, {"kube-system", "default"})) {
+    return;
+  }
+  problems.add(component.marks["podSecurity"],
+               fmt::format("slipway does not label the namespace {}, so podSecurity has no effect",
+                           component.namespace_name),
+               "remove it, or give the component a \"namespace\" of its own");
+}
+
 void check_default_storage(const Cluster& cluster, Problems& problems) {
   std::vector<std::string> names;
   const Component* first_default = nullptr;
@@ -116,6 +127,7 @@ void check_secret_owners(const std::vector<ResolvedComponent>& components, Probl
 void check_components(const Cluster& cluster, const std::vector<ResolvedComponent>& components,
                       Problems& problems) {
   for (const ResolvedComponent& resolved : components) {
+    check_pod_security(*resolved.component, problems);
     if (resolved.entry != nullptr) {
       check_catalog_component(cluster, resolved, problems);
     } else {

@@ -71,9 +71,7 @@ Value merge_layers(const Value& file, const Value& cluster) {
   if (engine.empty() && file["gitops"].is_map()) engine = "argocd";
 
   // So is its autoscaler.
-  const bool scales = std::ranges::any_of(upper["workers"].entries(), [](const Value::Entry& pool) {
-    return pool.value["autoscale"].is_map();
-  });
+  const bool scales = has_autoscaled_pool(upper);
 
   Value merged = Value::map();
   for (const Value::Entry& shared : file["components"].entries()) {
@@ -108,6 +106,12 @@ Value merge_layers(const Value& file, const Value& cluster) {
   }
   wrap_lone_items(merged, shape);
   return merged;
+}
+
+bool has_autoscaled_pool(const Value& cluster) {
+  return std::ranges::any_of(cluster["workers"].entries(), [](const Value::Entry& pool) {
+    return pool.value["autoscale"].is_map();
+  });
 }
 
 Value without_nulls(const Value& map) {

@@ -12,4 +12,6 @@ Value merge_layers(const Value& file, const Value& cluster);
 /// The map without its nulls, at any depth outside lists.
 Value without_nulls(const Value& map);
 
+bool has_autoscaled_pool(const Value& cluster);
+
 }  // namespace slipway::fleet

@@ -145,7 +145,8 @@ Fleet load(const std::string& path, const LoadOptions& options) {
   std::optional<std::string> text;
   attempt(path, found, [&] { text = read_file_if_present(path, max_file_bytes); });
   if (!text && found.empty()) {
-    found.push_back({path, {}, "there is no such file", "name the fleet file with -f"});
+    found.push_back(
+        {path, {}, "there is no such file", "run `slipway init` to write one, or name it with -f"});
   }
   if (!text) throw InputError(std::move(found));
 

@@ -55,6 +55,10 @@ Patch read_patch(const Field& field, const Context& context) {
   } else {
     // talosctl writes a patch's file as @path.
     patch.path = text.substr(text.starts_with('@') ? 1 : 0);
+    if (!formats::path.accepts(patch.path)) {
+      context.problems.add(field.mark(), "this is neither a patch nor a path", formats::path.hint);
+      return patch;
+    }
     const Path file = context.path(patch.path, field.mark());
     patch.file = file.resolved;
     patch.documents = context.read_yaml(file).value_or(std::vector<Value>());

@@ -38,7 +38,8 @@ class CurlTransport::Sessions {
   std::multimap<std::string, std::unique_ptr<Session>> idle_;
 };
 
-CurlTransport::CurlTransport() : sessions_(std::make_unique<Sessions>()) {
+CurlTransport::CurlTransport(ReplyLimits limits)
+    : limits_(limits), sessions_(std::make_unique<Sessions>()) {
   if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) throw Error("cannot initialise libcurl");
 }
 
@@ -51,7 +52,7 @@ HttpResponse CurlTransport::send(const HttpRequest& request) {
   auto session = sessions_->take(key, request.tls);
   CURL* handle = session->handle.get();
   session->tls.apply(handle);
-  HttpResponse response = Exchange(handle, request).perform(session->tls);
+  HttpResponse response = Exchange(handle, request, limits_).perform(session->tls);
   curl_easy_reset(handle);
   sessions_->put_back(key, std::move(session));
   return response;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/http.hpp"
+#include "transport/reply_limits.hpp"
 
 namespace slipway::transport {
 
@@ -10,12 +11,14 @@ namespace slipway::transport {
 /// usual proxy variables.
 class CurlTransport final : public HttpTransport {
  public:
-  CurlTransport();
+  CurlTransport() : CurlTransport(ReplyLimits()) {}
+  explicit CurlTransport(ReplyLimits limits);
   ~CurlTransport() override;
   HttpResponse send(const HttpRequest& request) override;
 
  private:
   class Sessions;
+  ReplyLimits limits_;
   std::unique_ptr<Sessions> sessions_;
 };
 

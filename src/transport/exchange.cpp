@@ -13,8 +13,7 @@
 namespace slipway::transport {
 namespace {
 
-constexpr std::size_t largest_reply = std::size_t{1} << 30;
-constexpr std::size_t most_headers = 1000;
+constexpr Bytes largest_headers = 256 * kib;
 constexpr Duration connect_timeout = 8s;
 /// Proxmox closes a connection idle for 5 s, and a write that races the close may be lost.
 constexpr long longest_idle_seconds = 2;
@@ -52,29 +51,30 @@ struct Exchange::Callbacks {
   }
 
   static std::size_t header(char* data, std::size_t /*one*/, std::size_t size, void* argument) {
-    HttpResponse& response = self(argument).response_;
+    Exchange& exchange = self(argument);
+    if (!exchange.admit(exchange.header_bytes_, size, largest_headers)) return 0;
+    HttpResponse& response = exchange.response_;
     const std::string_view line = trim({data, size});
     if (line.starts_with("HTTP/")) {
       const std::string_view rest = trim(line.substr(std::min(line.find(' '), line.size())));
       response = {.status = static_cast<int>(parse_int(rest.substr(0, 3)).value_or(0)),
                   .reason = std::string(trim(rest.substr(std::min<std::size_t>(3, rest.size()))))};
       // MinIO hangs up unannounced on a PUT that it refuses, which would cost the next write.
-      if (response.status >= 400 && self(argument).request_.method == "PUT") {
-        curl_easy_setopt(self(argument).handle_, CURLOPT_FORBID_REUSE, 1L);
+      if (response.status >= 400 && exchange.request_.method == "PUT") {
+        curl_easy_setopt(exchange.handle_, CURLOPT_FORBID_REUSE, 1L);
       }
     } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
       response.headers.emplace_back(line.substr(0, colon), trim(line.substr(colon + 1)));
     }
-    return response.headers.size() > most_headers ? 0 : size;
+    return size;
   }
 
   static std::size_t write(char* data, std::size_t /*one*/, std::size_t size, void* argument) {
     Exchange& exchange = self(argument);
+    if (!exchange.admit(exchange.body_bytes_, size, exchange.body_limit())) return 0;
     if (exchange.download_ && exchange.response_.status == 200) {
       return std::fwrite(data, 1, size, exchange.download_.get());
     }
-    exchange.is_too_large_ = exchange.response_.body.size() + size > largest_reply;
-    if (exchange.is_too_large_) return 0;
     exchange.response_.body.append(data, size);
     return size;
   }
@@ -88,9 +88,10 @@ struct Exchange::Callbacks {
   }
 };
 
-Exchange::Exchange(CURL* handle, const HttpRequest& request)
+Exchange::Exchange(CURL* handle, const HttpRequest& request, const ReplyLimits& limits)
     : handle_(handle),
       request_(request),
+      limits_(limits),
       unsent_head_(request.body),
       unsent_tail_(request.body_tail) {
   curl_easy_setopt(handle, CURLOPT_URL, request.url.c_str());
@@ -134,6 +135,19 @@ Exchange::Exchange(CURL* handle, const HttpRequest& request)
   set_headers();
 }
 
+bool Exchange::admit(Bytes& count, std::size_t size, Bytes limit) {
+  count += static_cast<Bytes>(size);
+  if (count > limit) exceeded_ = limit;
+  return count <= limit;
+}
+
+Bytes Exchange::body_limit() const {
+  if (response_.status != 200) return limits_.document;
+  if (download_) return limits_.download;
+  const bool is_object = find_header(request_.headers, "Accept") == "application/octet-stream";
+  return is_object ? limits_.object : limits_.document;
+}
+
 void Exchange::set_body() {
   if (request_.method == "HEAD") curl_easy_setopt(handle_, CURLOPT_NOBODY, 1L);
   curl_easy_setopt(handle_, CURLOPT_CUSTOMREQUEST, request_.method.c_str());
@@ -157,8 +171,8 @@ void Exchange::set_headers() {
   // Proxmox never answers "Expect: 100-continue".
   headers_.reset(curl_slist_append(nullptr, "Expect:"));
   for (const auto& [name, value] : request_.headers) {
-    if (value.find_first_of("\r\n") != std::string::npos) {
-      throw Error(fmt::format("the value for the {} header holds a line break", name),
+    if (value.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos) {
+      throw Error(fmt::format("the value for the {} header holds a line break or a NUL", name),
                   "check the token or key for a stray new line");
     }
     curl_slist_append(headers_.get(), fmt::format("{}: {}", name, value).c_str());
@@ -172,7 +186,7 @@ HttpResponse Exchange::perform(const TlsCheck& tls) {
     throw_system_error("write", request_.download_to);
   }
   // A server may refuse an upload and hang up without reading it; its answer is still the answer.
-  const bool was_refused = response_.status >= 400 && !is_too_large_ && code != CURLE_OK &&
+  const bool was_refused = response_.status >= 400 && exceeded_ == 0 && code != CURLE_OK &&
                            code != CURLE_ABORTED_BY_CALLBACK && may_have_sent_;
   if (code != CURLE_OK && !was_refused) fail(code, tls);
   return std::move(response_);
@@ -184,7 +198,11 @@ void Exchange::fail(CURLcode code, const TlsCheck& tls) const {
   const std::string cause =
       printable(error_text_.front() != '\0' ? error_text_.data() : curl_easy_strerror(code));
   if (code == CURLE_PEER_FAILED_VERIFICATION) throw tls.refusal(origin, cause);
-  if (is_too_large_) throw Error(fmt::format("the reply from {} is too large", origin));
+  if (exceeded_ > 0) {
+    throw Error(
+        fmt::format("the reply from {} is larger than {}", origin, describe_size(exceeded_)),
+        "check that this is the right server, and what lies between here and it");
+  }
   if (code == CURLE_SSL_CACERT_BADFILE || code == CURLE_SSL_CERTPROBLEM) {
     throw Error(fmt::format("cannot set up TLS for {}: {}", origin, cause),
                 "check the `tls` key and SSL_CERT_FILE");

@@ -43,7 +43,8 @@ std::shared_ptr<grpc::Channel> connect(const RpcRequest& request) {
 }
 
 /// Every kind of call is a two-way stream on the wire.
-RpcResponse converse(const std::shared_ptr<grpc::Channel>& channel, const RpcRequest& request) {
+RpcResponse converse(const std::shared_ptr<grpc::Channel>& channel, const RpcRequest& request,
+                     Bytes limit) {
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + request.timeout);
   for (const auto& [key, value] : request.metadata) context.AddMetadata(key, value);
@@ -67,16 +68,22 @@ RpcResponse converse(const std::shared_ptr<grpc::Channel>& channel, const RpcReq
     completed();
   }
   RpcResponse response;
-  for (grpc::ByteBuffer buffer; has_started;) {
+  Bytes held = 0;
+  for (grpc::ByteBuffer buffer; has_started && held <= limit;) {
     stream->Read(&buffer, &queue);
     if (!completed()) break;
     grpc::Slice slice;
     (void)buffer.DumpToSingleSlice(&slice);
     response.messages.emplace_back(slice.begin(), slice.end());
+    held += static_cast<Bytes>(slice.size() + sizeof(std::string));
   }
+  if (held > limit) context.TryCancel();
   grpc::Status status;
   stream->Finish(&status, &queue);
   completed();
+  if (held > limit) {
+    return {RpcCode::resource_exhausted, "the reply is larger than " + describe_size(limit)};
+  }
   response.code = static_cast<RpcCode>(status.error_code());
   response.error = status.error_message();
   return response;
@@ -107,7 +114,8 @@ class GrpcTransport::Channels {
   std::list<Idle> idle_;
 };
 
-GrpcTransport::GrpcTransport() : channels_(std::make_unique<Channels>()) {
+GrpcTransport::GrpcTransport(ReplyLimits limits)
+    : limits_(limits), channels_(std::make_unique<Channels>()) {
   // A failed handshake is how a node's mode is probed, so gRPC's own log is only noise.
   gpr_set_log_function([](gpr_log_func_args* /*line*/) {});
 }
@@ -119,7 +127,7 @@ RpcResponse GrpcTransport::call(const RpcRequest& request) {
       request.host + ":" + std::to_string(request.port) + tls_identity(request.tls);
   auto channel = channels_->take(key);
   if (!channel) channel = connect(request);
-  RpcResponse response = converse(channel, request);
+  RpcResponse response = converse(channel, request, limits_.object);
   if (response.code != RpcCode::unavailable && response.code != RpcCode::deadline_exceeded) {
     channels_->put_back(key, std::move(channel));
   }

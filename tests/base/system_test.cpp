@@ -49,6 +49,11 @@ TEST(Programs, ThatAreMissingOrOverrunAreErrors) {
   EXPECT_THROW(run({.arguments = {"sleep", "600"}, .timeout = 50ms}), Error);
 }
 
+TEST(Programs, ThatNeverStopPrintingOrWouldGetPartOfAnArgumentAreErrors) {
+  EXPECT_THAT(test::error_from([] { run({{"yes"}}); }).what(), testing::HasSubstr("printed more"));
+  EXPECT_THROW(run({{"true", std::string("a\0b", 3)}}), Error);
+}
+
 TEST(Retries, RepeatOnlyWhatIsSafeAndEnd) {
   const auto attempts = [](const char* method, int status) {
     int count = 0;

@@ -6,6 +6,7 @@
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "base/ipv4.hpp"
+#include "base/masking.hpp"
 #include "base/size.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
@@ -45,6 +46,7 @@ TEST(Times, ReadAnyOffsetAndPrintInUtc) {
   EXPECT_EQ(format_time(parse_time("2026-03-01T01:30:00.25+02:00").value()),
             "2026-02-28T23:30:00Z");
   EXPECT_FALSE(parse_time("yesterday"));
+  EXPECT_FALSE(parse_time("2026-03-01T01:30:00.1e300Z"));
   EXPECT_EQ(format_duration(124s), "2m04s");
 }
 
@@ -64,6 +66,23 @@ TEST(Encodings, GiveBackAnyBytes) {
     const Parameters pairs{{"key", bytes}, {bytes + "k", "a+b&c=d"}};
     ASSERT_EQ(decode_parameters(encode_parameters(pairs)), pairs);
   }
+}
+
+TEST(Encodings, JoinThePiecesOfALongText) {
+  std::string bytes(500'000, ' ');
+  std::ranges::generate(
+      bytes, [random = std::mt19937(3)]() mutable { return static_cast<char>(random()); });
+  const std::string text = base64_encode(bytes);
+  EXPECT_EQ(text.find_first_of(std::string_view("=\0", 2)), text.size() - 1);
+  EXPECT_TRUE(base64_decode(text) == bytes);
+}
+
+TEST(Masking, HidesWhatAUrlHoldsHoweverManyAreInsideIt) {
+  EXPECT_EQ(mask_credentials("see https://me:pw@a/b/https://you:pw@c/d?key=1 and why?"),
+            "see https://(secret)@a/b/https://(secret)@c/d?(secret) and why?");
+  std::string nested;
+  for (int count = 0; count < 200'000; ++count) nested += "://";
+  EXPECT_TRUE(mask_credentials(nested) == nested);
 }
 
 TEST(Digests, MatchThePublishedVectors) {

@@ -83,6 +83,34 @@ TEST(Yaml, RefusesWhatIsBrokenOrPastALimit) {
   }
 }
 
+TEST(Yaml, WritesAKeyTooLongToBeSimple) {
+  for (const std::size_t length : {1023, 1024, 1025}) {
+    const std::string key(length, 'k');
+    const Value tree = Value::list({Value::map({{key, Value::map({{key, "a\nb"}})}})});
+    EXPECT_EQ(parse_yaml(to_yaml(tree)), tree);
+  }
+}
+
+TEST(Yaml, CountsTheCopiesThatNestedAnchorsMake) {
+  std::string text = "[a, b, c, d, e, f, g, h, i, j]";
+  for (int level = 0; level < 40; ++level) text = "&a [" + text + "]";
+  EXPECT_THAT(error_from([&] { parse_yaml(text, {.max_values = 100}); }).what(),
+              HasSubstr("anchored"));
+}
+
+TEST(Json, KeepsTheLastOfARepeatedKey) {
+  EXPECT_EQ(to_json(parse_json(R"({"a": 1, "b": 2, "a": 3})")), R"({"a":3,"b":2})");
+}
+
+TEST(Json, RefusesTextAfterANulAndTreesThatWouldFillTheMemory) {
+  EXPECT_THROW(parse_json(std::string_view("{}\0x", 4)), Error);
+  std::string row = "[0";
+  for (int item = 0; item < 1023; ++item) row += ",0";
+  std::string rows = "[0";
+  for (int count = 0; count < 2000; ++count) rows += "," + row + "]";
+  EXPECT_THAT(error_from([&] { parse_json(rows + "]"); }).what(), HasSubstr("values"));
+}
+
 TEST(Json, AnErrorNeverQuotesTheText) {
   EXPECT_THAT(error_from([] { parse_json(R"({"token": hunter2})"); }).what(),
               Not(HasSubstr("hunter")));

@@ -68,6 +68,11 @@ TEST(PropertyStrings, ReadTheSameInAnyOrder) {
             PropertyString::parse("lvm:vm-1-disk-0,size=4G,ssd=1", "file").str());
 }
 
+TEST(PropertyStrings, KeepAVolumeWithAnEqualsSignInItsName) {
+  const char* text = "file=local:iso/a=b.iso,media=cdrom";
+  EXPECT_EQ(PropertyString::parse(text, "file").str(), text);
+}
+
 TEST(PropertyStrings, RefuseTextThatWouldAddAKey) {
   for (const char* text : {"a,backup=0", "a\nb"}) {
     EXPECT_THROW(PropertyString().set("serial", text), Error);

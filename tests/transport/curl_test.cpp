@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "lab/server/http_server.hpp"
 #include "pki/certificate.hpp"
+#include "tests/support/errors.hpp"
 #include "transport/curl_transport.hpp"
 
 namespace slipway::transport {
@@ -22,6 +23,8 @@ class Curl : public testing::Test {
     if (request.url.ends_with("/595")) return {595, "no route to host"};
     if (request.url.ends_with("/cut"))
       return {200, "OK", {{"Content-Length", "99"}, {"Connection", "close"}}, "half"};
+    if (request.url.ends_with("/headers"))
+      return {200, "OK", Headers(100, {"X-Padding", std::string(4000, 'x')})};
     return {.body = "<" + request.body + ">"};
   }
   [[nodiscard]] HttpRequest to(const std::string& path, const std::string& method = "GET") const {
@@ -107,6 +110,34 @@ TEST_F(Curl, FollowsRedirectsOnlyForADownloadAndNoticesOneCutShort) {
   EXPECT_EQ(read_file(folder / "file"), "<>");
   request.url = server->origin() + "/cut";
   EXPECT_EQ(failure_of(request).cause(), Cause::interrupted);
+}
+
+TEST_F(Curl, StopsReadingAReplyAtTheLimitForItsKind) {
+  CurlTransport strict({.document = 1 * kib, .object = 2 * kib, .download = 3 * kib});
+  const auto expect_limit = [&](HttpRequest request, Bytes limit) {
+    request.body.assign(static_cast<std::size_t>(limit) - 2, 'x');
+    EXPECT_EQ(strict.send(request).status, 200);
+    request.body += 'x';
+    EXPECT_THAT(test::error_from([&] { strict.send(request); }).what(),
+                testing::HasSubstr("is larger than " + describe_size(limit)));
+  };
+  HttpRequest request = to("/", "POST");
+  expect_limit(request, 1 * kib);
+  request.headers = {{"Accept", "application/octet-stream"}};
+  expect_limit(request, 2 * kib);
+  request.download_to = folder / "file";
+  expect_limit(request, 3 * kib);
+  EXPECT_THAT(test::error_from([&] { curl.send(to("/headers")); }).what(),
+              testing::HasSubstr("is larger than"));
+}
+
+TEST_F(Curl, SendsNoHeaderThatWouldBeSplitOrCut) {
+  for (const char end : {'\n', '\r', '\0'}) {
+    HttpRequest request = to("/");
+    request.headers = {{"X-Token", std::string("a") + end + "b: c"}};
+    EXPECT_THROW(curl.send(request), Error);
+  }
+  EXPECT_EQ(requests, 0);
 }
 
 }  // namespace

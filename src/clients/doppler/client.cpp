@@ -40,9 +40,13 @@ std::map<std::string, Secret> download_secrets(const Settings& settings, HttpTra
                          .headers = {{"Authorization", "Bearer " + settings.token.reveal()},
                                      {"Accept", "application/json"}}});
   const Value reply = try_parse_json(response.body);
-  if (!response.ok() || !reply.is_map()) fail(response, settings.token);
+  // Every config has at least the three DOPPLER_* names.
+  if (!response.ok() || !reply.is_map() || reply.empty()) fail(response, settings.token);
   std::map<std::string, Secret> secrets;
-  for (const Value::Entry& entry : reply.entries()) secrets[entry.key] = Secret(entry.value.text());
+  for (const Value::Entry& entry : reply.entries()) {
+    if (entry.value.is_list() || entry.value.is_map()) fail(response, settings.token);
+    secrets[entry.key] = Secret(entry.value.text());
+  }
   return secrets;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
+#include "base/http_retry.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 
@@ -10,8 +11,7 @@ namespace slipway::factory {
 namespace {
 
 [[noreturn]] void throw_refusal(const std::string& action, const HttpResponse& response) {
-  const bool may_pass = response.status >= 500 || response.status == 429;
-  throw Error(may_pass ? ErrorKind::transient : ErrorKind::failed,
+  throw Error(kind_of_status(response.status),
               fmt::format("cannot {}: the Image Factory answered {}: {}", action, response.status,
                           printable(response.body.empty() ? response.reason : response.body)),
               "check talos.version and talos.extensions, or set mirrors.imageFactory");
@@ -27,9 +27,11 @@ std::optional<std::vector<std::string>> Client::extensions(const std::string& ve
       {.url = fmt::format("{}/version/{}/extensions/official", url_, percent_encode(version))});
   if (response.status == 404) return std::nullopt;
   const Value reply = try_parse_json(response.body);
-  if (!response.ok() || !reply.is_list()) throw_refusal("list extensions for " + version, response);
   std::vector<std::string> names;
   for (const Value& extension : reply.items()) names.push_back(extension["name"].text());
+  if (!response.ok() || !reply.is_list() || is_one_of("", names)) {
+    throw_refusal("list extensions for " + version, response);
+  }
   return names;
 }
 

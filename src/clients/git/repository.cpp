@@ -28,6 +28,21 @@ std::string output_of(const CommandResult& result, const std::string& verb) {
   throw Error(fmt::format("git {} failed: {}", verb, complaint_in(result)));
 }
 
+[[noreturn]] void throw_unexpected(const std::string& verb) {
+  throw Error(fmt::format("what git {} printed is not of the usual form", verb),
+              "check that `git` on the PATH is git itself, and that no wrapper adds to its output");
+}
+
+bool is_object_id(const std::string& text) {
+  return !text.empty() && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+/// Git's C-style quoting, in which a path may hold a line break.
+std::string quoted_path(const std::string& path) {
+  const std::string escaped = replace_all(replace_all(path, "\\", "\\\\"), "\"", "\\\"");
+  return '"' + replace_all(escaped, "\n", "\\n") + '"';
+}
+
 std::string line_in(const CommandResult& result) {
   return result.status == 0 ? result.out.substr(0, result.out.rfind('\n')) : "";
 }
@@ -76,7 +91,7 @@ Repository::Repository(Settings settings)
   constexpr std::string_view branches = "refs/heads/";
   work_tree_ = {root, head.starts_with(branches) ? head.substr(branches.size()) : "", ""};
   const std::string objects = line_in(git({"rev-parse", "--git-path", "objects"}));
-  write_file(scratch_ / "objects/info/alternates", join_path(root, objects) + "\n");
+  write_file(scratch_ / "objects/info/alternates", quoted_path(join_path(root, objects)) + "\n");
   find_remote();
 }
 
@@ -109,7 +124,10 @@ std::optional<std::string> Repository::fetch(const std::string& revision) {
                           "refs/tags/" + revision, revision};
   std::map<std::string, std::string> commits;
   for (const std::string& line : split(contact("read", {"ls-remote"}, own_url_, refs, {}), '\n')) {
-    if (const auto parts = split(line, '\t'); parts.size() == 2) commits[parts[1]] = parts[0];
+    if (line.empty()) continue;
+    const auto parts = split(line, '\t');
+    if (parts.size() != 2 || !is_object_id(parts[0])) throw_unexpected("ls-remote");
+    commits[parts[1]] = parts[0];
   }
   for (const std::string& ref : refs) {
     if (!commits.contains(ref)) continue;
@@ -126,7 +144,7 @@ std::optional<std::string> Repository::fetch(const std::string& revision) {
 }
 
 bool Repository::has_commit(const std::string& commit) const {
-  return !commit.empty() && commit.find_first_not_of("0123456789abcdef") == std::string::npos &&
+  return is_object_id(commit) &&
          git({"cat-file", "-e", commit + "^{commit}"}, with_fetched()).status == 0;
 }
 
@@ -141,9 +159,10 @@ std::map<std::string, std::string> Repository::files(
   for (const std::string& entry : fields_of(output_of(git(listing, with_fetched()), "ls-tree"))) {
     const std::size_t tab = entry.find('\t');
     const std::vector<std::string> facts = split(entry.substr(0, tab), ' ');
-    if (facts.at(1) != "blob" || !is_wanted(entry.substr(tab + 1))) continue;
+    if (tab == std::string::npos || facts.size() != 3) throw_unexpected("ls-tree");
+    if (facts[1] != "blob" || !is_wanted(entry.substr(tab + 1))) continue;
     names.push_back(entry.substr(tab + 1));
-    ids += facts.at(2) + "\n";
+    ids += facts[2] + "\n";
   }
   const std::string all =
       output_of(git({"cat-file", "--batch=%(objectsize)"}, with_fetched(), ids), "cat-file");
@@ -151,10 +170,12 @@ std::map<std::string, std::string> Repository::files(
   std::size_t at = 0;
   for (const std::string& name : names) {
     const std::size_t start = all.find('\n', at) + 1;
+    if (start == 0) throw_unexpected("cat-file");
     const auto size = parse_int(all.substr(at, start - at - 1));
     if (!size) throw Error(fmt::format("git cannot read {} in {}", printable(name), commit));
     files[name] = all.substr(start, static_cast<std::size_t>(*size));
     at = start + files[name].size() + 1;
+    if (at > all.size()) throw_unexpected("cat-file");
   }
   return files;
 }
@@ -176,6 +197,7 @@ bool Repository::includes(const std::string& commit) const {
 int Repository::commits_since(const std::optional<std::string>& commit) const {
   const CommandResult count =
       git({"rev-list", "--count", commit ? *commit + "..HEAD" : "HEAD", "--"}, with_fetched());
+  if (count.status == 0 && !parse_int(line_in(count))) throw_unexpected("rev-list");
   return static_cast<int>(parse_int(line_in(count)).value_or(0));
 }
 

@@ -23,11 +23,19 @@ std::string complaint_in(const CommandResult& result) {
   return printable(mask_credentials(replace_all(text, "\n", " ")), 800);
 }
 
-void add_flattened(std::vector<Value>& objects, Value document) {
-  if (document["kind"].text().ends_with("List") && document.contains("items")) {
-    for (const Value& item : document["items"].items()) add_flattened(objects, item);
-  } else if (!document.empty()) {
+/// Skipping what is no object would make an upgrade delete the one that it should have been.
+void add_flattened(std::vector<Value>& objects, Value document, const Chart& chart) {
+  if (document.is_null() || document == Value::map()) return;
+  const std::string& kind = document["kind"].text();
+  if (kind.ends_with("List") && document.contains("items")) {
+    for (const Value& item : document["items"].items()) add_flattened(objects, item, chart);
+  } else if (!kind.empty() && !document["apiVersion"].text().empty()) {
     objects.push_back(std::move(document));
+  } else {
+    throw Error(
+        fmt::format("the chart {} renders something that is no Kubernetes object, at line {}",
+                    chart.name, document.mark().line),
+        "check the component's `values` and `version` with `helm template`");
   }
 }
 
@@ -107,9 +115,9 @@ std::vector<Value> Client::render(const Chart& chart, const Release& release) {
   try {
     for (Value& document : parse_yaml_documents(result.out, {.file = chart.name,
                                                              .max_bytes = largest_render,
-                                                             .max_values = 10'000'000,
+                                                             .max_values = 4'000'000,
                                                              .as_kubernetes = true})) {
-      add_flattened(objects, std::move(document));
+      add_flattened(objects, std::move(document), chart);
     }
   } catch (const InputError& error) {
     throw Error(fmt::format("cannot read what the chart {} renders: {}", chart.name,

@@ -1,5 +1,7 @@
 #include "clients/kube/client.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
@@ -9,17 +11,68 @@
 namespace slipway::kube {
 namespace {
 
+constexpr int most_pages = 2000;
+
 ErrorKind kind_of(int status, const Value& body) {
   // Server-side apply reports a wrong field or type as a 500.
   if (contains(body["message"].text(), "failed to create typed")) return ErrorKind::failed;
   return status == 409 || status == 429 || status >= 500 ? ErrorKind::transient : ErrorKind::failed;
 }
 
+[[noreturn]] void throw_unexpected(const std::string& context) {
+  throw Error(fmt::format("Kubernetes' answer to {} is not of the usual form", context),
+              "check that the cluster's address leads to its API server");
+}
+
+/// A proxy's own 404 says nothing about the object. The API server has three forms of its own: for
+/// an object, for a group that it does not serve, and for a path outside the API.
+bool is_not_found(const HttpResponse& response) {
+  if (response.status != 404) return false;
+  const Value body = try_parse_json(response.body);
+  return body["kind"].text() == "Status" || trim(response.body) == "404 page not found" ||
+         body["paths"].is_list();
+}
+
+bool has_name(const Value& object) { return !object["metadata"]["name"].text().empty(); }
+
+/// Without its last name, a path is that of the whole collection.
+void require_names(const std::string& method, const std::string& path) {
+  const std::vector<std::string> parts = split(path.substr(1, path.find('?') - 1), '/');
+  if (is_one_of("", parts) || is_one_of(".", parts) || is_one_of("..", parts)) {
+    throw Error(fmt::format("cannot {} {}: a name in it is empty, \".\" or \"..\"", method, path),
+                "give the object a metadata.name; generateName is not enough");
+  }
+}
+
 Value read_reply(const HttpResponse& response, const std::string& context) {
   Value body = try_parse_json(response.body);
   if (!response.ok()) throw StatusError(response.status, std::move(body), context);
-  if (!body.is_map()) throw Error(fmt::format("Kubernetes' answer to {} is not JSON", context));
+  if (!body["kind"].is_string()) throw_unexpected(context);
   return body;
+}
+
+std::optional<Value> read_if_found(const HttpResponse& response, const std::string& path) {
+  if (is_not_found(response)) return std::nullopt;
+  Value body = read_reply(response, "GET " + path);
+  if (!has_name(body) && !body["kind"].text().ends_with("List")) throw_unexpected("GET " + path);
+  return body;
+}
+
+/// The kinds in one version of a group, without their subresources.
+std::vector<Value> kinds_in(const Value& listing, const std::string& path) {
+  if (!listing.contains("resources")) throw_unexpected("GET " + path);
+  std::vector<Value> kinds;
+  for (const Value& resource : listing["resources"].items()) {
+    const std::string& name = resource["name"].text();
+    if (name.empty() || resource["kind"].text().empty()) throw_unexpected("GET " + path);
+    if (!contains(name, "/")) kinds.push_back(resource);
+  }
+  return kinds;
+}
+
+std::string group_path(const std::string& api_version) {
+  return (contains(api_version, "/") ? "/apis/" : "/api/") +
+         replace_all(percent_encode(api_version), "%2F", "/");
 }
 
 }  // namespace
@@ -44,36 +97,38 @@ void Client::require_ready() {
 }
 
 std::optional<Value> Client::get(const std::string& path) {
-  const HttpResponse response = send("GET", path);
-  if (response.status == 404) return std::nullopt;
-  return read_reply(response, "GET " + path);
+  return read_if_found(send("GET", path), path);
 }
 
 std::optional<Value> Client::get_metadata(const std::string& path) {
   const HttpResponse response =
       send("GET", path, {}, {},
            "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1, application/json");
-  if (response.status == 404) return std::nullopt;
-  return read_reply(response, "GET " + path);
+  return read_if_found(response, path);
 }
 
 std::vector<Value> Client::list(const std::string& path, const Parameters& selectors) {
   std::vector<Value> items;
   std::string next_page;
-  do {
+  for (int count = 0; count < most_pages; ++count) {
     Parameters query = selectors;
     query.emplace_back("limit", "100");
     if (!next_page.empty()) query.emplace_back("continue", next_page);
     auto page = get(path + "?" + encode_parameters(query));
-    if (!page) break;
+    if (!page && count == 0) return {};
+    if (!page || !(*page)["items"].is_list()) throw_unexpected("GET " + path);
     for (Value& item : page->at("items").edit_items()) {
+      if (!has_name(item)) throw_unexpected("GET " + path);
       // Half of a typical object's size, and of no use to a reader.
       item.at("metadata").erase("managedFields");
       items.push_back(std::move(item));
     }
-    next_page = (*page)["metadata"]["continue"].text();
-  } while (!next_page.empty());
-  return items;
+    const std::string& token = (*page)["metadata"]["continue"].text();
+    if (token.empty()) return items;
+    if (token == next_page) break;
+    next_page = token;
+  }
+  throw Error(fmt::format("Kubernetes' listing of {} does not end", path));
 }
 
 Value Client::create(const std::string& path, const Value& object) {
@@ -102,19 +157,18 @@ void Client::remove(const std::string& path, const std::string& uid) {
   options.set("propagationPolicy", "Background");
   if (!uid.empty()) options.at("preconditions").set("uid", uid);
   const HttpResponse response = send("DELETE", path, options);
-  if (response.status != 404) read_reply(response, "DELETE " + path);
+  if (!is_not_found(response)) read_reply(response, "DELETE " + path);
 }
 
 std::optional<std::string> Client::path_of(const Value& object) {
   const std::string& api_version = object["apiVersion"].text();
-  const std::string group = (contains(api_version, "/") ? "/apis/" : "/api/") +
-                            replace_all(percent_encode(api_version), "%2F", "/");
+  const std::string group = group_path(api_version);
   const std::string key = api_version + " " + object["kind"].text();
   const std::lock_guard lock(discovery_mutex_);
   if (!discovered_.contains(key)) {
-    const Value listing = get(group).value_or(Value());
-    for (const Value& resource : listing["resources"].items()) {
-      if (contains(resource["name"].text(), "/")) continue;
+    const auto listing = get(group);
+    if (!listing) return std::nullopt;
+    for (const Value& resource : kinds_in(*listing, group)) {
       discovered_[api_version + " " + resource["kind"].text()] = resource;
     }
     if (!discovered_.contains(key)) return std::nullopt;
@@ -126,21 +180,25 @@ std::optional<std::string> Client::path_of(const Value& object) {
     const std::string& name = metadata["namespace"].text();
     scope = "/namespaces/" + percent_encode(name.empty() ? "default" : name);
   }
-  return fmt::format("{}{}/{}/{}", group, scope, resource["name"].text(),
+  return fmt::format("{}{}/{}/{}", group, scope, percent_encode(resource["name"].text()),
                      percent_encode(metadata["name"].text()));
 }
 
 std::vector<std::string> Client::api_versions() {
   std::vector<std::string> served;
   const Value groups = get("/apis").value_or(Value());
+  if (!groups["groups"].is_list()) throw_unexpected("GET /apis");
   for (const Value& group : groups["groups"].items()) {
     for (const Value& version : group["versions"].items()) {
-      const std::string& name = served.emplace_back(version["groupVersion"].text());
+      const std::string& name = version["groupVersion"].text();
+      if (name.empty()) throw_unexpected("GET /apis");
+      served.push_back(name);
+      const std::string path = group_path(name);
+      const HttpResponse response = send("GET", path);
       // An aggregated API whose pod is down answers 503, and is then served without kinds.
-      const Value listing = try_parse_json(send("GET", "/apis/" + name).body);
-      for (const Value& resource : listing["resources"].items()) {
-        if (contains(resource["name"].text(), "/")) continue;
-        served.push_back(version["groupVersion"].text() + "/" + resource["kind"].text());
+      if (!response.ok()) continue;
+      for (const Value& resource : kinds_in(try_parse_json(response.body), path)) {
+        served.push_back(name + "/" + resource["kind"].text());
       }
     }
   }
@@ -149,6 +207,7 @@ std::vector<std::string> Client::api_versions() {
 
 HttpResponse Client::send(const std::string& method, const std::string& path, const Value& body,
                           const std::string& content_type, const std::string& accept) {
+  require_names(method, path);
   HttpRequest request{.method = method, .headers = {{"Accept", accept}}};
   request.tls = tls_;
   request.timeout = method == "GET" ? 15s : 40s;

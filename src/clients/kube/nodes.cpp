@@ -55,7 +55,7 @@ std::optional<std::string> evict(Client& client, const Value& metadata) {
                   eviction);
     return "is stopping";
   } catch (const StatusError& error) {
-    if (error.status() == 404) return std::nullopt;
+    if (error.status() == 404 && error.body()["kind"].text() == "Status") return std::nullopt;
     if (error.status() != 429) throw;
     const Value& cause = error.body()["details"]["causes"][0]["message"];
     return fmt::format("is held back ({})",

@@ -32,6 +32,11 @@ bool says_missing(const HttpResponse& response) {
   return is_deleted_version || (reply["errors"].is_list() && reply["errors"].empty());
 }
 
+/// A proxy's login page comes with a 200.
+bool has_succeeded(const HttpResponse& response) {
+  return response.ok() && (response.status == 204 || try_parse_json(response.body).is_map());
+}
+
 /// The server puts a list of errors on several lines.
 std::string cause_of(const HttpResponse& response) {
   const Value reply = try_parse_json(response.body);
@@ -56,25 +61,26 @@ std::optional<Value> Client::get(const std::string& path) {
   const HttpResponse response = send("GET", path);
   if (says_missing(response)) return std::nullopt;
   const Value reply = try_parse_json(response.body);
-  if (!response.ok() || !reply.contains("data")) fail("read", path, response);
+  if (!response.ok() || !reply["data"].is_map()) fail("read", path, response);
   return reply["data"];
 }
 
 void Client::put(const std::string& path, const Value& body) {
   const HttpResponse response = send("POST", path, body);
-  if (!response.ok()) fail("write", path, response);
+  if (!has_succeeded(response)) fail("write", path, response);
 }
 
 void Client::remove(const std::string& path) {
   const HttpResponse response = send("DELETE", path);
-  if (!response.ok() && !says_missing(response)) fail("delete", path, response);
+  if (!has_succeeded(response) && !says_missing(response)) fail("delete", path, response);
 }
 
 std::vector<std::string> Client::capabilities(const std::string& path) {
   const std::string call = "sys/capabilities-self";
   const HttpResponse response = send("POST", call, Value::map({{"paths", Value::list({path})}}));
-  if (!response.ok()) fail("ask", call, response);
-  return try_parse_json(response.body)["data"]["capabilities"].to_strings();
+  const Value granted = try_parse_json(response.body)["data"]["capabilities"];
+  if (!response.ok() || !granted.is_list()) fail("ask", call, response);
+  return granted.to_strings();
 }
 
 int Client::kv_version() {
@@ -109,8 +115,9 @@ std::string Client::metadata_path(const std::string& secret) {
 
 std::optional<Value> Client::read_secret(const std::string& secret) {
   auto data = get(data_path(secret));
-  if (data && kv_version() == 2) return (*data)["data"];
-  return data;
+  if (!data || kv_version() == 1) return data;
+  if (!(*data)["data"].is_map()) fail("read", data_path(secret), {});
+  return (*data)["data"];
 }
 
 void Client::write_secret(const std::string& secret, const Value& data) {
@@ -123,8 +130,6 @@ void Client::write_secret(const std::string& secret, const Value& data) {
   const Value options = Value::map({{"cas", current["version"].to_int().value_or(0)}});
   put(data_path(secret), Value::map({{"data", data}, {"options", options}}));
 }
-
-void Client::destroy_secret(const std::string& secret) { remove(metadata_path(secret)); }
 
 HttpResponse Client::send(const std::string& method, const std::string& path, const Value& body) {
   HttpRequest request{.method = method,

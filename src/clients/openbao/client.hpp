@@ -44,8 +44,6 @@ class Client {
   std::string metadata_path(const std::string& secret);
   std::optional<Value> read_secret(const std::string& secret);
   void write_secret(const std::string& secret, const Value& data);
-  /// With every earlier version. A missing one is fine.
-  void destroy_secret(const std::string& secret);
 
  private:
   HttpResponse send(const std::string& method, const std::string& path, const Value& body = {});

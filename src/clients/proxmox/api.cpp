@@ -55,6 +55,9 @@ Value Api::remove(const std::string& path, const Parameters& parameters) {
 }
 
 Value Api::upload(const std::string& path, const Upload& file) {
+  if (file.name.find_first_of("\"\r\n") != std::string::npos) {
+    throw Error(fmt::format("Proxmox cannot take a file named {}", printable(file.name)));
+  }
   // pveproxy's parser needs exactly these headers, in this order, and an unquoted boundary.
   const std::string boundary = "slipway" + random_text(32);
   HttpRequest request{.method = "POST"};

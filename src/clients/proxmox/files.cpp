@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
+#include "clients/proxmox/replies.hpp"
 
 namespace slipway::proxmox {
 namespace {
@@ -15,10 +16,10 @@ std::string storage_path(const StoredFile& file) {
 }  // namespace
 
 std::optional<Bytes> file_size(Api& api, const StoredFile& file) {
-  const Value reply = api.get(storage_path(file) + "/content", {{"content", file.content}});
-  if (!reply.is_list()) throw Error(fmt::format("Proxmox sent no list of {}", file.storage));
+  const Value reply =
+      get_rows(api, storage_path(file) + "/content", "volid", {{"content", file.content}});
   for (const Value& row : reply.items()) {
-    if (row["volid"].text() == file.volume()) return row["size"].to_int().value_or(0);
+    if (row["volid"].text() == file.volume()) return size_in(row["size"]);
   }
   return std::nullopt;
 }

@@ -25,6 +25,7 @@ std::string canonical(std::string_view value) {
 
 PropertyString PropertyString::parse(std::string_view text, std::string_view default_key) {
   PropertyString result;
+  result.default_key_ = default_key;
   for (const std::string& part : split(text, ',')) {
     const std::size_t equals = part.find('=');
     if (equals == std::string::npos) {
@@ -57,7 +58,8 @@ PropertyString& PropertyString::set(const std::string& key, const std::string& v
 }
 
 std::string PropertyString::str() const {
-  std::string text = head_;
+  // Without its key, a head such as local:iso/a=b.iso would be read as an option.
+  std::string text = contains(head_, "=") ? default_key_ + "=" + head_ : head_;
   for (const auto& [key, value] : values_) text += (text.empty() ? "" : ",") + key + "=" + value;
   return text;
 }

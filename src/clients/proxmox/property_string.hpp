@@ -24,6 +24,7 @@ class PropertyString {
   [[nodiscard]] std::string str() const;
 
  private:
+  std::string default_key_;
   std::string head_;
   std::map<std::string, std::string> values_;
 };

@@ -7,19 +7,33 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "clients/proxmox/property_string.hpp"
+#include "clients/proxmox/replies.hpp"
 
 namespace slipway::proxmox {
 namespace {
 
-int small(const Value& number) { return static_cast<int>(number.to_int().value_or(0)); }
+constexpr const char* listing_path = "/cluster/resources";
+constexpr std::int64_t largest_vmid = 999'999'999;
+
+/// 0 for what is missing, or can be neither a VMID nor a count.
+int small(const Value& field) {
+  const std::int64_t number = field.to_int().value_or(0);
+  return number > 0 && number <= largest_vmid ? static_cast<int>(number) : 0;
+}
 
 std::string host_path(const std::string& host) { return "/nodes/" + percent_encode(host); }
 
-/// An answer that is no list must not pass for an empty one.
-std::vector<Value> get_list(Api& api, const std::string& path, const Parameters& parameters = {}) {
-  Value reply = api.get(path, parameters);
-  if (!reply.is_list()) throw Error(fmt::format("Proxmox's answer to GET {} is not a list", path));
-  return std::move(reply.edit_items());
+Guest read_guest(const Value& row) {
+  const int vmid = small(row["vmid"]);
+  if (vmid == 0 || row["node"].text().empty()) throw_unexpected(listing_path);
+  return {vmid,
+          row["node"].text(),
+          row["type"].text() == "lxc",
+          printable(row["name"].text()),
+          split_list(row["tags"].text()),
+          row["status"].text() == "stopped",
+          row["template"].is_true(),
+          size_in(row["maxmem"])};
 }
 
 }  // namespace
@@ -44,29 +58,33 @@ bool Bridge::passes(int vlan) const {
 
 Listing list_site(Api& api) {
   Listing listing;
-  for (const Value& row : get_list(api, "/cluster/resources")) {
+  for (const Value rows = get_rows(api, listing_path, "type"); const Value& row : rows.items()) {
     const std::string& type = row["type"].text();
-    const Bytes memory = row["maxmem"].to_int().value_or(0);
     if (type == "node") {
-      listing.hosts.push_back(
-          {row["node"].text(), row["status"].text() == "online", memory, small(row["maxcpu"])});
+      if (row["node"].text().empty()) throw_unexpected(listing_path);
+      listing.hosts.push_back({row["node"].text(), row["status"].text() == "online",
+                               size_in(row["maxmem"]), small(row["maxcpu"])});
     } else if (type == "qemu" || type == "lxc") {
-      listing.guests.push_back({small(row["vmid"]), row["node"].text(), type == "lxc",
-                                printable(row["name"].text()), split_list(row["tags"].text()),
-                                row["status"].text() == "stopped", row["template"].is_true(),
-                                memory});
+      listing.guests.push_back(read_guest(row));
     }
   }
+  // Hosts are listed whatever the token may see.
+  if (listing.hosts.empty()) throw_unexpected(listing_path);
   std::ranges::sort(listing.hosts, {}, &Host::name);
   std::ranges::sort(listing.guests, {}, &Guest::vmid);
   return listing;
 }
 
-int next_free_vmid(Api& api) { return static_cast<int>(api.get("/cluster/nextid").as_int()); }
+int next_free_vmid(Api& api) {
+  const int vmid = small(api.get("/cluster/nextid"));
+  if (vmid == 0) throw_unexpected("/cluster/nextid");
+  return vmid;
+}
 
 bool is_vmid_free(Api& api, int vmid) {
   try {
-    return api.get("/cluster/nextid", {{"vmid", std::to_string(vmid)}}).as_int() == vmid;
+    if (small(api.get("/cluster/nextid", {{"vmid", std::to_string(vmid)}})) == vmid) return true;
+    throw_unexpected("/cluster/nextid");
   } catch (const ApiError& error) {
     if (contains(error.what(), "already exists")) return false;
     throw;
@@ -74,7 +92,8 @@ bool is_vmid_free(Api& api, int vmid) {
 }
 
 bool has_quorum(Api& api) {
-  return std::ranges::none_of(get_list(api, "/cluster/status"), [](const Value& row) {
+  const Value rows = get_rows(api, "/cluster/status", "type");
+  return std::ranges::none_of(rows.items(), [](const Value& row) {
     return row["type"].text() == "cluster" && !row["quorate"].is_true();
   });
 }
@@ -93,11 +112,12 @@ Release host_release(Api& api, const std::string& host) {
 
 std::vector<Storage> list_storages(Api& api, const std::string& host) {
   std::vector<Storage> storages;
-  for (const Value& row : get_list(api, host_path(host) + "/storage")) {
+  const Value rows = get_rows(api, host_path(host) + "/storage", "storage");
+  for (const Value& row : rows.items()) {
     storages.push_back({row["storage"].text(), row["type"].text(),
                         split_list(row["content"].text()), row["shared"].is_true(),
                         row["active"].is_true() && row["enabled"].to_bool().value_or(true),
-                        row["avail"].to_int().value_or(0)});
+                        size_in(row["avail"])});
   }
   std::ranges::sort(storages, {}, &Storage::name);
   return storages;
@@ -105,7 +125,8 @@ std::vector<Storage> list_storages(Api& api, const std::string& host) {
 
 std::vector<Bridge> list_bridges(Api& api, const std::string& host) {
   std::vector<Bridge> bridges;
-  for (const Value& row : get_list(api, host_path(host) + "/network", {{"type", "any_bridge"}})) {
+  const Value rows = get_rows(api, host_path(host) + "/network", "iface", {{"type", "any_bridge"}});
+  for (const Value& row : rows.items()) {
     const std::string& type = row["type"].text();
     bridges.push_back(
         {row["iface"].text(), type == "vnet",
@@ -119,7 +140,8 @@ std::vector<Bridge> list_bridges(Api& api, const std::string& host) {
 
 std::vector<PciMapping> list_pci_mappings(Api& api) {
   std::vector<PciMapping> mappings;
-  for (const Value& row : get_list(api, "/cluster/mapping/pci")) {
+  const Value rows = get_rows(api, "/cluster/mapping/pci", "id");
+  for (const Value& row : rows.items()) {
     PciMapping& mapping = mappings.emplace_back(PciMapping{row["id"].text(), {}});
     for (const Value& device : row["map"].items()) {
       mapping.hosts.push_back(PropertyString::parse(device.text()).get("node"));
@@ -130,6 +152,7 @@ std::vector<PciMapping> list_pci_mappings(Api& api) {
 
 std::set<std::string> privileges_at(Api& api, const std::string& path) {
   const Value reply = api.get("/access/permissions", {{"path", path}});
+  if (!reply.is_map()) throw_unexpected("/access/permissions");
   std::set<std::string> privileges;
   // The key is the grant; its value only says whether it propagates.
   for (const Value::Entry& privilege : reply[path].entries()) privileges.insert(privilege.key);

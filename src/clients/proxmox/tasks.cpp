@@ -6,6 +6,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "clients/proxmox/replies.hpp"
 
 namespace slipway::proxmox {
 namespace {
@@ -54,7 +55,9 @@ std::string task_user(const Upid& task) { return field(task, 7); }
 
 TaskStatus task_status(Api& api, const Upid& task) {
   const Value status = api.get(task_path(task) + "/status");
-  if (status["status"].text() != "stopped") return {.is_running = true};
+  if (status["status"].text() == "running") return {.is_running = true};
+  // A running task is waited for without a deadline, so nothing else may pass for one.
+  if (status["status"].text() != "stopped") throw_unexpected(task_path(task) + "/status");
   const std::string& exit_status = status["exitstatus"].text();
   if (exit_status == "OK" || exit_status.ends_with(" already running")) return {};
   const std::vector<std::string> log = read_log(api, task);
@@ -73,7 +76,8 @@ TaskStatus task_status(Api& api, const Upid& task) {
 std::vector<Upid> running_tasks(Api& api, const std::string& host, std::optional<int> vmid) {
   Parameters filter = {{"source", "active"}, {"limit", "500"}};
   if (vmid) filter.emplace_back("vmid", std::to_string(*vmid));
-  const Value reply = api.get(fmt::format("/nodes/{}/tasks", percent_encode(host)), filter);
+  const Value reply =
+      get_rows(api, fmt::format("/nodes/{}/tasks", percent_encode(host)), "upid", filter);
   std::vector<Upid> tasks;
   for (const Value& task : reply.items()) {
     if (!task.contains("endtime")) tasks.push_back(to_upid(task["upid"]));
@@ -87,7 +91,7 @@ DownloadProgress download_progress(Api& api, const Upid& task) {
     std::vector<std::string> words = split(line, ' ');
     std::erase(words, "");
     if (words.size() < 2) continue;
-    if (words[0] == "Length:") progress.total = parse_int(words[1]).value_or(0);
+    if (words[0] == "Length:") progress.total = size_in(words[1]);
     for (const std::string& word : words) {
       if (!words[0].ends_with('K') || !word.ends_with('%')) continue;
       const std::int64_t percent = parse_int(word.substr(0, word.size() - 1)).value_or(0);

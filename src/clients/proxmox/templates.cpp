@@ -4,6 +4,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "clients/proxmox/replies.hpp"
 
 namespace slipway::proxmox {
 namespace {
@@ -32,8 +33,11 @@ Upid convert_to_template(Api& api, const VmPlace& vm) {
 }
 
 std::optional<std::string> read_guest_file(Api& api, const VmPlace& vm, const std::string& path) {
+  const std::string call = path_of_vm(vm) + "/agent/file-read";
   try {
-    return api.get(path_of_vm(vm) + "/agent/file-read", {{"file", path}})["content"].text();
+    const Value reply = api.get(call, {{"file", path}});
+    if (!reply["content"].is_scalar()) throw_unexpected(call);
+    return reply["content"].text();
   } catch (const ApiError& error) {
     if (!contains(error.what(), "failed to open file")) throw;
     return std::nullopt;

@@ -4,6 +4,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "clients/proxmox/replies.hpp"
 
 namespace slipway::proxmox {
 namespace {
@@ -24,8 +25,7 @@ VmApi::VmApi(Api& api, std::string host, int vmid)
       path_(fmt::format("/nodes/{}/qemu/{}", percent_encode(host_), vmid)) {}
 
 VmConfig VmApi::config() const {
-  const Value reply = api_.get(path_ + "/pending");
-  if (!reply.is_list()) throw Error(fmt::format("Proxmox sent no config for VM {}", vmid_));
+  const Value reply = get_rows(api_, path_ + "/pending", "key");
   VmConfig config;
   for (const Value& row : reply.items()) {
     const std::string& key = row["key"].text();
@@ -37,6 +37,7 @@ VmConfig VmApi::config() const {
     const Value& next = row.contains("pending") ? row["pending"] : row["value"];
     if (next.is_scalar() && row["delete"].to_int().value_or(0) == 0) config.next[key] = next.text();
   }
+  if (config.running.empty()) throw_unexpected(path_ + "/pending");
   return config;
 }
 

@@ -14,6 +14,7 @@ namespace slipway::s3 {
 namespace {
 
 constexpr int most_pages = 1000;
+constexpr std::size_t most_entries = 100'000;
 /// A request that hangs must fail, and be made again, before a state lease runs out.
 constexpr Duration write_timeout = 15s;
 constexpr Bytes slowest_bytes_per_second = 128 * kib;
@@ -71,6 +72,17 @@ bool Bucket::exists() {
 std::optional<Object> Bucket::get(const std::string& key) {
   HttpRequest request = request_for("GET", key);
   request.timeout = HttpRequest().timeout;
+  return read(key, request);
+}
+
+std::optional<Object> Bucket::get_large(const std::string& key) {
+  HttpRequest request = request_for("GET", key);
+  request.headers = {{"Accept", "application/octet-stream"}};
+  request.timeout = 1h;
+  return read(key, request);
+}
+
+std::optional<Object> Bucket::read(const std::string& key, const HttpRequest& request) {
   HttpResponse response = send_signed(request);
   if (is_missing(response)) return std::nullopt;
   std::string etag = find_header(response.headers, "ETag");
@@ -81,7 +93,7 @@ std::optional<Object> Bucket::get(const std::string& key) {
 std::vector<Entry> Bucket::list(const std::string& prefix) {
   std::vector<Entry> entries;
   std::string next;
-  for (int page = 0; page < most_pages; ++page) {
+  for (int page = 0; page < most_pages && entries.size() <= most_entries; ++page) {
     Parameters query = {{"list-type", "2"}, {"delimiter", "/"}, {"prefix", prefix}};
     if (!next.empty()) query.emplace_back("continuation-token", next);
     const HttpResponse response = send_signed(request_for("GET", "", std::move(query)));
@@ -92,12 +104,16 @@ std::vector<Entry> Bucket::list(const std::string& prefix) {
     for (const std::string_view entry : xml_elements(response.body, "Contents")) {
       entries.push_back({xml_text(entry, "Key"), parse_int(xml_text(entry, "Size")).value_or(0),
                          parse_time(xml_text(entry, "LastModified")).value_or(Time())});
+      if (entries.back().key.empty() || !entries.back().key.starts_with(prefix))
+        fail("list", prefix, response);
     }
     if (xml_text(response.body, "IsTruncated") != "true") {
       std::ranges::sort(entries, {}, &Entry::key);
       return entries;
     }
-    next = xml_text(response.body, "NextContinuationToken");
+    const std::string token = xml_text(response.body, "NextContinuationToken");
+    if (token.empty() || token == next) break;
+    next = token;
   }
   throw Error(fmt::format("the listing of {} does not end", location(prefix)),
               "give slipway a prefix of its own");
@@ -131,7 +147,8 @@ void Bucket::remove(const std::string& key, const Headers& conditions) {
   HttpRequest request = request_for("DELETE", key);
   request.headers = conditions;
   const HttpResponse response = send_signed(request);
-  if (!response.ok() && response.status != 412 && !is_missing(response)) {
+  const bool is_done = response.ok() && trim(response.body).empty();
+  if (!is_done && response.status != 412 && !is_missing(response)) {
     fail("delete", key, response);
   }
 }

@@ -83,6 +83,7 @@ std::string Client::download(const Call& call) const {
 
 NodeVersion Client::version() const {
   const auto reply = decode<wire::VersionReply>(unary({"read the version", "Version"}), address_);
+  if (reply.build().tag().empty()) throw_malformed(address_);
   return {printable(reply.build().tag()), printable(reply.build().arch()),
           printable(reply.platform().name())};
 }

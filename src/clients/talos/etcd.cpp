@@ -44,6 +44,8 @@ std::vector<EtcdMember> Client::etcd_members() const {
                                                        .messages = {request.SerializeAsString()},
                                                        .may_retry_unknown = true}),
                                                 address_);
+  // The member that answers is one, so an empty list would only pass for one that it has left.
+  if (reply.members().empty()) throw_malformed(address_);
   std::vector<EtcdMember> members;
   for (const auto& member : reply.members()) {
     members.push_back({.id = member.id(),
@@ -59,6 +61,7 @@ EtcdStatus Client::etcd_status() const {
   const auto reply = decode<wire::EtcdStatusReply>(
       unary({.action = "read etcd's status", .method = "EtcdStatus", .may_retry_unknown = true}),
       address_);
+  if (!reply.has_status()) throw_malformed(address_);
   const auto& status = reply.status();
   EtcdStatus result{.member_id = status.member_id(),
                     .leader = status.leader(),

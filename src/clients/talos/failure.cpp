@@ -102,6 +102,8 @@ std::string hint_for(const RpcResponse& response, bool sent_config) {
 }  // namespace
 
 std::string scrub(std::string_view text, const Secret& config) {
+  constexpr std::size_t longest_text = 64 << 10;
+  text = text.substr(0, longest_text);
   for (const std::string_view diff : {"diff:", "\n--- ", "\n@@ "}) {
     text = text.substr(0, text.find(diff));
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -40,11 +41,10 @@ Value to_value(const wire::Json& json);
 
 Value to_value(const wire::Object& object) {
   Value result = Value::map();
-  for (const auto& field : object.fields()) result.set(field.key(), to_value(field.value()));
   // Go sends a map's entries in random order.
-  auto& entries = result.edit_entries();
-  std::sort(entries.begin(), entries.end(),
-            [](const auto& a, const auto& b) { return a.key < b.key; });
+  std::map<std::string, Value> sorted;
+  for (const auto& field : object.fields()) sorted[field.key()] = to_value(field.value());
+  for (auto& [key, value] : sorted) result.edit_entries().push_back({key, std::move(value)});
   return result;
 }
 
@@ -69,6 +69,13 @@ Value wrapped_object(const std::string& message, const std::string& address) {
   return to_value(decode<wire::Object>(first_field(message, address).value_or(""), address));
 }
 
+/// Empty bytes are a valid message of any type, and must not pass for a resource that says nothing.
+wire::ResourceReply resource_in(const std::string& message, const std::string& address) {
+  auto reply = decode<wire::ResourceReply>(message, address);
+  if (!reply.resource().has_identity()) throw_malformed(address);
+  return reply;
+}
+
 std::string volume_phase(int number) {
   constexpr std::array names = {"waiting",     "failed",   "missing", "located",
                                 "provisioned", "prepared", "ready",   "closed"};
@@ -89,7 +96,7 @@ std::optional<std::string> Client::get(const char* space, const char* type, cons
     throw;
   }
   if (response.messages.size() != 1) throw_malformed(address_);
-  return decode<wire::ResourceReply>(response.messages[0], address_).resource().spec().encoded();
+  return resource_in(response.messages[0], address_).resource().spec().encoded();
 }
 
 std::vector<Client::Resource> Client::list(const char* space, const char* type) const {
@@ -97,7 +104,7 @@ std::vector<Client::Resource> Client::list(const char* space, const char* type) 
       {fmt::format("list {}", type), "/cosi.resource.State/List", {request_for(space, type, "")}});
   std::vector<Resource> resources;
   for (const auto& message : response.messages) {
-    const auto reply = decode<wire::ResourceReply>(message, address_);
+    const auto reply = resource_in(message, address_);
     resources.push_back({reply.resource().identity().id(), reply.resource().spec().encoded()});
   }
   std::sort(resources.begin(), resources.end(),

@@ -1,5 +1,7 @@
 #include "clients/unifi/client.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
@@ -30,6 +32,14 @@ bool has_failed(const HttpResponse& response) {
   return !response.ok() || try_parse_json(response.body)["meta"]["rc"].text() == "error";
 }
 
+/// A console answers a path that it does not know with its web page, and a 200.
+bool is_done(const HttpResponse& response) {
+  return !has_failed(response) &&
+         (trim(response.body).empty() || !try_parse_json(response.body).is_null());
+}
+
+bool has_id(const Value& object) { return !object["_id"].text().empty(); }
+
 Value payload_of(Collection collection, const HttpResponse& response) {
   const Value reply = try_parse_json(response.body);
   return collection == Collection::dns_records ? reply : reply["data"];
@@ -54,7 +64,9 @@ Client::Client(Settings settings, HttpTransport& http, Clock& clock)
 std::vector<Value> Client::list(Collection collection) {
   const HttpResponse response = send("GET", collection, "", {});
   const Value objects = payload_of(collection, response);
-  if (has_failed(response) || !objects.is_list()) fail("list", collection, response);
+  if (has_failed(response) || !objects.is_list() || !std::ranges::all_of(objects.items(), has_id)) {
+    fail("list", collection, response);
+  }
   return objects.items();
 }
 
@@ -68,14 +80,14 @@ std::string Client::create(Collection collection, const Value& object) {
 
 void Client::update(Collection collection, const Value& object) {
   const HttpResponse response = send("PUT", collection, object["_id"].as_text(), object);
-  if (has_failed(response)) fail("change one of", collection, response);
+  if (!is_done(response)) fail("change one of", collection, response);
 }
 
 void Client::remove(Collection collection, const Value& object) {
   const Value body =
       collection == Collection::networks ? Value::map({{"name", object["name"]}}) : Value();
   const HttpResponse response = send("DELETE", collection, object["_id"].as_text(), body);
-  if (has_failed(response) &&
+  if (!is_done(response) &&
       !is_one_of(code_of(response), {"api.err.IdInvalid", "api.err.StaticDnsRecordNotFound"})) {
     fail("delete one of", collection, response);
   }

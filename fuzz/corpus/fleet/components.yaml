@@ -1,0 +1,82 @@
+version: 1
+name: all
+x-tls: &tls {insecure: true}
+proxmox: {endpoint: https://pve.example.net:8006, storage: local-lvm, tls: *tls}
+s3:
+  minio: {endpoint: https://s3.example.net:9000, tls: *tls}
+secrets:
+  openbao: {address: https://bao.example.net:8200, mount: kv, namespace: ops, tls: *tls}
+  doppler: {project: site, config: prd}
+unifi: {endpoint: https://unifi.example.net, tls: *tls}
+gitops:
+  repo: https://git.example.net/me/all.git
+  tls: *tls
+  password: {env: GIT_PASSWORD}
+vlanSubnets: 10.77.0.0/16
+
+components:
+  argocd: {runOn: controlPlane, expose: {ingress: "argocd.{cluster}.example.net"}}
+  flux: {runOn: controlPlane}
+
+defaults:
+  controlPlane: {count: 3}
+  workers:
+    general:
+      count: 3
+      disks:
+        data: {size: 50Gi, use: longhorn}
+        osd: {size: 50Gi, use: ceph}
+        scratch: {size: 50Gi, use: raw}
+    infra: {count: 1, taints: ["dedicated=infra:NoSchedule"]}
+
+x-everything: &everything
+  cilium: {}
+  proxmox-ccm: {runOn: infra}
+  metallb: {runOn: infra}
+  traefik: {runOn: infra, expose: {loadBalancer: auto}}
+  ingress-nginx: {runOn: infra, expose: {loadBalancer: auto}}
+  external-secrets: {runOn: infra}
+  cert-manager:
+    runOn: infra
+    acme: {email: ops@example.net, cloudflareToken: {openbao: "dns/cloudflare#token"}}
+  external-dns-cloudflare: {runOn: infra, domains: [example.net], token: {doppler: CLOUDFLARE}}
+  external-dns-unifi: {runOn: infra, domains: [lan.example.net]}
+  longhorn: {expose: {loadBalancer: auto}}
+  rook-ceph: {runOn: infra}
+  proxmox-csi: {runOn: infra, default: true, storages: [local-lvm, Fast_NVMe]}
+  metrics-server: {runOn: infra}
+  capi-operator: {runOn: infra}
+  prometheus: {runOn: infra, expose: {loadBalancer: auto}}
+  kube-prometheus-stack:
+    runOn: infra
+    expose:
+      - {service: grafana, loadBalancer: auto}
+      - {service: prometheus, loadBalancer: auto}
+      - {service: alertmanager, loadBalancer: auto, tailscale: "alerts-{cluster}"}
+  grafana: {runOn: infra, expose: {loadBalancer: auto}}
+  alloy: {runOn: infra, expose: {loadBalancer: auto}}
+  tailscale:
+    runOn: infra
+    clientId: {doppler: TS_ID}
+    clientSecret: {doppler: TS_SECRET}
+    tailnet: example.ts.net
+  rancher: {runOn: infra, expose: {ingress: "rancher.{cluster}.example.net", loadBalancer: auto}}
+  rancher-backup:
+    runOn: infra
+    to: {s3: minio, bucket: rancher, prefix: nightly}
+    schedule: "0 3 * * *"
+  site:
+    chart: {repo: "https://charts.example.net", name: site, version: 1.0.0}
+    runOn: infra
+    secrets: {site: {token: {env: SITE_TOKEN}}}
+    expose: {ingress: "site.{cluster}.example.net", loadBalancer: auto}
+  podinfo:
+    chart: {repo: "oci://charts.example.net/apps", name: podinfo, version: 6.9.2}
+    values: {ui: {message: null}}
+  apps:
+    git: {repo: https://git.example.net/me/apps.git, revision: v1.2.3, path: apps}
+
+clusters:
+  argo:
+    network: {vlan: 10}
+    components: {<<: *everything, doppler-operator: {}}

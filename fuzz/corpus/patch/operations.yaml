@@ -1,0 +1,7 @@
+- {op: add, path: /machine/sysctls, value: {a~b: "1"}}
+- {op: copy, from: /machine/sysctls, path: /machine/sysfs}
+- {op: move, from: /machine/sysfs/a~0b, path: /machine/sysfs/c}
+- {op: add, path: /machine/certSANs/-, value: a.example.net}
+- {op: replace, path: /machine/certSANs/0, value: b.example.net}
+- {op: test, path: /version, value: v1alpha1}
+- {op: remove, path: /machine/certSANs/-1}
