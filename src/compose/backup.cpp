@@ -73,7 +73,7 @@ SealedBackup fetch_backup(Workspace& workspace, const std::string& cluster,
   // The names hold the time, so they sort by it.
   const std::string name =
       source == "latest" && !names.empty() ? names.back() : source.substr(source.rfind('/') + 1);
-  auto object = is_one_of(name, names) ? bucket->get(folder + name) : std::nullopt;
+  auto object = is_one_of(name, names) ? bucket->get_large(folder + name) : std::nullopt;
   if (object) return {std::move(object->body), bucket->location(folder + name)};
   throw Error(ErrorKind::bad_input,
               fmt::format("{} is neither a file nor a backup in {}", printable(source),
@@ -139,7 +139,7 @@ std::string store_backup(Workspace& workspace, const Backup& backup, const std::
     const std::string key = folder_in(*fleet.backups, backup.cluster) + name;
     place = bucket->location(key);
     bucket->put(key, sealed);
-    const auto stored = bucket->get(key);
+    const auto stored = bucket->get_large(key);
     is_intact = stored && stored->body == sealed;
   } else {
     place = file.empty() ? join_path(fleet.directory, name) : file;

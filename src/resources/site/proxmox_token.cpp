@@ -8,6 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "clients/proxmox/replies.hpp"
 #include "clients/proxmox/site.hpp"
 
 namespace slipway::site {
@@ -111,7 +112,7 @@ Finding ProxmoxToken::examine_wanted() {
 
 Finding ProxmoxToken::examine_role(const std::string& id) {
   proxmox::Api& api = context_.proxmox;
-  const Value roles = api.get("/access/roles");
+  const Value roles = proxmox::get_rows(api, "/access/roles", "roleid");
   // Proxmox VE 8 has no privileges for the guest agent, and refuses a role that names one.
   const auto known = sorted_privileges(find_in(roles, "roleid", "Administrator"));
   std::vector<std::string> wanted = privileges_;
@@ -136,7 +137,7 @@ Finding ProxmoxToken::examine_role(const std::string& id) {
 Finding ProxmoxToken::examine_user(const std::string& id) {
   proxmox::Api& api = context_.proxmox;
   const std::string user = user_of(id);
-  const Value live = find_in(api.get("/access/users"), "userid", user);
+  const Value live = find_in(proxmox::get_rows(api, "/access/users", "userid"), "userid", user);
   if (live.is_null()) {
     const std::string comment = fmt::format("Made by slipway for {} in cluster {} of the fleet {}",
                                             address().name, context_.cluster, context_.fleet.name);
@@ -144,7 +145,7 @@ Finding ProxmoxToken::examine_user(const std::string& id) {
       api.post("/access/users", {{"userid", user}, {"comment", comment}});
     });
   }
-  const Value grants = api.get("/access/acl");
+  const Value grants = proxmox::get_rows(api, "/access/acl", "roleid");
   if (std::ranges::none_of(grants.items(), [&](const Value& grant) {
         return grant["ugid"].text() == user && grant["roleid"].text() == id;
       })) {
@@ -152,7 +153,9 @@ Finding ProxmoxToken::examine_user(const std::string& id) {
       api.put("/access/acl", {{"path", "/"}, {"roles", id}, {"users", user}});
     });
   }
-  const bool exists = !find_in(api.get(user_path(id) + "/token"), "tokenid", token_name).is_null();
+  const bool exists =
+      !find_in(proxmox::get_rows(api, user_path(id) + "/token", "tokenid"), "tokenid", token_name)
+           .is_null();
   if (!exists || !record().contains("secret")) {
     return change(Action::replace, exists ? "its secret never arrived" : "the token is missing",
                   [this, id, exists] { mint(id, exists); });
@@ -180,11 +183,13 @@ Finding ProxmoxToken::examine_unwanted() {
                                "run `slipway state forget {} --record {}/{}`",
                                context_.cluster, kind, address().name));
   }
-  if (!find_in(api.get("/access/users"), "userid", user_of(id)).is_null()) {
+  if (!find_in(proxmox::get_rows(api, "/access/users", "userid"), "userid", user_of(id))
+           .is_null()) {
     return change(Action::remove, "no longer wanted", [&api, id] { api.remove(user_path(id)); });
   }
-  if (find_in(api.get("/access/roles"), "roleid", id).is_null()) return let_go();
-  const Value grants = api.get("/access/acl");
+  if (find_in(proxmox::get_rows(api, "/access/roles", "roleid"), "roleid", id).is_null())
+    return let_go();
+  const Value grants = proxmox::get_rows(api, "/access/acl", "roleid");
   if (!find_in(grants, "roleid", id).is_null()) return let_go("someone else now has its role");
   return change(Action::remove, "its role is left",
                 [&api, id] { api.remove("/access/roles/" + percent_encode(id)); });

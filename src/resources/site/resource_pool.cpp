@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "clients/proxmox/replies.hpp"
 #include "clients/proxmox/site.hpp"
 
 namespace slipway::site {
@@ -16,7 +17,7 @@ std::string ResourcePool::marker() const {
 }
 
 Value ResourcePool::find() const {
-  const Value pools = context_.proxmox.get("/pools");
+  const Value pools = proxmox::get_rows(context_.proxmox, "/pools", "poolid");
   for (const Value& pool : pools.items()) {
     if (pool["poolid"].text() == address().name) return pool;
   }
@@ -70,8 +71,8 @@ Finding ResourcePool::examine_unwanted() {
 void ResourcePool::remove_if_unused() {
   if (!leave_as_last_user()) return;
   const std::string& name = address().name;
-  const Value pool = context_.proxmox.get("/pools", {{"poolid", name}});
-  const Value grants = context_.proxmox.get("/access/acl");
+  const Value pool = proxmox::get_rows(context_.proxmox, "/pools", "poolid", {{"poolid", name}});
+  const Value grants = proxmox::get_rows(context_.proxmox, "/access/acl", "path");
   // Deleting a pool also deletes the permissions on it, perhaps the operator's own.
   const bool has_grants = std::ranges::any_of(
       grants.items(), [&](const Value& grant) { return grant["path"].text() == "/pool/" + name; });

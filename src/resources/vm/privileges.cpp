@@ -121,7 +121,7 @@ std::string grant_lines(const Needs& lacking, const std::string& token) {
 engine::Diff check_privileges(Inventory& inventory, const std::vector<Spec>& specs) {
   if (specs.empty()) return {};
   proxmox::Api& api = inventory.api();
-  const int major = static_cast<int>(api.get("/version")["release"].to_real().value_or(9));
+  const int major = api.get("/version")["release"].to_real().value_or(9) < 9 ? 8 : 9;
   const std::string host = sample_host(*inventory.listing(), specs.front());
   const std::set<std::string> vnets = host.empty() ? std::set<std::string>() : vnets_on(api, host);
   Needs needs;
