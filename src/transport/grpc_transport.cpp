@@ -4,6 +4,7 @@
 #include <list>
 #include <mutex>
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
@@ -38,6 +39,7 @@ std::shared_ptr<grpc::Channel> connect(const RpcRequest& request) {
   // A shared pool would hand a new channel the back-off of the one that just failed.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
   return grpc::CreateCustomChannel("ipv4:" + request.host + ":" + std::to_string(request.port),
                                    credentials(request.tls), arguments);
 }
@@ -48,6 +50,8 @@ RpcResponse converse(const std::shared_ptr<grpc::Channel>& channel, const RpcReq
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + request.timeout);
   for (const auto& [key, value] : request.metadata) context.AddMetadata(key, value);
+  // So that a call with one message is one packet. Starting such a call completes nothing.
+  context.set_initial_metadata_corked(true);
   grpc::CompletionQueue queue;
   const auto completed = [&] {
     void* tag = nullptr;
@@ -55,21 +59,22 @@ RpcResponse converse(const std::shared_ptr<grpc::Channel>& channel, const RpcReq
     return queue.Next(&tag, &ok) && ok;
   };
   const auto stream = grpc::GenericStub(channel).PrepareCall(&context, request.method, &queue);
-  stream->StartCall(&queue);
-  const bool has_started = completed();
-  bool is_writable = has_started;
+  stream->StartCall(nullptr);
+  bool is_writable = true;
   for (std::size_t i = 0; is_writable && i < request.messages.size(); ++i) {
     const grpc::Slice slice(request.messages[i]);
-    stream->Write(grpc::ByteBuffer(&slice, 1), &queue);
+    grpc::WriteOptions options;
+    if (i + 1 == request.messages.size()) options.set_last_message();
+    stream->Write(grpc::ByteBuffer(&slice, 1), options, &queue);
     is_writable = completed();
   }
-  if (is_writable) {
+  if (request.messages.empty()) {
     stream->WritesDone(&queue);
     completed();
   }
   RpcResponse response;
   Bytes held = 0;
-  for (grpc::ByteBuffer buffer; has_started && held <= limit;) {
+  for (grpc::ByteBuffer buffer; held <= limit;) {
     stream->Read(&buffer, &queue);
     if (!completed()) break;
     grpc::Slice slice;
@@ -118,6 +123,8 @@ GrpcTransport::GrpcTransport(ReplyLimits limits)
     : limits_(limits), channels_(std::make_unique<Channels>()) {
   // A failed handshake is how a node's mode is probed, so gRPC's own log is only noise.
   gpr_set_log_function([](gpr_log_func_args* /*line*/) {});
+  // Debian builds abseil with this debugging aid on, and each of gRPC's locks pays for it.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
 }
 
 GrpcTransport::~GrpcTransport() = default;
