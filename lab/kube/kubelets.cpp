@@ -82,7 +82,7 @@ void Kubelets::sync_due(Duration lease_period) {
     const std::string& name = run->kubelet.name;
     sync(*run, lists ? std::move(listed[name]) : read(name));
     // A long round must not make the other nodes miss their heartbeats.
-    if (clock_.elapsed() - renewed_at_ >= retry_period) renew_leases(lease_period);
+    if (clock_.elapsed() - renewed_at_ >= lease_period / 2) renew_leases(lease_period);
   }
 }
 

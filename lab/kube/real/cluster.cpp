@@ -143,8 +143,7 @@ void RealCluster::supervise(const std::string& snapshot) {
 void RealCluster::serve(ControlPlane& plane, std::set<std::string> written_hosts) {
   watches_.emplace(endpoints_.api_url(), plane.administrator_tls());
   workers_.emplace_back([this] { run_addons(); });
-  Kubelets kubelets(login(), clock_);
-  Duration grace_period = options_.node_grace_period;
+  workers_.emplace_back([this] { run_agents(); });
   Duration written_at = clock_.elapsed();
   do {
     plane.check_running();
@@ -163,17 +162,26 @@ void RealCluster::serve(ControlPlane& plane, std::set<std::string> written_hosts
       update_addresses();
     }
     report_problem(Part::addresses, forwarder_.problem());
-    const bool is_served = !declaration->addresses.empty();
     if (declaration->kubelets.size() > most_nodes_with_quick_heartbeats) {
-      grace_period = std::max(grace_period, usual_grace_period);
+      grace_period_ = std::max(options_.node_grace_period, usual_grace_period);
     }
-    plane.run_controllers(is_served, grace_period);
-    if (is_served) {
-      report_problem(Part::kubelets, kubelets.step(declaration, watches_->take_node_news(),
-                                                   grace_period / leases_per_grace_period));
-      report_nodes(kubelets.statuses());
-    }
+    plane.run_controllers(!declaration->addresses.empty(), grace_period_);
   } while (pause(round_period));
+}
+
+void RealCluster::run_agents() {
+  try {
+    Kubelets kubelets(login(), clock_);
+    do {
+      const auto declaration = declared();
+      if (declaration->addresses.empty()) continue;
+      report_problem(Part::kubelets, kubelets.step(declaration, watches_->take_node_news(),
+                                                   grace_period_.load() / leases_per_grace_period));
+      report_nodes(kubelets.statuses());
+    } while (pause(round_period));
+  } catch (const std::exception& error) {
+    report_problem(Part::kubelets, error.what());
+  }
 }
 
 void RealCluster::run_addons() {

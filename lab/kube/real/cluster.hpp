@@ -11,8 +11,8 @@
 
 namespace slipway::lab::kube::real {
 
-/// A supervising thread owns the programs and runs the kubelets. Controllers have a thread of their
-/// own, so that a slow one cannot make nodes miss their heartbeats.
+/// A supervising thread owns the programs and their certificate. Kubelets and controllers have a
+/// thread each, so that a long round of either holds up neither the other nor a new address.
 class RealCluster final : public DeclaredCluster {
  public:
   RealCluster(const ClusterConfig& config, std::string snapshot, Programs programs,
@@ -37,6 +37,7 @@ class RealCluster final : public DeclaredCluster {
 
   void supervise(const std::string& snapshot);
   void serve(ControlPlane& plane, std::set<std::string> written_hosts);
+  void run_agents();
   void run_addons();
 
   const Programs programs_;
@@ -52,6 +53,7 @@ class RealCluster final : public DeclaredCluster {
   /// The hosts that the running API server's certificate names; no other address may open.
   std::set<std::string> certified_hosts_;
 
+  std::atomic<Duration> grace_period_ = options_.node_grace_period;
   std::atomic<bool> has_etcd_ = false;
   std::atomic<bool> has_ended_ = false;
   /// There for as long as the workers are.
