@@ -10,6 +10,10 @@ namespace {
 constexpr Duration fastest_poll = 50ms;
 /// Polling at this fraction of the time already waited bounds how late a finish is noticed.
 constexpr int poll_fraction = 20;
+/// Past this many waiting steps each poll comes later, so that together they keep to one in
+/// `poll_spacing`, and hundreds of booting nodes cannot crowd out the work that they wait for.
+constexpr std::ptrdiff_t waiters_polled_freely = 20;
+constexpr Duration poll_spacing = 50ms;
 constexpr Duration longest_backoff = 30s;
 /// Failures further apart than this are not "in a row", but a step's total is bounded too.
 constexpr Duration quiet_spell = 5min;
@@ -125,8 +129,14 @@ Outcome Scheduler::wait(std::size_t step, Waiting waiting, Duration now) {
     return Failed{Error(message, waiting.hint)};
   }
   steps_[step].waiting_for = waiting.what;
-  enqueue(step,
-          now + std::min(std::max(so_far / poll_fraction, fastest_poll), waiting.slowest_poll));
+  Duration pause = std::min(std::max(so_far / poll_fraction, fastest_poll), waiting.slowest_poll);
+  // A step that holds a claim has others waiting for it.
+  if (steps_[step].claims.empty()) {
+    const auto waiters = std::ranges::count_if(
+        queue_, [&](const auto& entry) { return !steps_[entry.second].waiting_for.empty(); });
+    pause = std::max(pause, (waiters - waiters_polled_freely) * poll_spacing);
+  }
+  enqueue(step, now + pause);
   return waiting;
 }
 

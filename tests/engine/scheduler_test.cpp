@@ -33,6 +33,19 @@ TEST(Scheduler, EndsAStepThatFlapsBetweenTwoWaits) {
   EXPECT_LE(repeat([&] { return Waiting{++turn % 2 == 0 ? "a" : "b", "", 1min}; }).first, 3min);
 }
 
+TEST(Scheduler, PollsHundredsOfWaitsAtABoundedRateAndForgetsNone) {
+  constexpr std::size_t size = 500;
+  Scheduler scheduler(Dependencies(size), {}, 0);
+  std::vector<int> polls(size);
+  for (Duration now = 0s; now < 5min; now = std::max(now, scheduler.next_due().value())) {
+    const std::size_t step = scheduler.take(now).value();
+    ++polls[step];
+    scheduler.report(step, Waiting{"a node"}, now);
+  }
+  EXPECT_GE(std::ranges::min(polls), 12);
+  EXPECT_LE(std::ranges::max(polls), 15);
+}
+
 TEST(Scheduler, RetriesOnlyTransientFailures) {
   for (const auto& [kind, expected] :
        {std::pair(ErrorKind::transient, 4), {ErrorKind::failed, 1}}) {
