@@ -152,11 +152,7 @@ void Job::configure(const Instance& instance) {
     last_seen_ = "it has its config, and its kubelet has not registered";
     return;
   }
-  if (spec().cluster.network.addressing == fleet::Addressing::dhcp) {
-    const auto leased = vm_.calls().guest_addresses(vm_.record().nics.at(vm::primary).mac);
-    if (leased.empty()) throw Error("its guest agent reports no address");
-    vm_.note([&](vm::VmRecord& record) { record.nics.at(vm::primary).address = leased.front(); });
-  }
+  if (!learn_address()) throw Error("its guest agent reports no address");
   const std::string address = vm_.record().address().value().str();
   const auto client = talos::Client::maintenance(workshop_->outside.rpc, address);
   const auto uuid = client.with_timeout(2s).machine_uuid();
@@ -174,6 +170,14 @@ void Job::configure(const Instance& instance) {
   has_sent_config_ = true;
 }
 
+bool Job::learn_address() {
+  if (spec().cluster.network.addressing != fleet::Addressing::dhcp) return true;
+  const auto leased = vm_.calls().guest_addresses(vm_.record().nics.at(vm::primary).mac);
+  if (leased.empty()) return false;
+  vm_.note([&](vm::VmRecord& record) { record.nics.at(vm::primary).address = leased.front(); });
+  return true;
+}
+
 Job::Next Job::finish_joining(const Instance& instance, const kube::Node& node) {
   Value patch;
   for (const auto& [key, value] : nodeconfig::settings_for_kubernetes_api(node_).labels) {
@@ -185,6 +189,11 @@ Job::Next Job::finish_joining(const Instance& instance, const kube::Node& node) 
     if (const auto outcome = vm_.unsettled()) return pace(*outcome);
     if (vm_.is_gone()) return check_on(instance);
     if (const Next wait = pace(vm_.clear_media())) return wait;
+    try {
+      if (!vm_.record().address()) learn_address();
+    } catch (const Error&) {
+      // Only `status` would show it.
+    }
   }
   reach(Stage::joined, "it has joined");
   return std::nullopt;

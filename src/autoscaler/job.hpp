@@ -34,6 +34,8 @@ class Job final : private vm::Journal {
   Next start_over(const Instance& instance);
   Next await_node(const Instance& instance);
   void configure(const Instance& instance);
+  /// Under DHCP it asks the guest agent. False while there is none.
+  bool learn_address();
   Next finish_joining(const Instance& instance, const kube::Node& node);
   Next check_on(const Instance& instance);
   Next dismantle(const Instance& instance);

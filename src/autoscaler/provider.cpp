@@ -58,7 +58,7 @@ void Provider::read_settings() {
 void Provider::acknowledge(Workshop& workshop) {
   const auto seen = ledger_.snapshot();
   if (seen->settings == workshop.digest && seen->obeyed == seen->orders.serial) return;
-  ledger_.commit([&](Record& record) {
+  ledger_.commit_first([&](Record& record) {
     record.settings = workshop.digest;
     if (record.obeyed == record.orders.serial) return;
     record.obeyed = record.orders.serial;

@@ -6,6 +6,7 @@
 #include "autoscaler/service/serve.hpp"
 #include "autoscaler/upkeep/briefing.hpp"
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "cli/context.hpp"
@@ -55,13 +56,13 @@ ExitStatus mint_autoscaler_kubeconfig(Context& context) {
                 "give it an autoscaled pool and autoscaler.endpoint, and run `slipway apply`");
   }
   const std::string server = fmt::format("https://{}:6443", spec->network.endpoint);
-  const std::string text = to_yaml(autoscaler::provider_kubeconfig(cluster, server));
+  const Value minted = autoscaler::provider_kubeconfig(cluster, server);
   if (!context.arguments().has("--output")) {
-    context.console().out(text);
+    context.console().out(context.wants_json() ? to_pretty_json(minted) : to_yaml(minted));
     return ExitStatus::done;
   }
   const std::string path = context.arguments().value("--output");
-  write_file(path, text, FileAccess::owner_only);
+  write_file(path, to_yaml(minted), FileAccess::owner_only);
   context.console().err(fmt::format("Wrote the credentials of {}'s provider to {}\n", name, path));
   return ExitStatus::done;
 }

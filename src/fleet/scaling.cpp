@@ -35,7 +35,13 @@ void turn_on_autoscaler(Cluster& cluster, Problems& problems) {
   std::ranges::sort(cluster.components, {}, &Component::name);
 }
 
-void check_scaled_disks(const Pool& pool, Problems& problems) {
+void check_scaled_pool(const Pool& pool, Problems& problems) {
+  if (pool.max_unavailable > 1) {
+    problems.add(
+        pool.marks["maxUnavailable"],
+        fmt::format("pool {} is autoscaled, so its nodes are replaced one at a time", pool.name),
+        "remove maxUnavailable");
+  }
   for (const DataDisk& disk : pool.machine.disks) {
     if (disk.use != DiskUse::longhorn && disk.use != DiskUse::ceph) continue;
     problems.add(disk.marks["use"],
@@ -75,7 +81,7 @@ void resolve_scaling(Cluster& cluster, Problems& problems) {
   for (Pool& pool : cluster.workers) {
     if (!pool.autoscale) continue;
     most += pool.autoscale->max;
-    check_scaled_disks(pool, problems);
+    check_scaled_pool(pool, problems);
     pool.labels[std::string(pool_label)] = pool.name;
     pool.labels.emplace(
         size_label, fmt::format("{}c-{}", pool.machine.cores, format_size(pool.machine.memory)));

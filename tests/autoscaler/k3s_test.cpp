@@ -92,6 +92,9 @@ TEST(OnK3s, ACloudImageDhcpAndTheCloudControllerWorkToo) {
   Rig rig(fleet);
   ASSERT_TRUE(rig.grows_to(2));
   EXPECT_THAT(isos_at(rig), IsEmpty());
+  const Value listed = rig.world.run({"status", "--json"}).json()["clusters"][0]["nodes"][1];
+  EXPECT_EQ(listed["address"],
+            rig.world.site().find_node(listed["name"].text()).value().addresses.at(0).str());
   ASSERT_TRUE(rig.world.run(destroy_home).is(0));
   EXPECT_EQ(contents_of(rig.world), contents_at_first(fleet));
 }

@@ -195,6 +195,7 @@ TEST(Outside, TheProviderNeedsOnlyItsKubeconfigAndMayDoNothingElse) {
       world.kube("home").get({"apps/v1", "Deployment", "kube-system", "slipway-autoscaler"}));
   const std::string path = world.path("provider.kubeconfig");
   ASSERT_TRUE(world.run({"autoscaler", "kubeconfig", "home", "-o", path}).is(0));
+  EXPECT_EQ(world.run({"autoscaler", "kubeconfig", "home", "--json"}).json()["kind"], "Config");
   const auto access = autoscaler::ClusterAccess::from_kubeconfig(world.site(), path);
   autoscaler::Telemetry telemetry(world.clock(), [](const std::string& /*line*/) {});
   autoscaler::Provider provider({world.site(), world.site(), world.clock()}, access->client(),
@@ -226,6 +227,7 @@ TEST(Validate, RefusesWhatCannotScale) {
   World world(scaled_fleet());
   const std::vector<std::pair<std::string, std::string>> cases = {
       {scaled_fleet("autoscale: {min: 3, max: 2}"), "above"},
+      {scaled_fleet("autoscale: {max: 3}, maxUnavailable: 2"), "one at a time"},
       {scaled_fleet("autoscale: {max: 70}"), "network.nodes"},
       {scaled_fleet("autoscale: {max: 4}", "", "vmids: 500-503"), "proxmox.vmids has 4 usable"},
       {replace_all(scaled_fleet(), "autoscaler:", "x-autoscaler:"),

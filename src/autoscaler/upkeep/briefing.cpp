@@ -5,6 +5,7 @@
 #include "base/yaml.hpp"
 #include "fleet/scaling.hpp"
 #include "fleet/versions.hpp"
+#include "gitops/objects.hpp"
 #include "nodeconfig/talos/credentials.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
 #include "nodeconfig/talos/schematic.hpp"
@@ -169,9 +170,9 @@ std::optional<std::vector<Value>> Briefing::objects() {
                                           {"cacert", folder + "ca.crt"},
                                           {"grpc_timeout", "30s"}});
   const pki::Identity client = identity("client");
-  using delivery::bare_object, delivery::secret_object;
-  return std::vector{bare_object("v1", "ConfigMap", object_namespace, object_name),
-                     bare_object("coordination.k8s.io/v1", "Lease", object_namespace, object_name),
+  using gitops::make_object, delivery::secret_object;
+  return std::vector{make_object("v1", "ConfigMap", object_name, object_namespace),
+                     make_object("coordination.k8s.io/v1", "Lease", object_name, object_namespace),
                      secret_object(object_namespace, object_name, {{settings_key, wanted->text()}}),
                      secret_object(object_namespace, std::string(object_name) + "-client",
                                    {{fleet::provider_client_file(*spec_.autoscaler),
