@@ -37,6 +37,17 @@ std::string request_token(kube::Api& api, const Value& pod) {
   return reply.body["status"]["token"].as_text();
 }
 
+/// Where a pod's process reaches the API. k3s has only the Service's name for it, and kube-vip.
+std::string api_url(const kube::ControllerContext& context) {
+  const auto vip = context.api.get({"apps/v1", "DaemonSet", "kube-system", "kube-vip"});
+  if (!vip) return context.config.endpoint;
+  for (const Value& variable : (*vip)["spec"]["template"]["spec"]["containers"][0]["env"].items()) {
+    if (variable["name"] == "address")
+      return fmt::format("https://{}:6443", variable["value"].text());
+  }
+  return context.config.endpoint;
+}
+
 /// One pod's process, started again when it ends or when its pod is another.
 class Process {
  public:
@@ -121,7 +132,7 @@ class PodRunner final : public kube::Controller {
                                 const TempDir& folder) {
     write_file(folder / "token", request_token(context.api, pod), FileAccess::owner_only);
     write_file(folder / "ca.crt", context.config.ca_certificate);
-    const Url api = Url::parse(context.config.endpoint).value();
+    const Url api = Url::parse(api_url(context)).value();
     // The image has no /tmp of its own.
     const bool has_tmp =
         std::ranges::any_of(pod["spec"]["containers"][0]["volumeMounts"].items(),
@@ -214,7 +225,7 @@ class PodRunner final : public kube::Controller {
       return Value::list({Value::map({{"name", "pod"}, {key, content}})});
     };
     files["/kubeconfig"] = to_yaml(Value::map(
-        {{"clusters", one("cluster", Value::map({{"server", context.config.endpoint},
+        {{"clusters", one("cluster", Value::map({{"server", api_url(context)},
                                                  {"certificate-authority-data",
                                                   base64_encode(context.config.ca_certificate)}}))},
          {"users", one("user", Value::map({{"token", request_token(context.api, pod)}}))},
