@@ -6,6 +6,8 @@
 #include "compose/roster.hpp"
 #include "compose/scaling.hpp"
 #include "engine/milestone.hpp"
+#include "resources/kube/handover.hpp"
+#include "resources/kube/ledger.hpp"
 #include "resources/node/teardown.hpp"
 #include "resources/site/site.hpp"
 #include "resources/vm/vm_resource.hpp"
@@ -15,6 +17,16 @@ namespace {
 
 /// Deleting a VM frees its disks, which takes the storage's lock.
 constexpr int deletions_per_host = 2;
+
+/// The file decides, and state for a cluster that has left the file.
+bool depends_on(Workspace& workspace, const std::string& cluster, const std::string& host) {
+  if (!workspace.has_state(cluster)) return false;
+  if (const fleet::Cluster* spec = workspace.fleet().find_cluster(cluster))
+    return spec->hub == host || spec->managed_by == host;
+  const node::ClusterState& state = workspace.cluster(cluster).state();
+  return !state.get({delivery::state_key, delivery::Handover::kind, host}).is_null() ||
+         state.get({capi::state_key, "manager"}).text() == host;
+}
 
 }  // namespace
 
@@ -48,13 +60,10 @@ void Destruction::check_may_go(const std::string& name) {
         fmt::format("cluster {} is protected", name),
         "to destroy it, have it in the fleet file with `protected: false`");
   }
-  for (const fleet::Cluster& other : workspace_.fleet().clusters) {
-    if ((other.hub != name && other.managed_by != name) || is_one_of(other.name, clusters_) ||
-        !workspace_.has_state(other.name)) {
-      continue;
-    }
-    summary_.refusals.emplace_back(fmt::format("cluster {} depends on {}", other.name, name),
-                                   fmt::format("destroy {} too, or detach it first", other.name));
+  for (const std::string& other : workspace_.cluster_names()) {
+    if (is_one_of(other, clusters_) || !depends_on(workspace_, other, name)) continue;
+    summary_.refusals.emplace_back(fmt::format("cluster {} depends on {}", other, name),
+                                   fmt::format("destroy {} too, or detach it first", other));
   }
 }
 

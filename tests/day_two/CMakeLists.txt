@@ -1,1 +1,1 @@
-slipway_test(day_two test_harness lab_services)
+slipway_test(day_two test_platform)

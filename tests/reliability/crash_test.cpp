@@ -34,6 +34,7 @@ class Sweep {
       if (request.is_write) reach(request.text, true);
     };
     on_file_write = [this](const std::string& path, bool is_done) {
+      if (is_done && path.ends_with("a.state") && on_save_) on_save_();
       reach("writing " + path.substr(path.rfind('/') + 1), is_done);
     };
     EXPECT_TRUE(trial_.run_command().is(0));
@@ -70,7 +71,7 @@ class Sweep {
     if (aftermath == Aftermath::vmids_are_taken) trial_.take_free_vmids();
     const bool is_done = aftermath == Aftermath::a_control_plane_hangs && rerun_with_one_hung();
     if (!is_done) {
-      ASSERT_TRUE(trial_.run_command().is(0));
+      ASSERT_TRUE(trial_.run_command().is(0)) << trial_.consoles();
     }
     expect_quorum_was_kept(trial_);
     expect_sound_end(trial_, expected_);
@@ -81,13 +82,20 @@ class Sweep {
   bool rerun_with_one_hung() {
     if (!trial_.can_spare_a_control_plane()) return false;
     const auto nodes = trial_.control_planes();
-    const std::size_t chosen = static_cast<std::size_t>(points_) / aftermaths.size() % nodes.size();
-    trial_.world.fault({"hang", std::to_string(nodes[chosen].vmid)});
+    const std::size_t round = static_cast<std::size_t>(points_) / aftermaths.size();
+    // A run's first write of state takes the lease, and its second follows the plan's own checks.
+    const bool hangs_after_the_plan = round % 4 != 0;
+    int saves_left = hangs_after_the_plan ? 2 : 1;
+    on_save_ = [&] {
+      if (--saves_left == 0)
+        trial_.world.fault({"hang", std::to_string(nodes[round % nodes.size()].vmid)});
+    };
     const Duration until = trial_.world.clock().elapsed() + 1min;
-    const Duration usual_sleep = std::exchange(trial_.shortest_sleep, 3s);
+    const Duration usual_sleep = std::exchange(trial_.shortest_sleep, 5s);
     trial_.hooks.woken = [&] { trial_.is_stopping = trial_.world.clock().elapsed() > until; };
     const bool is_done = trial_.run_command().status == 0;
     trial_.hooks = {};
+    on_save_ = {};
     trial_.shortest_sleep = usual_sleep;
     trial_.world.fault({"clear"});
     trial_.pass(15s);
@@ -98,6 +106,7 @@ class Sweep {
   Trial trial_;
   const Undisturbed expected_;
   std::optional<Duration> last_point_at_;
+  std::function<void()> on_save_;
   bool is_dead_ = false;
   int writes_ = 0;
   int points_ = 0;
@@ -116,7 +125,7 @@ std::vector<Operation> swept_operations() {
 
 using Crash = testing::TestWithParam<Operation>;
 
-TEST_P(Crash, DISABLED_AtAnyWriteARerunEndsTheSame) { Sweep(GetParam()).run(); }
+TEST_P(Crash, AtAnyWriteARerunEndsTheSame) { Sweep(GetParam()).run(); }
 
 INSTANTIATE_TEST_SUITE_P(, Crash, testing::ValuesIn(swept_operations()),
                          testing::PrintToStringParamName());

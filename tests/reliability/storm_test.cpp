@@ -48,7 +48,7 @@ void ride_out(Trial& trial, const Undisturbed& expected, unsigned seed) {
   SCOPED_TRACE(join(weather.story, "\n"));
   // A run that said it was done is held to that.
   if (!is_done) {
-    ASSERT_TRUE(trial.run_command().is(0));
+    ASSERT_TRUE(trial.run_command().is(0)) << trial.consoles();
   }
   if (!weather.has_broken_quorum) expect_quorum_was_kept(trial);
   expect_sound_end(trial, expected);
@@ -56,7 +56,7 @@ void ride_out(Trial& trial, const Undisturbed& expected, unsigned seed) {
 
 using Storm = testing::TestWithParam<Operation>;
 
-TEST_P(Storm, DISABLED_OnceTheFaultsStopItConverges) {
+TEST_P(Storm, OnceTheFaultsStopItConverges) {
   const std::vector<unsigned> seeds = seeds_of(GetParam());
   if (seeds.empty()) return;
   Trial trial(GetParam());

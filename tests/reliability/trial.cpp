@@ -110,6 +110,17 @@ bool Trial::is_foreign(const lab::proxmox::VmView& vm) const {
   return foreign_vms.contains(vm.vmid) || vm.name == "someone-elses";
 }
 
+std::string Trial::consoles() {
+  constexpr std::size_t shown_lines = 4;
+  std::string text;
+  for (const lab::talos::NodeView& node : world.site().nodes()) {
+    const Words& lines = node.console;
+    for (std::size_t i = lines.size() - std::min(lines.size(), shown_lines); i < lines.size(); ++i)
+      text += fmt::format("\nVM {}: {}", node.vmid, lines[i]);
+  }
+  return text;
+}
+
 std::vector<lab::talos::NodeView> Trial::control_planes() {
   std::vector<lab::talos::NodeView> nodes = world.site().nodes();
   std::erase_if(nodes, [](const auto& node) { return !node.is_control_plane; });
@@ -171,7 +182,11 @@ RpcResponse Trial::call(const RpcRequest& request) {
 }
 
 void Trial::sleep(Duration duration) {
-  site_clock_.sleep(std::max(duration, shortest_sleep));
+  // A long wait need not be polled at the pace of a real one.
+  constexpr int stretch = 5;
+  constexpr Duration longest_stretch = 15s;
+  site_clock_.sleep(
+      std::max({duration, shortest_sleep, std::min(duration * stretch, longest_stretch)}));
   if (hooks.woken) hooks.woken();
 }
 

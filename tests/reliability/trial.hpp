@@ -36,6 +36,8 @@ class Trial final : private HttpTransport, private RpcTransport, private Clock {
   /// Someone else makes a VM, with a name like ours, wherever a VMID that we might use is free.
   void take_free_vmids();
   [[nodiscard]] bool is_foreign(const lab::proxmox::VmView& vm) const;
+  /// The last lines on each node's screen.
+  std::string consoles();
   /// Those with power.
   std::vector<lab::talos::NodeView> control_planes();
   /// Whether etcd has three working members, and slipway has asked for nothing that will cost one.

@@ -14,11 +14,14 @@ namespace slipway::test {
 namespace {
 
 std::string describe_vm(Trial& trial, lab::proxmox::VmView vm) {
-  std::string line = fmt::format("VM {}: running={} pending={} pool={} same-machine={}", vm.name,
-                                 vm.is_running, vm.pending.size(), vm.pool,
-                                 trial.first_machines[vm.name] == vm.config["smbios1"]);
+  std::string line =
+      fmt::format("VM {}: running={} pool={} same-machine={}", vm.name, vm.is_running, vm.pool,
+                  trial.first_machines[vm.name] == vm.config["smbios1"]);
   for (const auto& [key, value] : vm.config)
     line += " " + (is_one_of(key, {"cores", "tags"}) ? key + "=" + value : key);
+  // When an ISO is ejected, Proxmox adds the empty drive to the boot order of the next start.
+  vm.pending.erase("boot");
+  for (const auto& [key, value] : vm.pending) line += " pending:" + key + value;
   if (const auto node = trial.world.site().find_node(std::to_string(vm.vmid)))
     line += fmt::format(" os={} member={}", node->os.version, node->etcd_cluster != 0);
   return line;
@@ -50,6 +53,13 @@ std::string describe_end(Trial& trial) {
   return join(lines, "\n");
 }
 
+/// The first k3s server, once removed, starts an empty cluster that lasts until its VM is stopped.
+/// The site's record cannot tell that one's start and end from the real cluster's.
+bool has_had_an_empty_twin(Trial& trial) {
+  return contains(trial.operation.after, "k3s") && trial.operation.is("replace") &&
+         trial.world.site().record("a").bootstraps > 1;
+}
+
 void expect_one_etcd(Trial& trial) {
   std::set<int> clusters;
   for (const auto& node : trial.control_planes()) {
@@ -57,8 +67,7 @@ void expect_one_etcd(Trial& trial) {
     EXPECT_FALSE(node.is_learner) << node.hostname;
   }
   EXPECT_EQ(clusters.size(), 1U) << "etcd is split";
-  // A first k3s server that has been removed starts an empty cluster, until its VM is stopped.
-  if (contains(trial.operation.after, "k3s") && trial.operation.is("replace")) return;
+  if (has_had_an_empty_twin(trial)) return;
   EXPECT_EQ(trial.world.site().record("a").bootstraps, 1);
 }
 
@@ -107,7 +116,7 @@ Undisturbed Undisturbed::of(Trial& trial) {
 }
 
 void expect_sound_end(Trial& trial, const Undisturbed& expected) {
-  ASSERT_EQ(describe_end(trial), expected.end_state);
+  ASSERT_EQ(describe_end(trial), expected.end_state) << trial.consoles();
   if (!trial.operation.is("destroy")) {
     EXPECT_TRUE(trial.run({"plan", "--exit-code"}).is(0)) << "the plan is not empty";
     expect_one_etcd(trial);
@@ -118,7 +127,9 @@ void expect_sound_end(Trial& trial, const Undisturbed& expected) {
 }
 
 void expect_quorum_was_kept(Trial& trial) {
-  if (trial.operation.is("destroy") || trial.operation.is("restore")) return;
+  if (trial.operation.is("destroy") || trial.operation.is("restore") ||
+      has_had_an_empty_twin(trial))
+    return;
   const lab::talos::ClusterRecord record = trial.world.site().record("a");
   EXPECT_FALSE(record.has_lost_quorum) << "etcd lost its quorum";
   EXPECT_LE(record.most_control_planes_down, 1);

@@ -195,6 +195,7 @@ std::optional<std::string> KubernetesUpgrade::update_addons() {
   const auto proxy = nodeconfig::kubernetes_version(first.wanted_config(), KubernetesPart::proxy);
   kube::Client& kube = cluster_.kube();
   std::optional<std::string> unfinished;
+  bool is_fenced = false;
   for (const talos::Manifest& manifest : first.client().bootstrap_manifests()) {
     if (!follows_kubernetes(manifest)) continue;
     for (const Value& object : manifest.objects) {
@@ -206,8 +207,11 @@ std::optional<std::string> KubernetesUpgrade::update_addons() {
       const auto live = path ? kube.get(*path) : std::nullopt;
       // What someone deleted stays deleted, and CoreDNS's ConfigMap is often edited by hand.
       if (!live || has_another_owner(*live) || object["kind"].text() == "ConfigMap") continue;
-      cluster_.state().fence();
-      if (!is_rolled_out(kube.apply(object))) {
+      const bool is_sent = sent_addons_.contains(*path);
+      if (!is_sent && !std::exchange(is_fenced, true)) cluster_.state().fence();
+      const Value current = is_sent ? *live : kube.apply(object);
+      sent_addons_.insert(*path);
+      if (!is_rolled_out(current)) {
         unfinished = object["metadata"]["name"].text() + " is rolling out";
       }
     }

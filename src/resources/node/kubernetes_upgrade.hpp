@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,8 @@ class KubernetesUpgrade final : public engine::Resource {
   std::vector<Machine*> machines_;
   std::vector<Move> moves_;
   std::size_t moves_done_ = 0;
+  /// By path.
+  std::set<std::string> sent_addons_;
 };
 
 }  // namespace slipway::node

@@ -4,13 +4,47 @@
 
 #include <fmt/core.h>
 
+#include "base/encoding.hpp"
+#include "clients/proxmox/property_string.hpp"
 #include "resources/node/etcd.hpp"
+#include "resources/node/k3s_etcd.hpp"
 
 namespace slipway::node {
 
 using engine::Disruption;
 using engine::Outcome;
 using engine::Waiting;
+
+namespace {
+
+/// k3s shows a member only on its Node, which comes after it. Stopping a server in between would
+/// leave etcd a voter that slipway cannot see or remove, so one that has just started gets time.
+bool may_be_joining_unseen(Cluster& cluster, const vm::Vm& vm) {
+  constexpr Duration time_to_join = 10min;
+  const vm::VmRecord& record = vm.record();
+  if (!is_k3s(cluster) || record.role != fleet::Role::control_plane || !vm.is_running() ||
+      cluster.state().has_joined(record.node) ||
+      observe_k3s_etcd(cluster).find(record.node, "") != nullptr) {
+    return false;
+  }
+  const Value status = vm.api().get(
+      fmt::format("/nodes/{}/qemu/{}/status/current", percent_encode(record.host), record.vmid));
+  return status["uptime"].to_int().value_or(0) * 1s < time_to_join;
+}
+
+/// A k3s server that has lost its member joins again within seconds, and a stop is a task that may
+/// come later than that and take a voter with it. Pulling the cable takes effect within the call.
+std::optional<Outcome> unplug(vm::Vm& vm) {
+  const std::string slot = vm.record().nics.at(vm::primary).key();
+  auto nic = proxmox::PropertyString::parse(vm.config()[slot]);
+  if (!vm.is_running() || vm.config()[slot].empty() || nic.get("link_down") == "1")
+    return std::nullopt;
+  vm.commit();
+  vm.calls().set({{slot, nic.set("link_down", "1").str()}});
+  return Waiting{.what = "Proxmox to show the change", .limit = 2min};
+}
+
+}  // namespace
 
 Retirement::Retirement(Cluster& cluster, vm::Vm& vm, Terms terms)
     : Resource({cluster.name(), "vm", vm.record().node}),
@@ -42,8 +76,11 @@ Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
   if (auto outcome = vm_.unsettled()) return *outcome;
   const std::string node = address().name;
   ClusterState& state = cluster_.state();
-  const bool may_be_member =
-      state.is_initialised() && vm_.record().phase == vm::Phase::built && !cluster_.is_restoring();
+  // With a first-boot ISO a VM joins by itself, whether or not a run lived to see it start.
+  const vm::Phase phase = vm_.record().phase;
+  const bool may_have_joined =
+      phase == vm::Phase::built || (phase == vm::Phase::requested && vm_.record().seed);
+  const bool may_be_member = state.is_initialised() && may_have_joined && !cluster_.is_restoring();
   if (cluster_.is_restoring()) state.commit([](Value& data) { data.set("restoring", true); });
   if (may_be_member) {
     if (auto outcome = withdraw()) return *outcome;
@@ -84,6 +121,8 @@ std::optional<Outcome> Retirement::withdraw() {
   const vm::VmRecord& record = vm_.record();
   ClusterState& state = cluster_.state();
   if (vm_.is_running() && !is_drained_ && state.of_node(record.node, "retiring").is_null()) {
+    if (may_be_joining_unseen(cluster_, vm_))
+      return Waiting{"it to finish joining etcd, so that it can leave", {}, engine::no_deadline};
     const Disturbance disturbance{Disturbance::Kind::removal, 1, terms_.is_asked_by_name};
     if (auto waiting = await_sparable(cluster_, record, disturbance)) return *waiting;
     if (auto waiting = evacuate()) return *waiting;
@@ -102,7 +141,7 @@ std::optional<Outcome> Retirement::withdraw() {
   try {
     const auto obstacle =
         leave_etcd(cluster_, record.node, record.address() ? record.address()->str() : "");
-    if (!obstacle) return std::nullopt;
+    if (!obstacle) return is_k3s(cluster_) ? unplug(vm_) : std::nullopt;
     waiting.seen = *obstacle;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::transient) throw;

@@ -169,7 +169,8 @@ std::optional<Outcome> Roll::await_upgrade(const Work& work) {
   Value roll = progress("roll");
   roll.erase("upgradeBootId");
   record("roll", roll);
-  if (!has_rebooted || work.image.empty()) return std::nullopt;
+  // An earlier run's upgrade may have failed for a reason that has passed, such as a power cut.
+  if (!has_rebooted || work.image.empty() || !has_sent_upgrade_) return std::nullopt;
   return abandon(
       Error(fmt::format("the upgrade failed, and the node fell back to Talos {}",
                         machine_.version().str()),

@@ -101,6 +101,8 @@ proxmox::Settings create_settings(const Spec& spec, const VmRecord& record, cons
   proxmox::Settings settings = wanted_settings(spec, record);
   // A token that is limited to a pool may set tags only once the VM is in it.
   settings.erase("tags");
+  // A host that restarts must not boot it before its imported disk has been grown.
+  if (record.boot == fleet::Boot::image) settings["onboot"] = "0";
   settings.insert({{"description", Marker::of(owner, record).description()},
                    {"smbios1", "uuid=" + record.uuid},
                    {"ostype", "l26"},

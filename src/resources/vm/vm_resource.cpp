@@ -72,17 +72,17 @@ Outcome VmResource::act(const engine::ReportTransfer& /*report*/) {
   if (!diff().changes.empty()) {
     if (auto outcome = vm_.unsettled()) return *outcome;
   }
-  if (hardware.live.has_work()) return vm_.adjust(spec_, hardware.live);
+  // First, since the other changes include `onboot`: see create_settings().
   if (!hardware.growth.empty()) {
     vm_.commit();
     const auto& [slot, size] = *hardware.growth.begin();
     return vm_.watch(vm_.calls().grow(slot, size));
   }
-  if (!vm_.is_running()) {
-    if (hardware.after_restart.has_work()) return vm_.adjust(spec_, hardware.after_restart);
-    tag_once();
-    return vm_.start();
-  }
+  if (hardware.live.has_work()) return vm_.adjust(spec_, hardware.live);
+  if (!vm_.is_running() && hardware.after_restart.has_work())
+    return vm_.adjust(spec_, hardware.after_restart);
+  tag_once();
+  if (!vm_.is_running()) return vm_.start();
   if (vm_.record().phase != Phase::built) {
     // A node must not be configured before state knows that its VM is no longer disposable.
     vm_.commit([](VmRecord& record) { record.phase = Phase::built; });
