@@ -67,7 +67,6 @@ Outcome Restart::act(const engine::ReportTransfer& /*report*/) {
 }
 
 std::optional<Outcome> Restart::make_way() {
-  if (has_made_way_) return std::nullopt;
   node::Cluster& cluster = machine_.cluster();
   const vm::Spec& spec = machine_.spec();
   const bool has_joined = cluster.state().has_joined(machine_.name());
@@ -78,6 +77,8 @@ std::optional<Outcome> Restart::make_way() {
     if (auto waiting = node::await_sparable(cluster, machine_.vm().record(), disturbance))
       return *waiting;
   }
+  // Only here, so that a retry of the shutdown asks again whether the node can be spared.
+  if (has_made_way_) return std::nullopt;
   Value roll = Value::map({{"restarts", true}});
   if (progress("roll").is_null()) record(roll);
   try {

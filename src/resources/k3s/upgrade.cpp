@@ -117,14 +117,12 @@ std::optional<Outcome> Upgrade::move(Machine& machine) {
   }
   if (!has_plan_) {
     if (auto outcome = await_controller()) return outcome;
-    if (!is_under_way) {
-      if (auto waiting = node::await_sparable(cluster_, machine.vm().record(), {})) {
-        // Each text has a deadline of its own, and so must each node.
-        waiting->what += " before " + machine.name();
-        return *waiting;
-      }
-      if (auto outcome = drain_->step()) return outcome;
+    if (auto waiting = node::await_sparable(cluster_, machine.vm().record(), {})) {
+      // Each text has a deadline of its own, and so must each node.
+      waiting->what += " before " + machine.name();
+      return *waiting;
     }
+    if (auto outcome = is_under_way ? std::nullopt : drain_->step()) return outcome;
     state.commit_for(machine.name(), "upgrading", true);
     cluster_.kube().apply(plan);
     has_plan_ = true;
