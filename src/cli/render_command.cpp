@@ -24,6 +24,8 @@ void print_file_changes(Context& context, const std::vector<gitops::FileChange>&
 
 ExitStatus render(Context& context) {
   const Arguments& arguments = context.arguments();
+  // Only to refuse a -c that names no cluster: the tree is always the whole fleet's.
+  context.clusters();
   if (arguments.has("--machine-configs"))
     write_machine_configs(context, arguments.value("--machine-configs"));
   const fleet::Fleet& fleet = context.workspace().fleet();

@@ -42,12 +42,6 @@ class MachineChecks {
 
   engine::Diff take() {
     check_memory();
-    // Groups share hosts and a template.
-    std::set<std::string> said;
-    std::erase_if(findings_.refusals,
-                  [&](const Error& it) { return !said.insert(it.what()).second; });
-    std::erase_if(findings_.warnings,
-                  [&](const std::string& it) { return !said.insert(it).second; });
     return findings_;
   }
 

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
+#include "compose/managed_units.hpp"
+#include "gitops/objects.hpp"
 #include "gitops/platform.hpp"
 #include "resources/kube/objects.hpp"
 #include "resources/kube/readiness.hpp"
@@ -49,7 +51,10 @@ std::vector<ComponentStatus> read_components(Workspace& workspace, const std::st
                                              bool is_visible) {
   const fleet::Cluster* spec = workspace.fleet().find_cluster(cluster);
   if (spec == nullptr) return {};
-  const std::vector<gitops::Unit> units = gitops::platform_of(workspace.fleet(), *spec).units;
+  std::vector<gitops::Unit> units = gitops::platform_of(workspace.fleet(), *spec).units;
+  std::erase_if(units, [&](const gitops::Unit& unit) {
+    return absent_cluster_served_by(workspace, cluster, unit.name) != nullptr;
+  });
   std::vector<ComponentStatus> by_unit(units.size());
   std::vector<std::function<void()>> looks;
   for (std::size_t index = 0; index < units.size(); ++index) {
@@ -82,7 +87,7 @@ Secret read_credential(Workspace& workspace, const std::string& cluster, const s
   const std::vector<gitops::Credential> all = credentials_of(workspace.fleet(), cluster);
   const gitops::Credential& credential = *std::ranges::find(all, name, &gitops::Credential::name);
   const Value secret =
-      delivery::bare_object("v1", "Secret", credential.namespace_name, credential.secret);
+      gitops::make_object("v1", "Secret", credential.secret, credential.namespace_name);
   const Value live = delivery::look_up(workspace.cluster(cluster).kube(), secret).value_or(Value());
   const std::string text = base64_decode(live["data"][credential.key].text()).value_or("");
   if (!text.empty()) return Secret(text);

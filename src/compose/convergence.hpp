@@ -37,7 +37,6 @@ class Convergence final : public Operation {
   /// Fills the summary, unless a check has refused.
   void plan();
   engine::Report carry_out(const engine::EventSink& sink) override;
-  [[nodiscard]] const std::list<Roster>& rosters() const { return rosters_; }
 
  private:
   void run_checks();

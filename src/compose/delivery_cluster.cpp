@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "compose/delivery_parts.hpp"
+#include "compose/managed_units.hpp"
 #include "fleet/cluster_api.hpp"
 #include "fleet/component_resolve.hpp"
 #include "resources/kube/bucket.hpp"
@@ -55,7 +56,7 @@ void ClusterDelivery::build() {
   for (const Unit& unit : platform_.units) {
     const bool is_synced = handover_of(unit) != nullptr;
     if (is_synced) want(delivery::Sync::record_kind, unit.name);
-    if (is_synced && is_dormant(unit)) continue;
+    if (is_dormant(unit)) continue;
     if (!delivery_.options_.waits && !delivery_.awaited_.contains({name_, unit.component}))
       continue;
     graph_.order(is_synced ? synced(unit) : usable(unit),
@@ -67,15 +68,12 @@ void ClusterDelivery::want(const std::string& kind, const std::string& name) {
   delivery_.wanted_.insert(join({name_, kind, name}, "/"));
 }
 
-/// It serves a managed cluster that does not exist and that this run does not make, so it cannot
-/// become ready.
+/// It serves a managed cluster that does not exist and that this run does not make. It cannot
+/// become ready, and to install it would bring back what `destroy` deleted.
 bool ClusterDelivery::is_dormant(const Unit& unit) const {
-  return std::ranges::any_of(context_.fleet.clusters, [&](const fleet::Cluster& other) {
-    if (other.managed_by != name_ || delivery_.workspace_.has_state(other.name)) return false;
-    const fleet::ClusterApiUnits names = fleet::cluster_api_units(other.name);
-    return is_one_of(unit.name, {names.machines, names.watchdog, names.autoscaler}) &&
-           !delivery_.awaited_.contains({name_, names.machines});
-  });
+  const fleet::Cluster* served = absent_cluster_served_by(delivery_.workspace_, name_, unit.name);
+  return served != nullptr &&
+         !delivery_.awaited_.contains({name_, fleet::cluster_api_units(served->name).machines});
 }
 
 /// The CNI or the cloud controller, without which no node can take a pod.
@@ -175,6 +173,7 @@ void ClusterDelivery::add_release(const Unit& unit) {
     };
   }
   want(delivery::Release::kind, unit.name);
+  if (is_dormant(unit)) return;
   const auto& release = graph_.add<delivery::Release>(context_.state, target_, terms);
   releases_[unit.name] = &release;
   graph_.order(delivery_.may_start(name_, unit.component), release);

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "compose/delivery_parts.hpp"
+#include "compose/managed_units.hpp"
 #include "resources/kube/handover.hpp"
 #include "resources/kube/release.hpp"
 #include "resources/kube/sync.hpp"
@@ -18,9 +19,11 @@ Leftovers::Leftovers(Delivery& delivery, std::string cluster, std::vector<std::s
 
 std::vector<const engine::Resource*> Leftovers::build() {
   const Value records = state_.get({delivery::state_key});
+  const std::set<std::string> spared = units_of_unlisted_clusters(delivery_.workspace_, name_);
   for (const Value::Entry& kind : records.entries()) {
     for (const Value::Entry& record : kind.value.entries()) {
       if (delivery_.wanted_.contains(join({name_, kind.key, record.key}, "/"))) continue;
+      if (kind.key == delivery::Release::kind && spared.contains(record.key)) continue;
       add({name_, kind.key, record.key}, record.value);
     }
   }

@@ -18,10 +18,7 @@ void attempt_once(engine::Diff& findings, const std::function<void()>& attempt) 
   try {
     attempt();
   } catch (const Error& error) {
-    const auto is_same = [&](const Error& known) {
-      return std::string_view(known.what()) == error.what();
-    };
-    if (std::ranges::none_of(findings.refusals, is_same)) findings.refusals.push_back(error);
+    findings.append({.refusals = {error}});
   }
 }
 
@@ -87,9 +84,7 @@ engine::Diff check_system_content(Workspace& workspace, const std::vector<std::s
     attempt_once(findings, [&] {
       graph[step].survey();
       const engine::Diff diff = graph[step].diff();
-      for (const std::string& warning : diff.warnings) {
-        if (!is_one_of(warning, findings.warnings)) findings.warnings.push_back(warning);
-      }
+      findings.append({.warnings = diff.warnings});
       if (!diff.refusals.empty()) throw Error(diff.refusals.front());
     });
   }

@@ -8,6 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "clients/unifi/client.hpp"
+#include "gitops/objects.hpp"
 #include "gitops/platform.hpp"
 #include "nodeconfig/talos/credentials.hpp"
 #include "resources/kube/objects.hpp"
@@ -83,7 +84,7 @@ class Verifier {
     }
     const Value service =
         delivery::look_up(cluster_.kube(),
-                          delivery::bare_object("v1", "Service", unit.namespace_name, way.service))
+                          gitops::make_object("v1", "Service", way.service, unit.namespace_name))
             .value_or(Value());
     std::int64_t port = 0;
     for (const Value& each : service["spec"]["ports"].items()) {
@@ -132,8 +133,8 @@ class Verifier {
  private:
   std::vector<std::string> addresses_of(const gitops::Unit& unit, const std::string& ingress) {
     const Value live =
-        delivery::look_up(cluster_.kube(), delivery::bare_object("networking.k8s.io/v1", "Ingress",
-                                                                 unit.namespace_name, ingress))
+        delivery::look_up(cluster_.kube(), gitops::make_object("networking.k8s.io/v1", "Ingress",
+                                                               ingress, unit.namespace_name))
             .value_or(Value());
     std::vector<std::string> addresses;
     for (const Value& entry : live["status"]["loadBalancer"]["ingress"].items()) {

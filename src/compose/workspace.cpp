@@ -59,7 +59,9 @@ void Workspace::fill_lock_from_state() {
     fleet::ClusterLock& locked = options.lock->clusters[spec.name];
     is_out_of_step = is_out_of_step || locked != runs;
     // A lock that was written anew, without the state, cannot know how the cluster began.
-    if (cluster(spec.name).has_secrets()) locked.contract = runs.contract;
+    if (!cluster(spec.name).has_secrets()) continue;
+    locked.contract = runs.contract;
+    locked.schedulable = runs.schedulable;
   }
   if (is_out_of_step) fleet_ = fleet::load(file_, options);
 }

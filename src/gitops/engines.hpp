@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gitops/platform.hpp"
+#include "gitops/tree.hpp"
 
 namespace slipway::gitops {
 
@@ -59,8 +60,6 @@ const EngineDialect& argocd_dialect();
 const EngineDialect& flux_dialect();
 const EngineDialect& dialect_of(fleet::Engine engine);
 
-/// A path under `gitops.dir`, as one from the repository's root.
-std::string repository_path(const fleet::Fleet& fleet, const std::string& path);
 /// Under `gitops.dir`.
 std::string generated_folder(const std::string& cluster, const std::string& name);
 /// The fleet's git credentials go to no other server than its own.

@@ -131,7 +131,7 @@ std::vector<FileChange> write_tree(const fleet::Fleet& fleet, const Tree& tree) 
 
 std::string to_string(FileChange::Action action) {
   if (action == Action::create) return "create";
-  return action == Action::update ? "update" : "remove";
+  return action == Action::update ? "update" : "delete";
 }
 
 }  // namespace slipway::gitops

@@ -80,12 +80,7 @@ OpenBaoAccess openbao_access(const fleet::Fleet& fleet, const Platform& platform
   }
   Value adjustment = make_object("external-secrets.io/v1", "ClusterSecretStore", "openbao");
   adjustment.at("spec").at("provider").at("vault").set("version", "v1");
-  return {.auth_mount = openbao_auth_mount(fleet, platform.cluster),
-          .role = "external-secrets",
-          .service_account = "external-secrets",
-          .service_account_namespace = "external-secrets",
-          .read_paths = {paths.begin(), paths.end()},
-          .kv1_adjustment = adjustment};
+  return {.read_paths = {paths.begin(), paths.end()}, .kv1_adjustment = adjustment};
 }
 
 }  // namespace

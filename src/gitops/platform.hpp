@@ -59,10 +59,6 @@ struct ProxmoxRole {
 /// What external-secrets expects of OpenBao. No reviewer token is stored: the ServiceAccount that
 /// logs in holds system:auth-delegator.
 struct OpenBaoAccess {
-  std::string auth_mount;
-  std::string role;
-  std::string service_account;
-  std::string service_account_namespace;
   /// Under the mount, sorted: the cluster's own `slipway/<fleet>/<cluster>/*`, and each path that
   /// its ExternalSecrets name.
   std::vector<std::string> read_paths;

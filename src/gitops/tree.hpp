@@ -21,6 +21,9 @@ using Tree = std::map<std::string, std::string>;
 /// Empty for a fleet without `gitops`.
 Tree render(const fleet::Fleet& fleet);
 
+/// A path under `gitops.dir`, as one from the repository's root.
+std::string repository_path(const fleet::Fleet& fleet, const std::string& path);
+
 struct FileChange {
   enum class Action { create, update, remove };
 

@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "resources/capi/manager.hpp"
+#include "resources/kube/objects.hpp"
 #include "tests/capi/fleets.hpp"
 #include "tests/capi/site.hpp"
 
@@ -42,7 +42,7 @@ TEST(Lifecycle, TheExampleIsHandedOverAndThenDestroyed) {
   EXPECT_THAT(site.objects("edge", "lab1", "Cluster"), IsEmpty());
   EXPECT_THAT(site.objects("mgmt", "lab1", "KubeadmControlPlane"), SizeIs(1));
   const Value edge = site.objects("edge", "edge", "Cluster").at(0);
-  EXPECT_EQ(condition_of(edge, "ControlPlaneInitialized")["status"], "True");
+  EXPECT_EQ(delivery::condition_of(edge, "ControlPlaneInitialized")["status"], "True");
   EXPECT_THAT(site.platform.git({"log", "-p"}), testing::Not(HasSubstr("PRIVATE KEY")));
 
   std::vector<int> vms;
@@ -123,6 +123,43 @@ TEST(Lifecycle, ADestroyedClusterComesBackAndAWaitSaysWhy) {
   ASSERT_TRUE(site.world.run(destroy("lab1")).is(0));
   EXPECT_TRUE(site.world.run({"apply", "--yes"}).is(1, {"Cluster API has made no machine yet"}));
   EXPECT_THAT(site.objects("mgmt", "lab1", "Cluster"), SizeIs(1));
+}
+
+std::string without_gitops(std::string fleet) {
+  const std::size_t start = fleet.find("\ngitops:");
+  fleet.erase(start, fleet.find('\n', start + 1) - start);
+  return replace_all(fleet, "    hub: mgmt\n", "");
+}
+
+TEST(Lifecycle, WithoutAnEngineAManagerDoesNotBringADestroyedClusterBack) {
+  Site site(without_gitops(whole_cluster()));
+  test::World& world = site.world;
+  ASSERT_TRUE(world.converges({"--no-wait"}));
+  ASSERT_TRUE(world.run(destroy("lab1")).is(0));
+  EXPECT_TRUE(world.run({"apply", "--yes", "-c", "mgmt"}).is(0, {"No changes"}));
+  EXPECT_THAT(site.objects("mgmt", "lab1", "Cluster"), IsEmpty());
+  EXPECT_TRUE(world.run({"status", "-c", "mgmt"}).is(0, {"mgmt: healthy"}));
+  ASSERT_TRUE(world.converges({"--no-wait"}));
+  EXPECT_THAT(site.objects("mgmt", "lab1", "Cluster"), SizeIs(1));
+}
+
+TEST(Lifecycle, WithoutAnEngineAClusterThatLeavesTheFileKeepsItsMachinesUntilDestroyed) {
+  const std::string fleet = without_gitops(whole_cluster());
+  Site site(fleet);
+  test::World& world = site.world;
+  ASSERT_TRUE(world.converges({"--no-wait"}));
+  const auto providers = [&] {
+    return world.kube("mgmt").list(
+        {"operator.cluster.x-k8s.io/v1alpha2", "CoreProvider", "cluster-api"});
+  };
+  world.rewrite(fleet.substr(0, fleet.find("  lab1:\n")));
+  EXPECT_TRUE(world.run({"apply", "--yes"}).is(0, {"lab1 is in the state but not in the file"}));
+  EXPECT_THAT(site.objects("mgmt", "lab1", "MachineDeployment"), SizeIs(2));
+  EXPECT_THAT(providers(), SizeIs(1));
+
+  ASSERT_TRUE(world.run(destroy("lab1")).is(0));
+  ASSERT_TRUE(world.converges());
+  EXPECT_THAT(site.objects("mgmt", "lab1", "MachineDeployment"), IsEmpty());
 }
 
 TEST(Lifecycle, WithoutAnEngineAPoolComesAndGoes) {

@@ -189,6 +189,15 @@ TEST(Objects, AUsersFirstBootTextStaysText) {
   EXPECT_THAT(to_json(config), Not(HasSubstr("kube-vip")));
 }
 
+TEST(Objects, AKubeadmMachinePullsImagesAheadOnceItHasJoined) {
+  const fleet::Fleet fleet =
+      example_with("clusters: {lab1: {prePull: [docker.io/library/redis:8]}}");
+  for (const char* kind : {"KubeadmConfigTemplate", "KubeadmControlPlane"}) {
+    EXPECT_THAT(to_json(find_object(objects_of(fleet, "lab1"), kind)),
+                HasSubstr("'crictl' 'pull' 'docker.io/library/redis:8' || true"));
+  }
+}
+
 TEST(BadInput, NothingIsDroppedSilently) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"lab1: {managedBy: null}", "needs \"managedBy\""},

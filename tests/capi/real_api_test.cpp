@@ -14,6 +14,7 @@
 #include "gitops/objects.hpp"
 #include "gitops/platform.hpp"
 #include "resources/capi/machines.hpp"
+#include "resources/kube/objects.hpp"
 #include "tests/capi/fleets.hpp"
 #include "tests/support/api_server/api_server.hpp"
 #include "tests/support/paths.hpp"
@@ -21,6 +22,7 @@
 namespace slipway::capi {
 namespace {
 
+using delivery::condition_of;
 using test::ApiServer;
 
 constexpr const char* machines_path =

@@ -49,7 +49,7 @@ TEST_F(Git, RenderChecksWritesAndSettles) {
   const Outcome stale = world.run({"render", "--check", "--json"});
   EXPECT_EQ(stale.status, 2);
   EXPECT_EQ(stale.json()["files"][0],
-            Value::map({{"action", "remove"},
+            Value::map({{"action", "delete"},
                         {"path", world.path("gitops/generated/a/root/metrics-server.yaml")}}));
 }
 
@@ -161,6 +161,17 @@ TEST(GitClient, FallsBackOnTheFleetsPasswordAndStoresItNowhere) {
   EXPECT_FALSE(path_exists(folder / ".git-credentials"));
   EXPECT_THROW(open("wrong").fetch("main"), Error);
   EXPECT_TRUE(open("").why_others_cannot_read());
+}
+
+TEST(Render, ALockThatIsWrittenAnewDoesNotChangeHowTheClusterBegan) {
+  World world(one_node_fleet("workers: {}"));
+  ASSERT_TRUE(world.converges());
+  world.edit("workers: {}", "workers: {w: {count: 1}}");
+  ASSERT_TRUE(world.converges());
+  remove_path(world.path("fleet.lock"));
+  EXPECT_TRUE(world.run({"render", "-c", "b"}).is(3, {"there is no cluster"}));
+  ASSERT_TRUE(world.run({"render"}).is(0));
+  EXPECT_TRUE(world.plans_nothing());
 }
 
 }  // namespace

@@ -213,11 +213,10 @@ TEST(NoEngine, AChartThatCannotBeHadStopsTheApplyBeforeAnyVm) {
                 {{"templates/a.yaml", R"({{ required "give a colour" .Values.colour }})"}});
   World world(one_node_fleet(with_chart));
   shelf.serve(world);
-  EXPECT_TRUE(apply_with(world).is(
-      1, {"component shop of cluster a", "cannot fetch the chart shop 1.0.0"}));
+  EXPECT_TRUE(apply_with(world).is(1, {"cannot fetch the chart shop 1.0.0"}));
   EXPECT_TRUE(world.run({"doctor"}).is(1, {"FAIL components"}));
   world.edit("version: 1.0.0", "version: 2.0.0");
-  EXPECT_TRUE(apply_with(world).is(1, {"give a colour"}));
+  EXPECT_TRUE(apply_with(world).is(1, {"component shop of cluster a", "give a colour"}));
   world.environment["PATH"] = "/nowhere";
   EXPECT_TRUE(apply_with(world).is(1, {"helm: it is not on the PATH"}));
   EXPECT_THAT(world.proxmox_writes(), testing::IsEmpty());

@@ -329,7 +329,7 @@ Value composed(const SecretKey& key) {
 TEST(Platform, DescribesOpenBaoProxmoxAndHubCredentials) {
   const fleet::Fleet fleet = everything();
   const Platform hub = platform_of(fleet, "argo");
-  EXPECT_EQ(hub.openbao.value().auth_mount, "slipway-all-argo");
+
   EXPECT_THAT(hub.openbao->read_paths, ElementsAre("dns/cloudflare", "slipway/all/argo/*"));
   EXPECT_EQ(unit_of(hub, "external-secrets-config").objects.at(0)["roleRef"]["name"].text(),
             "system:auth-delegator");

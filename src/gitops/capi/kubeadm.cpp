@@ -130,6 +130,11 @@ Value kubeadm_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster, c
   Value config = from_pattern("kubeadm", "config", facts);
   add_mirrors(config, fleet.mirrors);
   add_user_data(config, cluster.cloud_init.user_data);
+  // After joining, so that a slow registry does not get the machine replaced for having no Node.
+  for (const std::string& image : cluster.pre_pull) {
+    config.at("postKubeadmCommands")
+        .push(verbatim(shell_words(Value::list({"crictl", "pull", image})) + " || true"));
+  }
   return config;
 }
 

@@ -6,10 +6,12 @@
 
 #include "base/text.hpp"
 #include "gitops/capi/objects.hpp"
+#include "resources/kube/objects.hpp"
 
 namespace slipway::capi {
 namespace {
 
+using delivery::includes;
 using engine::Action;
 using engine::Disruption;
 using engine::Waiting;
@@ -24,18 +26,6 @@ const std::vector<std::string>& watched_kinds() {
 
 std::string key_of(const std::string& kind, const Value& object) {
   return kind + " " + object["metadata"]["name"].text();
-}
-
-/// Webhooks and controllers add to what they are given.
-bool includes(const Value& live, const Value& wanted) {
-  if (wanted.is_list()) {
-    return live.size() == wanted.size() &&
-           std::ranges::equal(live.items(), wanted.items(), includes);
-  }
-  if (!wanted.is_map()) return live == wanted;
-  return std::ranges::all_of(wanted.entries(), [&](const Value::Entry& entry) {
-    return includes(live[entry.key], entry.value);
-  });
 }
 
 bool is_current(const Value& live, const Value& wanted) {
@@ -196,7 +186,7 @@ engine::Diff Handover::diff() const {
 bool Handover::lacks_initialisation() const {
   const auto cluster = live_.find("Cluster " + manager_.cluster());
   return manager_.is_own() && cluster != live_.end() &&
-         condition_of(cluster->second, initialised)["status"].text() != "True";
+         !delivery::holds(delivery::condition_of(cluster->second, initialised));
 }
 
 /// Only a control-plane Machine would set it, and until then no worker counts as ready. Cluster API

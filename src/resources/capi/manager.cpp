@@ -7,9 +7,12 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "gitops/capi/objects.hpp"
+#include "resources/kube/objects.hpp"
 
 namespace slipway::capi {
 namespace {
+
+using delivery::condition_of;
 
 constexpr const char* paused_key = "slipway.dev/paused-for-deletion";
 
@@ -45,7 +48,7 @@ Machine machine_from(const Value& object, const Value& vm) {
   const Value& provisioned = condition_of(vm, "VirtualMachineProvisioned");
   if (metadata.contains("deletionTimestamp")) {
     machine.detail = "it is being deleted";
-  } else if (ready["status"].text() == "True") {
+  } else if (delivery::holds(ready)) {
     machine.is_ready = true;
   } else if (provisioned["status"].text() == "False") {
     machine.detail = explain(provisioned);
@@ -117,14 +120,6 @@ void Manager::pause_engine(bool is_paused) const {
 
 void Manager::forget_engine() const {
   if (is_engine_paused()) engine_api()->remove(engine_path());
-}
-
-const Value& condition_of(const Value& object, std::string_view type) {
-  static const Value none;
-  for (const Value& condition : object["status"]["conditions"].items()) {
-    if (condition["type"].text() == type) return condition;
-  }
-  return none;
 }
 
 std::vector<Machine> read_machines(const Manager& manager) {

@@ -55,9 +55,6 @@ class Manager {
   Apis apis_;
 };
 
-/// Null when the object has none of that type.
-const Value& condition_of(const Value& object, std::string_view type);
-
 /// One Machine, with what its ProxmoxMachine says.
 struct Machine {
   std::string name;

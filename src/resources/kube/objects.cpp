@@ -7,21 +7,14 @@
 #include "base/encoding.hpp"
 #include "base/masking.hpp"
 #include "base/text.hpp"
+#include "gitops/objects.hpp"
 
 namespace slipway::delivery {
-
-Value bare_object(const std::string& api_version, const std::string& kind,
-                  const std::string& namespace_name, const std::string& name) {
-  Value object = Value::map({{"apiVersion", api_version}, {"kind", kind}});
-  object.at("metadata").set("name", name);
-  if (!namespace_name.empty()) object.at("metadata").set("namespace", namespace_name);
-  return object;
-}
 
 Value secret_object(const std::string& namespace_name, const std::string& name,
                     const std::map<std::string, Secret>& data,
                     const std::map<std::string, std::string>& labels) {
-  Value secret = bare_object("v1", "Secret", namespace_name, name);
+  Value secret = gitops::make_object("v1", "Secret", name, namespace_name);
   for (const auto& [key, value] : labels) secret.at("metadata").at("labels").set(key, value);
   for (const auto& [key, value] : data) secret.at("data").set(key, base64_encode(value.reveal()));
   return secret;
@@ -42,7 +35,8 @@ std::string reference_to(const Value& object) {
 Value object_named_by(const std::string& reference) {
   const std::vector<std::string> parts = split(reference, '|');
   if (parts.size() < 4) throw Error("the state names no object by " + printable(reference));
-  return bare_object(parts[0], parts[1], parts[2], join({parts.begin() + 3, parts.end()}, "|"));
+  return gitops::make_object(parts[0], parts[1], join({parts.begin() + 3, parts.end()}, "|"),
+                             parts[2]);
 }
 
 std::optional<Value> look_up(kube::Client& kube, const Value& object) {

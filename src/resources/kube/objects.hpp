@@ -11,9 +11,6 @@
 
 namespace slipway::delivery {
 
-/// An empty namespace is left out.
-Value bare_object(const std::string& api_version, const std::string& kind,
-                  const std::string& namespace_name, const std::string& name);
 Value secret_object(const std::string& namespace_name, const std::string& name,
                     const std::map<std::string, Secret>& data,
                     const std::map<std::string, std::string>& labels = {});

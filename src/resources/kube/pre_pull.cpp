@@ -7,6 +7,7 @@
 #include "base/digest.hpp"
 #include "base/text.hpp"
 #include "clients/kube/nodes.hpp"
+#include "gitops/objects.hpp"
 #include "resources/kube/objects.hpp"
 #include "resources/kube/pod_reasons.hpp"
 
@@ -108,7 +109,8 @@ std::string PrePull::pull_on(const std::string& node) {
 
 Value PrePull::pod_for(const std::string& node) const {
   const std::string digest = sha256_hex(lacking_.at(node) + join(images_, " ")).substr(0, 8);
-  Value pod = bare_object("v1", "Pod", "kube-system", fmt::format("pre-pull-{}-{}", node, digest));
+  Value pod =
+      gitops::make_object("v1", "Pod", fmt::format("pre-pull-{}-{}", node, digest), "kube-system");
   pod.at("metadata").at("labels").set(pod_label, "true");
   pod.at("metadata").at("annotations").set(owner_key, ledger_.mark());
   Value& spec = pod.at("spec");

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "gitops/objects.hpp"
 #include "gitops/platform.hpp"
 #include "resources/kube/ledger.hpp"
 #include "resources/kube/objects.hpp"
@@ -93,7 +94,8 @@ Why why_not_rolled_out(kube::Client& kube, const Value& workload) {
 
 Why why_not_ready(kube::Client& kube, const Probe& probe) {
   if (probe.test == Probe::Test::nodes_initialized) return why_nodes_wait(kube);
-  const Value object = bare_object(probe.api_version, probe.kind, probe.namespace_name, probe.name);
+  const Value object =
+      gitops::make_object(probe.api_version, probe.kind, probe.name, probe.namespace_name);
   const auto live =
       probe.test == Probe::Test::exists ? look_up_metadata(kube, object) : look_up(kube, object);
   if (!live) return title_of(object) + " does not exist";

@@ -8,6 +8,7 @@
 #include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "gitops/objects.hpp"
 #include "resources/kube/objects.hpp"
 #include "resources/kube/parcel.hpp"
 
@@ -125,8 +126,8 @@ bool Release::is_left_to_engine(const Value& record) const {
   }
   return std::ranges::any_of(terms_.unit.ready, [&](const gitops::Probe& probe) {
     return probe.test == gitops::Probe::Test::rolled_out &&
-           look_up_metadata(target_.kube(), bare_object(probe.api_version, probe.kind,
-                                                        probe.namespace_name, probe.name));
+           look_up_metadata(target_.kube(), gitops::make_object(probe.api_version, probe.kind,
+                                                                probe.name, probe.namespace_name));
   });
 }
 
@@ -200,8 +201,11 @@ std::optional<std::vector<Value>> Release::render() {
     } catch (const Error& error) {
       const std::string text =
           fmt::format("component {} of cluster {}: {}", unit.name, target_.name(), error.what());
-      // A chart may insist on a kind that what it needs has yet to bring.
-      if (is_planning_ && is_fetched && !unit.bootstrap && !unit.depends_on.empty()) {
+      if (!is_fetched) {
+        // As it is, so that a missing helm is told of once.
+        diff_.refusals.push_back(error);
+      } else if (is_planning_ && !unit.bootstrap && !unit.depends_on.empty()) {
+        // A chart may insist on a kind that what it needs has yet to bring.
         diff_.warnings.push_back(text);
       } else {
         diff_.refusals.emplace_back(text, error.hint());

@@ -71,8 +71,7 @@ RemoteTree::RemoteTree(const fleet::Fleet& fleet, Environment environment,
           git_settings(fleet.gitops.value(), std::move(environment), std::move(credentials))) {}
 
 std::string RemoteTree::repository_path(const std::string& path) const {
-  const std::string& base = fleet_.gitops->path;
-  return base.empty() || base == "." ? path : base + "/" + path;
+  return gitops::repository_path(fleet_, path);
 }
 
 gitops::Tree RemoteTree::tree_at(const std::optional<std::string>& commit) const {

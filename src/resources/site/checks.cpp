@@ -46,10 +46,7 @@ void check_openbao(const Context& context) {
 }
 
 void check_unifi(const Context& context) {
-  const fleet::UnifiSettings& unifi = *context.fleet.unifi;
-  unifi::Client({unifi.endpoint, context.secrets.resolve(unifi.api_key), unifi.site, unifi.tls},
-                context.http, context.clock)
-      .list(unifi::Collection::networks);
+  unifi_client(context).list(unifi::Collection::networks);
 }
 
 void check_publishing(const Context& context) {

@@ -5,32 +5,19 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "resources/kube/objects.hpp"
 
 namespace slipway::site {
 namespace {
 
+using delivery::includes;
+using delivery::title_of;
 using engine::Action;
 
 constexpr const char* owner_label = "app.kubernetes.io/managed-by";
 constexpr const char* owner = "slipway";
 
 bool is_ours(const Value& live) { return live["metadata"]["labels"][owner_label].text() == owner; }
-
-/// The server adds fields of its own.
-bool includes(const Value& live, const Value& wanted) {
-  if (wanted.is_list()) {
-    return live.size() == wanted.size() &&
-           std::ranges::equal(live.items(), wanted.items(), includes);
-  }
-  if (!wanted.is_map()) return live == wanted;
-  return std::ranges::all_of(wanted.entries(), [&](const Value::Entry& field) {
-    return includes(live[field.key], field.value);
-  });
-}
-
-std::string title_of(const Value& object) {
-  return fmt::format("{} {}", object["kind"].text(), object["metadata"]["name"].text());
-}
 
 }  // namespace
 

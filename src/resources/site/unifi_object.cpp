@@ -19,6 +19,13 @@ bool is_same(const Value& live, const Value& wanted) {
 
 }  // namespace
 
+unifi::Client unifi_client(const Context& context) {
+  const fleet::UnifiSettings& unifi = context.fleet.unifi.value();
+  return {{unifi.endpoint, context.secrets.resolve(unifi.api_key), unifi.site, unifi.tls},
+          context.http,
+          context.clock};
+}
+
 std::vector<Value> local_networks(unifi::Client client) {
   std::vector<Value> networks = client.list(unifi::Collection::networks);
   std::erase_if(networks, [](const Value& network) {
@@ -38,13 +45,6 @@ UnifiObject::UnifiObject(const Context& context, const std::string& kind, const 
     : Recorded(context, kind, name, is_wanted),
       collection_(collection),
       identity_(std::move(identity)) {}
-
-unifi::Client UnifiObject::client() const {
-  const fleet::UnifiSettings& unifi = context_.fleet.unifi.value();
-  return {{unifi.endpoint, context_.secrets.resolve(unifi.api_key), unifi.site, unifi.tls},
-          context_.http,
-          context_.clock};
-}
 
 Value UnifiObject::find_recorded(const Value& record, const std::vector<Value>& objects) const {
   const auto is_it = [&](const Value& live) {

@@ -9,6 +9,9 @@
 
 namespace slipway::site {
 
+/// The fleet must have `unifi`.
+unifi::Client unifi_client(const Context& context);
+
 /// UniFi has no field for an owner, so an object is ours by its id. The record is {"pending":
 /// <the object>} from before the call until the id is known, and {"id", "object"} after. Nothing
 /// like the object existed when `pending` was written, so one that exists now is ours.
@@ -23,7 +26,7 @@ class UnifiObject : public Recorded {
 
   Finding examine_unwanted() override;
 
-  [[nodiscard]] unifi::Client client() const;
+  [[nodiscard]] unifi::Client client() const { return unifi_client(context_); }
   /// The live object that the record stands for; null if there is none.
   [[nodiscard]] Value find_recorded(const Value& record, const std::vector<Value>& objects) const;
   [[nodiscard]] Finding create(const Value& wanted, const std::string& reason);
