@@ -1,6 +1,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <fmt/core.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -43,6 +44,15 @@ void declare(CLI::App& app, const Parameter& parameter, Arguments& arguments,
   const auto guess = closest_match(word, names);
   throw Error(ErrorKind::bad_input, "there is no command \"" + printable(word) + "\"",
               guess ? "did you mean \"" + *guess + "\"?" : "`" + group + " --help` lists them");
+}
+
+/// `name` is as in "slipway state list".
+std::string usage_hint(const std::vector<Command>& commands, const std::string& name) {
+  for (const Command& command : commands) {
+    if ("slipway " + command.name != name) continue;
+    return fmt::format("write it as in `{}`, or see `{} --help`", command.example, name);
+  }
+  return fmt::format("see `{} --help`", name);
 }
 
 /// The innermost command on the line.
@@ -136,7 +146,7 @@ ParsedLine parse_command_line(const std::vector<Command>& commands,
       refuse_word(commands, names_of(chosen(app)), unread.front());
     }
     throw Error(ErrorKind::bad_input, printable(error.what()),
-                "see `" + names_of(chosen(app)) + " --help`");
+                usage_hint(commands, names_of(chosen(app))));
   }
   if (line.command == nullptr) {
     const CLI::App& subject = chosen(app);

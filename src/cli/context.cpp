@@ -2,9 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 
 namespace slipway::cli {
+
+void Context::report(const Value& value, const std::string& text) const {
+  console_.out(wants_json() ? to_pretty_json(value) : text);
+}
 
 compose::Workspace& Context::workspace() {
   if (!workspace_) workspace_ = std::make_unique<compose::Workspace>(runtime_, file());

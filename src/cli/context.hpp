@@ -26,6 +26,9 @@ class Context {
   /// Where text for people goes: the results, unless those are JSON.
   [[nodiscard]] const Stream& prose() const { return wants_json() ? console_.err : console_.out; }
 
+  /// Prints the value with --json, and else the text.
+  void report(const Value& value, const std::string& text) const;
+
   /// Loads the fleet file the first time.
   compose::Workspace& workspace();
   /// Those that -c names, else all, in the file's order. Throws for a name that the file lacks.
@@ -44,6 +47,9 @@ class Context {
   compose::Runtime runtime_;
   std::unique_ptr<compose::Workspace> workspace_;
 };
+
+/// JSON has null for what is not known or does not apply.
+inline Value text_or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
 /// Throws Error (bad_input), with a suggestion, unless the name is one of them.
 void require_known(const std::string& noun, const std::string& name,

@@ -62,14 +62,13 @@ Value json_of(const engine::Diff& plan) {
   Value changes = Value::list();
   for (const engine::Change& change : plan.changes) {
     const engine::Address& address = change.address;
-    changes.push(
-        Value::map({{"cluster", address.cluster.empty() ? Value() : Value(address.cluster)},
-                    {"kind", address.kind},
-                    {"name", address.name},
-                    {"action", name_of(change.action)},
-                    {"reason", change.reason},
-                    {"disruption", name_of(change.disruption)},
-                    {"fields", Value::strings(change.fields)}}));
+    changes.push(Value::map({{"cluster", text_or_null(address.cluster)},
+                             {"kind", address.kind},
+                             {"name", address.name},
+                             {"action", name_of(change.action)},
+                             {"reason", change.reason},
+                             {"disruption", name_of(change.disruption)},
+                             {"fields", Value::strings(change.fields)}}));
   }
   return Value::map({{"changes", changes}, {"warnings", Value::strings(plan.warnings)}});
 }

@@ -7,7 +7,9 @@ namespace {
 
 ExitStatus destroy(Context& context) {
   if (context.arguments().has("--all") == context.arguments().has("--cluster")) {
-    throw Error(ErrorKind::bad_input, "destroy needs to be told what to destroy, in one way",
+    throw Error(ErrorKind::bad_input,
+                context.arguments().has("--all") ? "--all and -c cannot go together"
+                                                 : "destroy needs to be told which cluster",
                 "give -c CLUSTER or --all");
   }
   compose::Workspace& workspace = context.workspace();
@@ -30,8 +32,8 @@ ExitStatus destroy(Context& context) {
 Command destroy_command() {
   std::vector<Parameter> parameters = consent_parameters();
   parameters.push_back({"--all", "Every cluster in the state"});
-  return {"destroy", "Remove all that slipway made for a cluster",
-          "slipway destroy -c home --yes --allow-data-loss home", parameters, destroy};
+  return {"destroy", "Remove all that slipway made for a cluster", "slipway destroy -c home",
+          parameters, destroy};
 }
 
 }  // namespace slipway::cli

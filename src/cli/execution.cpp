@@ -80,7 +80,7 @@ void require_consent(Context& context, const std::vector<engine::Change>& change
   for (const std::string& cluster : losing) {
     if (ask(console, fmt::format("This deletes data of cluster {}. Type its name to go ahead: ",
                                  cluster)) != cluster) {
-      throw Error("that is not its name; nothing was changed");
+      throw Error(fmt::format("that is not its name, \"{}\"; nothing was changed", cluster));
     }
   }
   if (losing.empty() && !is_one_of(to_lower(ask(console, "Go ahead? [y/N] ")), {"y", "yes"})) {

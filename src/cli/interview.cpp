@@ -44,7 +44,10 @@ void Interview::ask_unless(bool is_obvious, const Question& question, const Take
                         : "";
   while (true) {
     const std::string answer = read(question.text + shown + ": ");
-    if (answer.empty() && !question.fallback) continue;
+    if (answer.empty() && !question.fallback) {
+      err("This has no default. Ctrl-C stops, and writes nothing.\n");
+      continue;
+    }
     try {
       take(answer.empty() || (answer == "none" && question.fallback == "") ? fallback : answer);
       return;

@@ -66,6 +66,8 @@ std::vector<ManualSection> manual_sections() {
         {"PROXMOX_VE_API_TOKEN", "Its token, as `user@realm!name=secret`"},
         {"SLIPWAY_STATE_KEY", "The key that encrypts state"},
         {"SLIPWAY_OLD_STATE_KEY", "The key before that, for `state rekey` and `state migrate`"},
+        {"SLIPWAY_BACKUP_KEY", "For `restore`, the key of a backup from before `state rekey`"},
+        {"AWS_ENDPOINT_URL, AWS_REGION", "For S3, unless the file has them"},
         {"AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY", "For S3"},
         {"BAO_TOKEN, VAULT_TOKEN", "For OpenBao or Vault"},
         {"DOPPLER_TOKEN", "For Doppler"},

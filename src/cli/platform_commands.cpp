@@ -18,7 +18,7 @@ Value verdict_value(const compose::Verdict& verdict) {
                      {"name", verdict.name},
                      {"ok", verdict.is_ok},
                      {"detail", verdict.detail},
-                     {"hint", verdict.hint.empty() ? Value() : Value(verdict.hint)}});
+                     {"hint", text_or_null(verdict.hint)}});
 }
 
 ExitStatus verify(Context& context) {
@@ -64,11 +64,8 @@ ExitStatus get_secret(Context& context) {
   }
   require_known("secret", name, names);
   const Secret secret = compose::read_credential(context.workspace(), cluster, name);
-  context.console().out(
-      context.wants_json()
-          ? to_pretty_json(
-                Value::map({{"cluster", cluster}, {"name", name}, {"value", secret.reveal()}}))
-          : secret.reveal() + "\n");
+  context.report(Value::map({{"cluster", cluster}, {"name", name}, {"value", secret.reveal()}}),
+                 secret.reveal() + "\n");
   return ExitStatus::done;
 }
 

@@ -1,5 +1,7 @@
 #include "cli/program.hpp"
 
+#include <memory>
+
 #include "cli/context.hpp"
 #include "cli/request_log.hpp"
 #include "cli/text_views.hpp"
@@ -33,11 +35,11 @@ ExitStatus dispatch(std::vector<std::string> words, Console& console, compose::R
   };
 
   RequestLog log(runtime.outside, console.err);
-  const node::Outside logged{log, log, runtime.outside.clock};
-  Context context(line.arguments, console,
-                  {line.arguments.has("--verbose") ? logged : runtime.outside, runtime.environment,
-                   runtime.threads, runtime.is_stopping, runtime.notify,
-                   runtime.service_account_bits, runtime.look_up});
+  if (line.arguments.has("--verbose")) {
+    // It holds references, so it cannot be assigned to.
+    std::construct_at(&runtime.outside, node::Outside{log, log, runtime.outside.clock});
+  }
+  Context context(line.arguments, console, std::move(runtime));
   return line.command->run(context);
 }
 

@@ -48,7 +48,7 @@ std::string timing_of(const Event& event) {
 /// An image's full name is a path, whose first parts tell it from the others.
 std::string subject_of(const Event& event) {
   const std::string& name = event.address.name;
-  return fmt::format("{:<7} {:<18}", event.address.kind,
+  return fmt::format("{:<10} {:<18}", event.address.kind,
                      event.address.kind == "image" ? name.substr(0, name.rfind('/')) : name);
 }
 

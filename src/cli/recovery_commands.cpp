@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/files.hpp"
-#include "base/json.hpp"
 #include "base/yaml.hpp"
 #include "cli/execution.hpp"
 #include "cli/text_views.hpp"
@@ -41,16 +40,13 @@ ExitStatus backup(Context& context) {
   const std::string place =
       compose::store_backup(context.workspace(), taken, context.arguments().value("--output"));
   const auto size = static_cast<Bytes>(taken.snapshot.reveal().size());
-  if (context.wants_json()) {
-    context.console().out(to_pretty_json(Value::map({{"cluster", name},
-                                                     {"time", format_time(taken.taken)},
-                                                     {"location", place},
-                                                     {"snapshotBytes", size}})));
-  } else {
-    context.console().out(
-        fmt::format("Wrote {}: {} of etcd, and the cluster's state. The state's key opens it.\n",
-                    place, describe_size(size)));
-  }
+  context.report(
+      Value::map({{"cluster", name},
+                  {"time", format_time(taken.taken)},
+                  {"location", place},
+                  {"snapshotBytes", size}}),
+      fmt::format("Wrote {}: {} of etcd, and the cluster's state. The state's key opens it.\n",
+                  place, describe_size(size)));
   return ExitStatus::done;
 }
 

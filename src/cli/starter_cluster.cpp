@@ -167,14 +167,14 @@ class ClusterQuestions {
     taken_.push_back({starter_.vip, starter_.vip, "the Kubernetes API's address"});
     // A node that is replaced has its successor beside it for a while.
     const auto needed = static_cast<std::uint64_t>(starter_.control_planes + starter_.workers) + 1;
-    interview_.ask({"--nodes", fmt::format("{} or more for nodes, as first-last", needed)},
-                   [&](const std::string& answer) {
-                     starter_.nodes = untaken(in_format(formats::range, answer));
-                     if (starter_.nodes.size() >= needed) return;
-                     throw Error(
-                         fmt::format("that is only {} of {}", starter_.nodes.size(), needed),
-                         "each node takes one, and replacing a node takes one more");
-                   });
+    interview_.ask(
+        {"--nodes", fmt::format("A range of {} or more, for nodes, as first-last", needed)},
+        [&](const std::string& answer) {
+          starter_.nodes = untaken(in_format(formats::range, answer));
+          if (starter_.nodes.size() >= needed) return;
+          throw Error(fmt::format("that is only {} of {}", starter_.nodes.size(), needed),
+                      "each node takes one, and replacing a node takes one more");
+        });
     taken_.push_back({starter_.nodes.first, starter_.nodes.last, "the nodes' range"});
   }
 

@@ -180,7 +180,10 @@ ExitStatus forget_state(Context& context) {
   require_consent(context, changes);
   document.commit([&](Value& stored) { stored = data; });
   document.release();
-  context.prose()("Forgotten. Nothing outside the state was touched.\n");
+  const std::vector<std::string> records = context.arguments().values("--record");
+  context.report(Value::map({{"cluster", name},
+                             {"records", records.empty() ? Value() : Value::strings(records)}}),
+                 "Forgotten. Nothing outside the state was touched.\n");
   return ExitStatus::done;
 }
 
@@ -190,7 +193,8 @@ ExitStatus unlock_state(Context& context) {
   state::Repository& repository = workspace.repository();
   const auto lease = state::live_lease(repository, workspace.outside().clock, name);
   if (!lease) {
-    context.prose()(fmt::format("Cluster {} is not locked.\n", name));
+    context.report(Value::map({{"cluster", name}, {"lock", nullptr}}),
+                   fmt::format("Cluster {} is not locked.\n", name));
     return ExitStatus::done;
   }
   // A local lock is refused below, whatever the answer.
@@ -201,7 +205,7 @@ ExitStatus unlock_state(Context& context) {
     require_consent(context, {{{name, "lock", name}, engine::Action::remove, {}}});
   }
   state::break_lease(repository, name, *lease);
-  context.prose()("Unlocked.\n");
+  context.report(Value::map({{"cluster", name}, {"lock", lease->to_value()}}), "Unlocked.\n");
   return ExitStatus::done;
 }
 
@@ -211,17 +215,22 @@ ExitStatus move_state(Context& context) {
   const std::vector<std::string> moved = compose::migrate_state(
       context.workspace(), {arguments.value("--from"), arguments.value("--from-s3")},
       arguments.has("--replace") ? state::Overwrite::allow : state::Overwrite::refuse);
-  context.prose()(fmt::format("Moved the state of {} to {}\n", counted(moved.size(), "cluster"),
-                              context.workspace().repository().store().location("*")));
+  const std::string place = context.workspace().repository().store().location("*");
+  context.report(
+      Value::map({{"clusters", Value::strings(moved)}, {"location", place}}),
+      fmt::format("Moved the state of {} to {}\n", counted(moved.size(), "cluster"), place));
   return ExitStatus::done;
 }
 
 ExitStatus change_state_key(Context& context) {
   refuse_cluster_flag(context);
   const compose::Rekeyed result = compose::rekey_state(context.workspace());
-  context.prose()(result.documents == 0 ? "The state has the new key already.\n"
-                                        : fmt::format("Encrypted {} with the new key.\n",
-                                                      counted(result.documents, "document")));
+  context.report(Value::map({{"documents", static_cast<std::int64_t>(result.documents)},
+                             {"keyFile", text_or_null(result.key_file)},
+                             {"oldKeyFile", text_or_null(result.old_key_file)}}),
+                 result.documents == 0 ? "The state has the new key already.\n"
+                                       : fmt::format("Encrypted {} with the new key.\n",
+                                                     counted(result.documents, "document")));
   if (!result.key_file.empty()) {
     context.runtime().notify(
         fmt::format("The new key is in {}. Save a copy of it.\nThe old one, which earlier backups "

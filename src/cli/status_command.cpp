@@ -13,8 +13,6 @@ namespace {
 
 using compose::ClusterStatus;
 
-Value or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
-
 template <typename Item, typename Convert>
 Value list_of(const std::vector<Item>& items, Convert convert) {
   Value list = Value::list();
@@ -32,15 +30,16 @@ Value to_value(const ClusterStatus& status) {
                        {"address", Value::maybe(it.address)},
                        {"ready", Value::maybe(it.is_ready)},
                        {"kubelet", Value::maybe(it.kubelet)},
-                       {"detail", or_null(it.detail)}});
+                       {"detail", text_or_null(it.detail)}});
   };
   const auto component = [](const compose::ComponentStatus& it) {
-    return Value::map(
-        {{"name", it.name}, {"ready", Value::maybe(it.is_ready)}, {"detail", or_null(it.detail)}});
+    return Value::map({{"name", it.name},
+                       {"ready", Value::maybe(it.is_ready)},
+                       {"detail", text_or_null(it.detail)}});
   };
   const auto member = [](const node::Member& it) {
     return Value::map(
-        {{"name", it.name}, {"healthy", it.is_healthy()}, {"detail", or_null(it.problem)}});
+        {{"name", it.name}, {"healthy", it.is_healthy()}, {"detail", text_or_null(it.problem)}});
   };
   const auto certificate = [](const compose::CertificateStatus& it) {
     return Value::map({{"name", it.name}, {"expires", format_time(it.expires)}});

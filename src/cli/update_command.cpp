@@ -29,7 +29,7 @@ std::map<std::string, fleet::ClusterLock> last_applied(Context& context) {
 
 void print_moves(Context& context, const std::vector<compose::VersionMove>& moves) {
   const Stream& out = context.console().out;
-  const auto text_or_null = [](const std::string& text) { return text.empty() ? Value() : text; };
+
   Value versions = Value::list();
   std::vector<std::vector<std::string>> rows;
   bool has_moved = false;

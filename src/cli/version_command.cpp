@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "base/json.hpp"
 #include "cli/context.hpp"
 #include "fleet/versions.hpp"
 
@@ -15,10 +14,8 @@ ExitStatus version(Context& context) {
                                 {"kubernetes", kubernetes},
                                 {"stateFormat", state::format_version},
                                 {"lockFormat", fleet::lock_format}});
-  context.console().out(context.wants_json()
-                            ? to_pretty_json(all)
-                            : fmt::format("slipway {} (defaults: Talos {}, Kubernetes {})\n",
-                                          SLIPWAY_VERSION, talos, kubernetes));
+  context.report(all, fmt::format("slipway {} (defaults: Talos {}, Kubernetes {})\n",
+                                  SLIPWAY_VERSION, talos, kubernetes));
   return ExitStatus::done;
 }
 

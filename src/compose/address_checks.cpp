@@ -45,62 +45,66 @@ bool shows_a_device(HttpTransport& http, Ipv4 address, int port) {
   }
 }
 
-engine::Diff probe_addresses(Workspace& workspace, const std::list<Roster>& rosters) {
-  const auto recipients = addresses_to_give_out(rosters);
-  // No device has a subnet's own address, so an answer there comes from a proxy, a VPN or a
-  // firewall that answers for all.
-  const auto control_of = [](const Recipient& recipient) { return recipient.subnet.range().first; };
-  std::set<Ipv4> addresses;
-  for (const auto& [address, recipient] : recipients)
-    addresses.insert({address, control_of(recipient)});
+constexpr std::array probed_ports = {22, 443, talos::api_port};
+/// Addresses with ports.
+using Doors = std::set<std::pair<Ipv4, int>>;
 
-  constexpr std::array ports = {22, 443, talos::api_port};
+Doors those_that_answer(Workspace& workspace, const Doors& doors) {
   std::mutex mutex;
-  std::set<std::pair<Ipv4, int>> answers;
+  Doors answers;
   std::vector<std::function<void()>> probes;
-  for (const Ipv4 address : addresses) {
-    for (const int port : ports) {
-      probes.emplace_back([&, address, port] {
-        if (!shows_a_device(workspace.outside().http, address, port)) return;
-        const std::lock_guard lock(mutex);
-        answers.emplace(address, port);
-      });
-    }
+  for (const auto& door : doors) {
+    probes.emplace_back([&] {
+      if (!shows_a_device(workspace.outside().http, door.first, door.second)) return;
+      const std::lock_guard lock(mutex);
+      answers.insert(door);
+    });
   }
   engine::run_all(probes, workspace.execution());
-
-  engine::Diff findings;
-  for (const auto& [address, recipient] : recipients) {
-    bool is_checked = false;
-    bool is_taken = false;
-    for (const int port : ports) {
-      if (answers.contains({control_of(recipient), port})) continue;
-      is_checked = true;
-      is_taken = is_taken || answers.contains({address, port});
-    }
-    if (!is_checked) {
-      findings.append(
-          {.warnings = {fmt::format(
-               "addresses in {} are not checked, as a proxy or firewall answers for all of them",
-               recipient.subnet.str())}});
-    } else if (is_taken) {
-      findings.refusals.emplace_back(
-          fmt::format("{} is meant for {}, but a device already answers there", address.str(),
-                      recipient.name),
-          "set network.vip and network.nodes to addresses that nothing else uses");
-    }
-  }
-  return findings;
+  return answers;
 }
 
 }  // namespace
 
 engine::Diff check_addresses(Workspace& workspace, const std::list<Roster>& rosters) {
-  engine::Diff findings = probe_addresses(workspace, rosters);
-  if (findings.refusals.empty()) return findings;
+  const auto recipients = addresses_to_give_out(rosters);
+  // No device has a subnet's own address, so an answer there comes from a proxy, a VPN or a
+  // firewall that answers for all.
+  const auto control_of = [](const Recipient& recipient) { return recipient.subnet.range().first; };
+  Doors doors;
+  for (const auto& [address, recipient] : recipients) {
+    for (const int port : probed_ports)
+      doors.insert({{address, port}, {control_of(recipient), port}});
+  }
+  const Doors answers = those_that_answer(workspace, doors);
+
+  engine::Diff findings;
+  Doors taken;
+  for (const auto& [address, recipient] : recipients) {
+    bool is_checked = false;
+    for (const int port : probed_ports) {
+      if (answers.contains({control_of(recipient), port})) continue;
+      is_checked = true;
+      if (answers.contains({address, port})) taken.emplace(address, port);
+    }
+    if (is_checked) continue;
+    findings.append(
+        {.warnings = {fmt::format(
+             "addresses in {} are not checked, as a proxy or firewall answers for all of them",
+             recipient.subnet.str())}});
+  }
+  if (taken.empty()) return findings;
+
   // What answered may be the machine that this run replaces, in its last moments.
   workspace.outside().clock.sleep(3s);
-  return probe_addresses(workspace, rosters);
+  for (const auto& [address, port] : those_that_answer(workspace, taken)) {
+    findings.append(
+        {.refusals = {
+             Error(fmt::format("{} is meant for {}, but a device already answers there",
+                               address.str(), recipients.at(address).name),
+                   "set network.vip and network.nodes to addresses that nothing else uses")}});
+  }
+  return findings;
 }
 
 }  // namespace slipway::compose

@@ -42,7 +42,7 @@ void Convergence::run_checks() {
     return findings;
   };
   check("Proxmox and its hosts", [&] { return check_hosts(workspace_); });
-  check("state", check_settings);
+  check("existing clusters", check_settings);
   for (const auto& [subject, look] : site_checks(workspace_, rosters_, is_thorough))
     check(subject, look);
   // Proxmox hides what a token may not see, so without privileges every later check would mislead.
@@ -149,9 +149,8 @@ void Convergence::warn_of_the_unseen() {
   for (const std::string& name : workspace_.cluster_names()) {
     if (workspace_.fleet().find_cluster(name) != nullptr) continue;
     summary_.warnings.push_back(
-        fmt::format("cluster {0} is in the state but not in the file, and is left alone; `slipway "
-                    "destroy -c {0}` "
-                    "deletes it",
+        fmt::format("cluster {0} is in the state but not in the file, and is left alone; "
+                    "`slipway destroy -c {0}` deletes it",
                     name));
   }
   for (const Roster& roster : rosters_) {

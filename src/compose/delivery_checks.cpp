@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "compose/delivery.hpp"
+#include "fleet/component_resolve.hpp"
 #include "resources/kube/handover.hpp"
 #include "resources/kube/release.hpp"
 
@@ -33,6 +34,32 @@ void check_references(secrets::Resolver& secrets, const fleet::SecretNeed& need,
   }
 }
 
+/// Stated node addresses mean a subnet that others use too, where the default range is not free.
+void check_load_balancer_range(const fleet::Cluster& cluster, engine::Diff& findings) {
+  const fleet::Network& network = cluster.network;
+  const fleet::Component* announcer = fleet::find_provider(cluster, "address-pool");
+  if (announcer == nullptr || network.load_balancers.empty() || !network.marks.stated("nodes") ||
+      network.marks.stated("loadBalancers"))
+    return;
+  findings.warnings.push_back(
+      fmt::format("{} of cluster {} gives out {}, the default; unless nothing else on that subnet "
+                  "can have those addresses, state network.loadBalancers",
+                  announcer->name, cluster.name, network.load_balancers.back().str()));
+}
+
+/// Talos never deletes what it once installed, and two CNIs fight over each pod.
+void check_displaced_flannel(const fleet::Cluster& cluster, delivery::Target& target,
+                             engine::Diff& findings) {
+  if (fleet::find_catalog_component(cluster, "cilium") == nullptr || !target.exists() ||
+      !target.can_be_surveyed() ||
+      !target.kube().get_metadata("/apis/apps/v1/namespaces/kube-system/daemonsets/kube-flannel"))
+    return;
+  findings.warnings.push_back(fmt::format(
+      "cluster {} still runs Flannel; once cilium is ready, run `kubectl -n kube-system delete "
+      "daemonset kube-flannel kube-proxy`, and `slipway reboot` on every node",
+      cluster.name));
+}
+
 }  // namespace
 
 std::vector<std::pair<std::string, Delivery::Look>> Delivery::checks(
@@ -58,12 +85,6 @@ std::vector<std::pair<std::string, Delivery::Look>> Delivery::checks(
     for (const std::string& name : clusters) {
       findings.append(check_components(name, clusters, is_thorough));
     }
-    // Clusters and components share references, and one mistake is enough to tell of once.
-    std::set<std::string> said;
-    std::erase_if(findings.refusals,
-                  [&](const Error& it) { return !said.insert(it.what()).second; });
-    std::erase_if(findings.warnings,
-                  [&](const std::string& it) { return !said.insert(it).second; });
     return findings;
   });
   return looks;
@@ -100,6 +121,9 @@ engine::Diff Delivery::check_components(const std::string& cluster,
   const gitops::Platform& wanted = platform(cluster);
   engine::Diff findings;
   if (is_thorough || !target(cluster).exists()) findings.warnings = wanted.warnings;
+  const fleet::Cluster& spec = *workspace_.fleet().find_cluster(cluster);
+  check_load_balancer_range(spec, findings);
+  check_displaced_flannel(spec, target(cluster), findings);
 
   for (const gitops::Unit& unit : wanted.units) {
     for (const fleet::SecretNeed& need : unit.secrets) {

@@ -185,6 +185,24 @@ TEST(Doctor, ChecksEachSystemAndChangesNone) {
   }
 }
 
+TEST(Doctor, AsksOnlyAnAddressThatAnsweredASecondTime) {
+  World world(fleet_with({one_cluster}));
+  int probes = 0;
+  int answers_left = 0;
+  world.on_http = [&](const HttpRequest& request) {
+    if (request.url.starts_with("http://")) ++probes;
+    if (request.url == "http://10.77.10.2:22/" && answers_left-- > 0) return HttpResponse{400};
+    return world.site().send(request);
+  };
+  ASSERT_TRUE(world.run({"doctor"}).is(0));
+  const int first_round = std::exchange(probes, 0);
+  answers_left = 1;
+  EXPECT_TRUE(world.run({"doctor"}).is(0));
+  EXPECT_EQ(probes, first_round + 1);
+  answers_left = 2;
+  EXPECT_TRUE(world.run({"doctor"}).is(1, {"10.77.10.2 is meant for the VIP of a"}));
+}
+
 TEST(Doctor, NamesThePrivilegesThatTokensAndThePoolNeed) {
   Estate estate({"clusters: {a: {network: {vlan: 10}, components: {proxmox-ccm: {}}}}\n"},
                 {.adjust = [](lab::Scenario& scenario) {

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "base/json.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
@@ -166,6 +167,27 @@ TEST(StateRekey, ReplacesTheKeyFileOrMovesToTheFleetsOwnKey) {
   EXPECT_TRUE(estate.run({"state", "rekey"}).is(0, {"3 documents"}));
   EXPECT_TRUE(estate.run({"state", "rekey"}).is(0, {"already"}));
   EXPECT_TRUE(estate.world.plans_nothing());
+}
+
+TEST(StateCommands, EachHasItsJsonShape) {
+  Estate estate({two_clusters});
+  World& world = estate.world;
+  ASSERT_TRUE(world.converges());
+  const auto json = [&](Words words) {
+    words.insert(words.begin(), {"--json", "state"});
+    return estate.run(words).json();
+  };
+  EXPECT_EQ(to_json(json({"unlock", "a"})), R"({"cluster":"a","lock":null})");
+  const Value rekeyed = json({"rekey"});
+  EXPECT_EQ(rekeyed["documents"].to_int(), 3);
+  EXPECT_EQ(rekeyed["keyFile"].text(), key_file(estate));
+  EXPECT_TRUE(path_exists(rekeyed["oldKeyFile"].text()));
+  world.rewrite(fleet_with({"state: {dir: moved}\n", two_clusters}));
+  const Value moved = json({"migrate", "--from", world.path(".slipway")});
+  EXPECT_EQ(to_json(moved["clusters"]), R"(["a","b"])");
+  EXPECT_THAT(moved["location"].text(), testing::HasSubstr("moved/"));
+  EXPECT_EQ(to_json(json({"forget", "b", "--yes", "--allow-data-loss", "b"})),
+            R"({"cluster":"b","records":null})");
 }
 
 TEST(StateExport, GivesTalosctlTheClustersOwnSecrets) {
