@@ -1,0 +1,2 @@
+slipway_test(docs cli)
+add_dependencies(docs_test slipway slipway-lab)
