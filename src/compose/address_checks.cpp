@@ -53,6 +53,7 @@ Doors those_that_answer(Workspace& workspace, const Doors& doors) {
   std::mutex mutex;
   Doors answers;
   std::vector<std::function<void()>> probes;
+  probes.reserve(doors.size());
   for (const auto& door : doors) {
     probes.emplace_back([&] {
       if (!shows_a_device(workspace.outside().http, door.first, door.second)) return;
