@@ -20,7 +20,11 @@ constexpr const char* fleet_path = "no-such-folder/fleet.yaml";
 bool holds_absolute_path(const Value& value) {
   return value.text().starts_with('/') || value.text().starts_with("@/") ||
          std::ranges::any_of(value.items(), holds_absolute_path) ||
-         std::ranges::any_of(value.entries(), holds_absolute_path, &Value::Entry::value);
+         std::ranges::any_of(value.entries(), [](const Value::Entry& entry) {
+           // Under this key it is a path on a server or a node.
+           return !(entry.key == "path" && entry.value.is_scalar()) &&
+                  holds_absolute_path(entry.value);
+         });
 }
 
 bool may_read_this_machine(std::string_view input) {

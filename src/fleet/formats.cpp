@@ -307,8 +307,10 @@ const Format object_name{"a Kubernetes name", "use lower-case letters, digits, h
                          is_object_name};
 const Format secret_key{"a Secret's key", "use letters, digits and . - _",
                         [](Text t) { return made_of(t, ".-_") && t != "." && t != ".."; }, false};
-const Format image{"a container image", "write it as in registry.example.net/name:1.0",
-                   [](Text t) { return is_token(t, ".-_/:@", 500) && !contains(t, "//"); }, false};
+const Format image{
+    "a container image", "write it as in registry.example.net/name:1.0",
+    [](Text t) { return is_token(t, ".-_/:@", 500) && !contains(t, "//") && stays_inside(t); },
+    false};
 const Format extension{
     "an extension's name", "write it as in siderolabs/iscsi-tools, with no tag",
     [](Text t) { return is_token(t, ".-_/", 200) && split(t, '/').size() <= 2; }};

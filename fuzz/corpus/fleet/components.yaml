@@ -1,6 +1,6 @@
 version: 1
 name: all
-x-tls: &tls {insecure: true}
+x-tls: &tls {insecure: false}
 proxmox: {endpoint: https://pve.example.net:8006, storage: local-lvm, tls: *tls}
 s3:
   minio: {endpoint: https://s3.example.net:9000, tls: *tls}

@@ -60,7 +60,7 @@ std::optional<Value> read_if_found(const HttpResponse& response, const std::stri
 
 /// The kinds in one version of a group, without their subresources.
 std::vector<Value> kinds_in(const Value& listing, const std::string& path) {
-  if (!listing.contains("resources")) throw_unexpected("GET " + path);
+  if (!listing["resources"].is_list()) throw_unexpected("GET " + path);
   std::vector<Value> kinds;
   for (const Value& resource : listing["resources"].items()) {
     const std::string& name = resource["name"].text();
@@ -195,9 +195,11 @@ std::vector<std::string> Client::api_versions() {
       served.push_back(name);
       const std::string path = group_path(name);
       const HttpResponse response = send("GET", path);
-      // An aggregated API whose pod is down answers 503, and is then served without kinds.
+      // An aggregated API has no kinds while its pod is down, and may list none as null.
       if (!response.ok()) continue;
-      for (const Value& resource : kinds_in(try_parse_json(response.body), path)) {
+      const Value listing = read_reply(response, "GET " + path);
+      if (listing["resources"].is_null()) continue;
+      for (const Value& resource : kinds_in(listing, path)) {
         served.push_back(name + "/" + resource["kind"].text());
       }
     }

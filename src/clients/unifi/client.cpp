@@ -121,7 +121,12 @@ void Client::fail(const std::string& verb, Collection collection,
       "cannot {} the {} of UniFi at {}: {} (HTTP {})", verb, noun_of(collection),
       settings_.endpoint, code.empty() ? "unexpected reply" : printable(code), response.status);
   const ErrorKind kind = kind_of_status(response.status);
-  if (kind == ErrorKind::failed && has_failed(response)) throw Refused(message, hint_for(response));
+  // After someone else's error page, a write may still have been made.
+  const bool is_own =
+      try_parse_json(response.body).is_map() || response.status == 401 || response.status == 403;
+  if (kind == ErrorKind::failed && has_failed(response) && is_own) {
+    throw Refused(message, hint_for(response));
+  }
   throw Error(kind, message, hint_for(response));
 }
 

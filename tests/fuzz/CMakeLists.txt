@@ -1,0 +1,1 @@
+slipway_test(fuzz fuzz_targets)

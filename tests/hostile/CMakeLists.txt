@@ -1,0 +1,1 @@
+slipway_test(hostile test_platform lab_run)
