@@ -43,8 +43,8 @@ clusters:
       burst: {{autoscale: {{max: {most}}}, memory: 2Gi}}
 """
 WRITES = 20
-# The largest increase that fits in one byte of protobuf.
-STEP = 127
+# The provider polls each booting node, so more at once only loads the API server.
+STEP = 50
 # The provider makes two VMs at a time on each host.
 HOSTS = 8
 
@@ -115,7 +115,13 @@ def metrics() -> str:
 
 
 def await_joined(count: int) -> None:
-    await_true(lambda: f'state="joined"}} {count}\n' in metrics(), 1)
+    def have_joined() -> bool:
+        page = metrics()
+        if "failures_total" in page:
+            sys.exit("error: a node failed:\n" + Path("log").read_text()[-3000:])
+        return f'state="joined"}} {count}\n' in page
+
+    await_true(have_joined, 1)
 
 
 def milliseconds_to_first_create() -> float:
@@ -200,10 +206,9 @@ def measure(nodes: int) -> bool:
         rows = [
             ("first create, from 0 nodes", milliseconds_to_first_create(), 1000, "ms")
         ]
-        timed(
-            [increase(min(STEP, nodes - size)) for size in range(1, nodes, STEP)],
-        )
-        await_joined(nodes)
+        for size in range(1, nodes, STEP):
+            timed([increase(min(STEP, nodes - size))])
+            await_joined(min(size + STEP, nodes))
         rows.append(
             (
                 f"first create, at {nodes} nodes",
