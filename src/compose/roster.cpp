@@ -83,6 +83,22 @@ void add_stand_in_if_needed(Roster& roster, const Requests& requests) {
   if (exists) berth.retirement = why_it_goes(roster, berth, {});
 }
 
+/// One that cannot be seen may be half removed, and so no one to hand etcd to.
+engine::Diff check_stand_in(const Roster& roster) {
+  for (const Berth& berth : roster.berths) {
+    if (!roster.stand_in || berth.node != roster.stand_in.get() || !berth.vm ||
+        berth.vm->state() != State::unknown) {
+      continue;
+    }
+    const engine::Observation& seen = berth.vm->last_observation();
+    return {.refusals = {
+                Error(fmt::format("{} holds etcd while the only control plane is replaced, but {}",
+                                  berth.node->name, seen.why),
+                      seen.hint)}};
+  }
+  return {};
+}
+
 /// Whether what is asked can be done with the cluster as it was left.
 engine::Diff check_requests(const Roster& roster, const Requests& requests) {
   engine::Diff findings;
@@ -123,6 +139,7 @@ class BerthAssignment {
       if (berth.vm) berth.retirement = why_it_goes(roster, berth, requests);
     }
     add_stand_in_if_needed(roster, requests);
+    findings_.append(check_stand_in(roster));
     for (Berth& berth : roster.berths) {
       if (berth.node == nullptr) continue;
       const bool stays = berth.vm && !berth.retirement && !berth.vm->is_gone();

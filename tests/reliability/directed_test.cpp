@@ -43,5 +43,17 @@ TEST(K3sServer, ThatHasJustStartedIsNotStoppedBeforeItsMemberShows) {
   EXPECT_TRUE(trial.run_command().is(0, {"to finish joining etcd"}));
 }
 
+TEST(StandIn, ThatCannotBeSeenIsHandedNothing) {
+  const std::vector<Operation> all = operations();
+  Trial trial(*std::ranges::find(all, "K3sReplaceTheOnlyControlPlane", &Operation::name));
+  trial.hooks.after = [&](const Request& request) {
+    if (contains(request.text, "/status/start")) trial.is_stopping = true;
+  };
+  EXPECT_TRUE(trial.run_command().is(1));
+  trial.hooks = {};
+  trial.world.fault({"host-down", trial.world.proxmox().find_vm("a-cp-0").value().host});
+  EXPECT_TRUE(trial.run_command().is(1, {"a-cp-0 holds etcd", "does not answer"}));
+}
+
 }  // namespace
 }  // namespace slipway::test
