@@ -12,14 +12,15 @@ namespace {
 
 // talosctl's CAs last ten years, after which the cluster stops and nobody can log in to renew them.
 constexpr Duration ca_lifetime = 100 * pki::one_year;
+/// A CA is made once, so it must be of use even if this machine's clock was far ahead.
+constexpr Duration ca_backdating = 10 * pki::one_year;
 
 Secret new_token() { return Secret(random_text(6) + "." + random_text(16)); }
 Secret new_key() { return Secret(base64_encode(random_bytes(32))); }
 
 pki::Identity new_ca(std::vector<std::string> organizations, pki::KeyType type, Time now) {
-  // A CA is made once, so it must be of use even if this machine's clock was far ahead.
   pki::Identity ca = pki::create_ca({.organizations = std::move(organizations)}, type,
-                                    {now - ca_lifetime, now + ca_lifetime});
+                                    {now - ca_backdating, now + ca_lifetime});
   ca.key = pki::to_talos_pem(ca.key);
   return ca;
 }
