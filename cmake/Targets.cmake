@@ -51,6 +51,21 @@ function(slipway_library name)
   slipway_folder_protos(${name})
 endfunction()
 
+# slipway_embed(<library> <header> STEM|FILENAME <glob>) writes `{"name", "content"},` for each file
+# into a header of that library, so that the program needs no files.
+function(slipway_embed library header name_part glob)
+  file(GLOB files CONFIGURE_DEPENDS ${glob})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(embedded "")
+  foreach(file IN LISTS files)
+    cmake_path(GET file ${name_part} name)
+    file(READ ${file} text)
+    string(APPEND embedded "{\"${name}\", R\"data(${text})data\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${header} CONTENT "@embedded@" @ONLY)
+  target_include_directories(${library} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 # slipway_program(<name> <library>...) builds the folder's main.cpp into bin/.
 function(slipway_program name)
   add_executable(${name} main.cpp)
