@@ -15,10 +15,12 @@ namespace slipway::fleet {
 ///              imageStorage, bridge, vmids: "first-last", pool, memoryOvercommit: "100%"}
 ///   s3        {<name>: {endpoint, region, tls, accessKey, secretKey}}
 ///   state     {s3, bucket, prefix, dir, key};  publish, backups: {s3, bucket, prefix}
-///   secrets   {openbao: {address, tls, token, mount, namespace}, doppler: {project, config,
-///   token}} unifi     {endpoint, tls, apiKey, site} gitops    {repo, tls, revision, dir, path,
-///   engine, username, password, sshKey, knownHosts} mirrors   {imageFactory, charts, registries:
-///   {<host>: [url]}, tls} clusters  {<name>: {distribution, kubernetes, protected, prePull,
+///   secrets   {openbao: {address, tls, token, mount, namespace},
+///              doppler: {project, config, token}}
+///   unifi     {endpoint, tls, apiKey, site}
+///   gitops    {repo, tls, revision, dir, path, engine, username, password, sshKey, knownHosts}
+///   mirrors   {imageFactory, charts, registries: {<host>: [url]}, tls}
+///   clusters  {<name>: {distribution, kubernetes, protected, prePull,
 ///       talos: {version, contract: "1.12", extensions, kernelArgs, patches, boot, delivery},
 ///       template: VMID or name, image: {url, sha256, tls}, sshKeys, k3s: {config}, cloudInit,
 ///       network: {subnet, vlan, bridge, mtu, gateway, nameservers, ntp, searchDomain, addressing,

@@ -15,7 +15,6 @@ namespace {
 using testing::ElementsAre;
 using testing::EndsWith;
 using testing::HasSubstr;
-using testing::IsEmpty;
 
 std::string varint(std::uint64_t value) {
   std::string bytes;
@@ -86,16 +85,14 @@ TEST_F(TalosClient, SendsEachRequestWithItsFieldsSet) {
   client.reset({.graceful = false, .reboot = true, .partitions = {"EPHEMERAL"}});
   expect_request("Reset",
                  number(2, 1) + bytes(3, bytes(1, "EPHEMERAL") + number(2, 1)) + number(5, 1));
-  client.shutdown(true);
-  expect_request("Shutdown", number(1, 1));
   client.pull_image(ImageStore::cri, "pause");
   expect_request("ImagePull", number(1, 2) + bytes(2, "pause"));
   client.etcd_leave();
   expect_request("EtcdLeaveCluster", "");
   client.etcd_remove_member(0xfedcba9876543210);
   expect_request("EtcdRemoveMemberByID", number(1, 0xfedcba9876543210));
-  client.with_timeout(2s).reboot();
-  expect_request("Reboot", "");
+  (void)client.with_timeout(2s).services();
+  expect_request("ServiceList", "");
   EXPECT_EQ(last.timeout, 2s);
   EXPECT_EQ(last.port, 50000);
   EXPECT_FALSE(last.tls.insecure);
@@ -183,21 +180,9 @@ TEST_F(TalosClient, ReadsSingleResources) {
   stream({resource("", bytes(1, "text") + bytes(2, "more"))});
   EXPECT_EQ(client.active_config(), Secret("text"));
   expect_get("config", "MachineConfigs.config.talos.dev", "v1alpha1");
-  EXPECT_EQ(client.saved_config(), Secret("text"));
-  expect_get("config", "MachineConfigs.config.talos.dev", "persistent");
-  EXPECT_EQ(client.hostname(), "text");
-  expect_get("network", "HostnameStatuses.net.talos.dev", "hostname");
-  EXPECT_EQ(client.node_name(), "text");
-  expect_get("k8s", "Nodenames.kubernetes.talos.dev", "nodename");
-
-  stream({resource("", bytes(1, bytes(1, "\xc0\xa8\x01\x29") + number(2, 24)) +
-                           bytes(1, bytes(1, std::string(16, 'f')) + number(2, 64)))});
-  EXPECT_THAT(client.addresses(), ElementsAre(*Cidr::parse("192.168.1.41/24")));
-  expect_get("network", "NodeAddresses.net.talos.dev", "current");
 
   response = {RpcCode::not_found, "resource doesn't exist"};
-  EXPECT_FALSE(client.machine_uuid() || client.active_config() || client.hostname());
-  EXPECT_THAT(client.addresses(), IsEmpty());
+  EXPECT_FALSE(client.machine_uuid() || client.active_config());
   EXPECT_EQ(client.machine_status().stage, Stage::unknown);
 }
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/process.hpp"
+#include "tests/lab_run/lab.hpp"
 #include "tests/support/paths.hpp"
 
 namespace slipway::test {
@@ -10,12 +11,7 @@ namespace {
 
 class RealDayTwo : public testing::Test {
  protected:
-  void SetUp() override {
-    if (run({{"unshare", "--map-root-user", "--net", "--mount", "--pid", "--fork", "true"}})
-            .status != 0) {
-      GTEST_SKIP() << "this system allows no user namespaces";
-    }
-  }
+  void SetUp() override { REQUIRE_NAMESPACES(); }
 
   static void expect_success(const std::string& interpreter, const std::string& script,
                              const std::string& fleet = "fleet.yaml") {

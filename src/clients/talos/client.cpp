@@ -154,18 +154,10 @@ void Client::reset(const ResetOptions& options) const {
   unary({"reset Talos", "Reset", {request.SerializeAsString()}});
 }
 
-void Client::reboot() const { unary({"reboot Talos", "Reboot"}); }
-
 void Client::restart_service(const std::string& id) const {
   wire::Name request;
   request.set_value(id);
   unary({"restart " + id, "ServiceRestart", {request.SerializeAsString()}, 1min});
-}
-
-void Client::shutdown(bool force) const {
-  wire::Number request;
-  request.set_value(force ? 1 : 0);
-  unary({"shut down Talos", "Shutdown", {request.SerializeAsString()}});
 }
 
 void Client::pull_image(ImageStore store, const std::string& reference) const {

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "base/ipv4.hpp"
 #include "base/rpc.hpp"
 #include "base/secret.hpp"
 #include "clients/talos/types.hpp"
@@ -27,7 +26,7 @@ class Client {
   [[nodiscard]] Client with_timeout(Duration timeout) const;
   [[nodiscard]] const std::string& address() const { return address_; }
 
-  // Reboots, resets and upgrades go on after the call returns. A new boot id confirms a reboot.
+  // Resets and upgrades go on after the call returns. A new boot id confirms a reboot.
   [[nodiscard]] NodeVersion version() const;
   [[nodiscard]] std::string boot_id() const;
   [[nodiscard]] std::vector<Service> services() const;
@@ -37,11 +36,8 @@ class Client {
   /// The node pulls the installer before it answers, and refuses if etcd would lose quorum.
   void upgrade(const std::string& installer_image) const;
   void reset(const ResetOptions& options) const;
-  void reboot() const;
   /// Talos allows it for a few, such as the kubelet.
   void restart_service(const std::string& id) const;
-  /// Forcing skips the node's own drain.
-  void shutdown(bool force = false) const;
   void pull_image(ImageStore store, const std::string& reference) const;
 
   /// False when this node already has etcd data. The node looks only at its own disk, so calling
@@ -68,15 +64,8 @@ class Client {
   [[nodiscard]] std::optional<std::string> machine_uuid() const;
   /// The config in force.
   [[nodiscard]] std::optional<Secret> active_config() const;
-  /// The config that the next boot uses: ahead of the active one after a staged apply.
-  [[nodiscard]] std::optional<Secret> saved_config() const;
   /// nullopt for an image that no Image Factory built.
   [[nodiscard]] std::optional<std::string> schematic_id() const;
-  [[nodiscard]] std::optional<std::string> hostname() const;
-  /// The name of its Kubernetes Node.
-  [[nodiscard]] std::optional<std::string> node_name() const;
-  /// IPv4 only. Holds the VIP on the node that has it, and addresses that the CNI adds.
-  [[nodiscard]] std::vector<Cidr> addresses() const;
   [[nodiscard]] std::vector<Disk> disks() const;
   [[nodiscard]] std::vector<Volume> volumes() const;
   /// What Talos creates in Kubernetes, in the order that it does. Control planes only.

@@ -135,40 +135,12 @@ std::optional<Secret> Client::active_config() const {
   return std::optional<Secret>(first_field(get("config", config_type, "v1alpha1"), address_));
 }
 
-std::optional<Secret> Client::saved_config() const {
-  return std::optional<Secret>(first_field(get("config", config_type, "persistent"), address_));
-}
-
 std::optional<std::string> Client::schematic_id() const {
   for (const auto& resource : list("runtime", "ExtensionStatuses.runtime.talos.dev")) {
     const auto spec = decode<wire::ExtensionSpec>(resource.spec, address_);
     if (spec.description().name() == "schematic") return printable(spec.description().version());
   }
   return std::nullopt;
-}
-
-std::optional<std::string> Client::hostname() const {
-  return first_field(get("network", "HostnameStatuses.net.talos.dev", "hostname"), address_);
-}
-
-std::optional<std::string> Client::node_name() const {
-  return first_field(get("k8s", "Nodenames.kubernetes.talos.dev", "nodename"), address_);
-}
-
-std::vector<Cidr> Client::addresses() const {
-  const auto spec = decode<wire::List>(
-      get("network", "NodeAddresses.net.talos.dev", "current").value_or(""), address_);
-  std::vector<Cidr> addresses;
-  for (const auto& item : spec.items()) {
-    const auto prefix = decode<wire::Prefix>(item, address_);
-    if (prefix.address().size() != 4) continue;
-    if (prefix.length() < 0 || prefix.length() > 32) throw_malformed(address_);
-    Ipv4 ip;
-    for (const char byte : prefix.address())
-      ip.bits = ip.bits << 8 | static_cast<std::uint8_t>(byte);
-    addresses.push_back({ip, prefix.length()});
-  }
-  return addresses;
 }
 
 std::vector<Disk> Client::disks() const {
