@@ -10,7 +10,19 @@ from measuring import Cost, Report, cost_of, median_cost, note
 
 MOST_NODES = 500
 FLEET = fleets.talos(1, MOST_NODES)
-TOFU_MODULE = """\
+# tofu's time depends on how its 1,000 resources are linked. The target's baseline has the shape of
+# a fleet, where each node refers to its VM; the other is the least that tofu can take.
+LINKED_RESOURCES = """\
+resource "terraform_data" "vm" {
+  for_each = toset([for n in range(500) : "node-${n}"])
+  input    = { name = each.key }
+}
+resource "terraform_data" "node" {
+  for_each = terraform_data.vm
+  input    = each.value.id
+}
+"""
+UNLINKED_RESOURCES = """\
 resource "terraform_data" "node" {
   count = 1000
   input = "node-${count.index}"
@@ -22,6 +34,9 @@ def grow_to(nodes: int) -> None:
     Path("fleet.yaml").write_text(fleets.talos(1, nodes))
     seconds = cost_of("slipway", "apply", "--yes").seconds
     note(f"({nodes} nodes are Ready after {seconds:.0f} s)")
+    # The control plane shares these cores, and is busy until each node's pods have started.
+    cost_of("slipway", "kubeconfig", "c1", "--merge")
+    cost_of("kubectl", "-n", "kube-system", "rollout", "status", "ds", "--timeout=10m")
 
 
 def calls_to(service: str) -> int:
@@ -42,10 +57,10 @@ def check_that_plan_sees(nodes: int) -> int:
     return calls_to("proxmox") - proxmox
 
 
-def tofu_plan() -> Cost:
+def tofu_plan(module: str) -> Cost:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "main.tf").write_text(TOFU_MODULE)
+        (folder / "main.tf").write_text(module)
         cost_of("tofu", "init", folder=folder)
         cost_of("tofu", "apply", "-auto-approve", folder=folder)
         return median_cost(
@@ -96,8 +111,8 @@ def measure(report: Report) -> None:
     grow_to(MOST_NODES)
     requests = check_that_plan_sees(MOST_NODES)
     large = median_cost(5, empty_plan)
-    tofu = tofu_plan()
-    note(f"(tofu plan peaks at {tofu.mebibytes:.0f} MiB)")
+    tofu, least = tofu_plan(LINKED_RESOURCES), tofu_plan(UNLINKED_RESOURCES)
+    note(f"(tofu peaks at {tofu.mebibytes:.0f} MiB; unlinked, {least.seconds:.1f} s)")
     work = f"empty plan of {MOST_NODES} nodes"
     report.ratio(f"{work}, against tofu", large.seconds, tofu.seconds, "s", 0.5)
     report.limit(f"{work}, memory", large.mebibytes, "MiB", 100)
