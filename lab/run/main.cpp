@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -42,7 +44,9 @@ int dispatch(const Words& words) {
   const Words rest(words.begin() + 1, words.end());
   if (command == "run") {
     const RunOptions options = parse_run_options(rest);
-    return options.wants_help ? print(usage) : run_lab(options);
+    if (options.wants_help) return print(usage);
+    // Once its PID namespace has ended this process cannot fork, as LeakSanitizer does at exit.
+    std::_Exit(run_lab(options));
   }
   if (command == "fault") {
     return print(rest.empty() || is_help(rest[0]) ? fault_usage() : ask_lab(words));
