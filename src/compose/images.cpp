@@ -124,7 +124,9 @@ void Images::release_other_copies(const std::string& cluster, const Value& share
     // That the template was rebuilt shows only in a run that had to look for it.
     const bool is_current = found == sources_.end() || key.ends_with(found->second.fingerprint);
     if (spec != nullptr && is_current && !entry.contains("variant") &&
-        entry["reference"].text() == templates::reference_of(*spec)) {
+        entry["reference"].text() == templates::reference_of(*spec) &&
+        // If its nodes have gone to other hosts, nothing would ever finish it.
+        (copies_.contains(key) || !templates::is_half_made(workspace_.inventory(), entry))) {
       continue;
     }
     copy_releases_[key].clusters.insert(cluster);

@@ -114,6 +114,30 @@ TEST(K3sCreate, TwoClustersShareCopiesUntilTheLastGoes) {
   EXPECT_EQ(world.proxmox().snapshot(), before);
 }
 
+TEST(K3sCreate, AHalfMadeCopyGoesOnceItsHostIsBackAndNoNodeNeedsIt) {
+  World world(k3s_fleet(3, 0));
+  const auto vms_on_pve2 = [&] {
+    return std::ranges::count(world.proxmox().vms(), "pve2", &lab::proxmox::VmView::host);
+  };
+  world.on_http = [&](const HttpRequest& request) {
+    if (contains(request.url, "/nodes/pve2/") && request.url.ends_with("/template"))
+      throw Error("cut short");
+    return world.site().send(request);
+  };
+  ASSERT_TRUE(world.run({"apply", "--yes"}).is(1, {"cut short"}));
+  world.on_http = {};
+  world.fault({"host-down", "pve2"});
+  world.pass(1min);
+  ASSERT_TRUE(world.converges());
+  ASSERT_EQ(vms_on_pve2(), 1);
+
+  world.fault({"clear"});
+  world.pass(1min);
+  ASSERT_TRUE(world.converges());
+  EXPECT_EQ(vms_on_pve2(), 0);
+  EXPECT_EQ(std::ranges::count(world.proxmox().vms(), true, &lab::proxmox::VmView::is_template), 2);
+}
+
 TEST(K3sCreate, StartsFromACloudImageEvenIfTheHostsCannotFetchIt) {
   for (const bool is_refused : {false, true}) {
     World world(image_fleet(sha256_hex(lab::cloud_image("/noble-amd64.img"))));

@@ -23,6 +23,12 @@ std::string marker_of(const Value& entry) {
                      entry["nonce"].text());
 }
 
+bool is_offline(vm::Inventory& inventory, const std::string& name) {
+  const auto listing = inventory.listing();
+  const proxmox::Host* host = listing->find_host(name);
+  return host != nullptr && !host->is_online;
+}
+
 Value entry_at(state::Repository& repository, const std::string& key) {
   return repository.read(state::shared_document).data["templates"][key];
 }
@@ -73,6 +79,7 @@ Sighting Sighting::of(vm::Inventory& inventory, const Value& entry) {
   const int vmid = static_cast<int>(entry["vmid"].to_int().value_or(0));
   if (vmid == 0 || proxmox::is_vmid_free(inventory.api(), vmid)) return {.place = {"", vmid}};
   for (const char* key : {"host", "from"}) {
+    if (is_offline(inventory, entry[key].text())) continue;
     if (auto seen = read_on(inventory.api(), {entry[key].text(), vmid}, entry)) return *seen;
   }
   const auto listing = inventory.fresh_listing();
@@ -81,6 +88,17 @@ Sighting Sighting::of(vm::Inventory& inventory, const Value& entry) {
   if (guest == nullptr) return undecided;
   if (guest->is_container) return {State::foreign, {guest->host, vmid}};
   return read_on(inventory.api(), {guest->host, vmid}, entry).value_or(undecided);
+}
+
+bool is_half_made(vm::Inventory& inventory, const Value& entry) {
+  const auto listing = inventory.listing();
+  const proxmox::Guest* guest =
+      listing->find_guest(static_cast<int>(entry["vmid"].to_int().value_or(0)));
+  if (guest == nullptr || guest->is_template || guest->is_container) return false;
+  if (is_offline(inventory, guest->host)) return false;
+  // The listing may be behind.
+  const auto seen = read_on(inventory.api(), {guest->host, guest->vmid}, entry);
+  return seen && seen->state == State::ours && seen->config["template"] != "1";
 }
 
 std::string find_boot_volume(vm::Inventory& inventory, state::Repository& repository,

@@ -33,6 +33,9 @@ struct Sighting {
   static Sighting of(vm::Inventory& inventory, const Value& entry);
 };
 
+/// Whether the entry's VM is on a host that answers, and was never made a template.
+bool is_half_made(vm::Inventory& inventory, const Value& entry);
+
 /// The boot disk of the copy with that key as it is now, or "" until the copy is whole. Unlike a
 /// Copy, it may be asked from any thread.
 std::string find_boot_volume(vm::Inventory& inventory, state::Repository& repository,
