@@ -190,4 +190,12 @@ void Simulator::set_config_lock(int vmid, const std::string& lock) {
   if (lock.empty()) config.erase("lock");
 }
 
+void Simulator::set_config(int vmid, const std::string& key, const std::string& value) {
+  known_vm(*cluster_, vmid).config[key] = value;
+}
+
+void Simulator::set_token_secret(const std::string& token, const std::string& secret) {
+  cluster_->access.tokens.at(token).secret = secret;
+}
+
 }  // namespace slipway::lab::proxmox

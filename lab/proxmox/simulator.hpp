@@ -81,6 +81,9 @@ class Simulator {
   void relocate(int vmid, const std::string& host);
   /// Leaves a lock such as "backup" in the config. An empty name is `qm unlock`.
   void set_config_lock(int vmid, const std::string& lock);
+  /// As editing the files under /etc/pve does, past every check.
+  void set_config(int vmid, const std::string& key, const std::string& value);
+  void set_token_secret(const std::string& token, const std::string& secret);
 
   /// All that a client can change: `vms`, `volumes`, `files`, `storages`, `pools`, `users`,
   /// `roles`, `acls`, `tokens` and `ha`, each a map. Holds no time, task or secret.

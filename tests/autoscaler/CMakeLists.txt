@@ -1,1 +1,1 @@
-slipway_test(autoscaler autoscaler_service autoscaler_upkeep lab_scaler test_platform test_pve_schema)
+slipway_test(autoscaler autoscaler_service autoscaler_upkeep lab_scaler test_frozen test_pve_schema)

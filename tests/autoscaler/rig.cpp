@@ -76,7 +76,7 @@ HttpResponse Replica::send(const HttpRequest& request) {
     if (is_write && !is_dead) ++proxmox_writes;
   }
   HttpResponse response;
-  if (admit(is_write)) response = world_.site().send(request);
+  if (admit(is_write)) response = journal ? journal->send(request) : world_.site().send(request);
   if (is_dead) throw TransportError(TransportError::Cause::interrupted, "the process has died");
   return response;
 }
@@ -84,11 +84,18 @@ HttpResponse Replica::send(const HttpRequest& request) {
 RpcResponse Replica::call(const RpcRequest& request) {
   RpcResponse response;
   if (admit(request.method.ends_with("/ApplyConfiguration")))
-    response = world_.site().call(request);
+    response = journal ? journal->call(request) : world_.site().call(request);
   return is_dead ? RpcResponse{RpcCode::unavailable, "the process has died"} : response;
 }
 
 Rig::Rig(const std::string& fleet, const WorldOptions& options)
+    : Rig(fleet, options, [](Rig& rig) {
+        const testing::AssertionResult converged = rig.world.converges();
+        if (!converged) throw Error(converged.message());
+      }) {}
+
+Rig::Rig(const std::string& fleet, const WorldOptions& options,
+         const std::function<void(Rig&)>& begin)
     : world(fleet, options), client([this](const RpcRequest& request) {
         for (Replica& replica : replicas) {
           if (!replica.is_dead && !replica.is_frozen && replica.provider().page("/readyz").ok())
@@ -97,8 +104,7 @@ Rig::Rig(const std::string& fleet, const WorldOptions& options)
         return RpcResponse{RpcCode::unavailable, "no replica is ready"};
       }) {
   world.on_tick = [this] { tick(); };
-  const testing::AssertionResult converged = world.converges();
-  if (!converged) throw Error(converged.message());
+  begin(*this);
   EXPECT_TRUE(until([&] { return code_of([&] { client.refresh(); }) == RpcCode::ok; }));
   stand_in.reset();
 }
@@ -117,12 +123,12 @@ void Rig::tick() {
     for (Replica& replica : replicas) replica.tick();
     return;
   }
-  if (replicas.empty()) {
+  if (replicas.empty() && starts_provider) {
     try {
       const auto deployment =
           api().get({"apps/v1", "Deployment", "kube-system", "slipway-autoscaler"});
       if (!deployment) return;
-      start_replica();
+      start_replica().journal = journal;
       start_stand_in();
     } catch (const TransportError&) {
       return;  // The VIP is not up yet.

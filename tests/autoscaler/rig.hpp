@@ -10,6 +10,7 @@
 #include "autoscaler/provider.hpp"
 #include "autoscaler/service/cluster_access.hpp"
 #include "lab/scaler/stand_in.hpp"
+#include "tests/harness/frozen/journal.hpp"
 #include "tests/harness/platform/platform.hpp"
 
 namespace slipway::test {
@@ -42,6 +43,8 @@ class Replica final : private HttpTransport, private RpcTransport {
   /// Runs before each write to Proxmox.
   std::function<void()> before_proxmox_write;
   int proxmox_writes = 0;
+  /// When set, its calls go through this.
+  Journal* journal = nullptr;
   std::string log;
 
  private:
@@ -62,6 +65,9 @@ class Rig {
   /// Applies the fleet, and starts a provider as soon as its Deployment exists. The stand-in for
   /// cluster-autoscaler runs only during that apply.
   explicit Rig(const std::string& fleet = scaled_fleet(), const WorldOptions& options = {});
+  /// The same, with `begin` in place of the apply.
+  Rig(const std::string& fleet, const WorldOptions& options,
+      const std::function<void(Rig&)>& begin);
 
   Replica& start_replica();
   /// With the flags that slipway delivered.
@@ -89,6 +95,10 @@ class Rig {
   lab::scaler::Client client;
   /// When set, it runs with the cluster.
   std::optional<lab::scaler::StandIn> stand_in;
+  /// Whether a provider starts once its Deployment exists.
+  bool starts_provider = true;
+  /// For each provider that starts from now on.
+  Journal* journal = nullptr;
 
  private:
   void tick();

@@ -1,1 +1,1 @@
-slipway_test(day_two test_platform)
+slipway_test(day_two test_frozen)

@@ -37,7 +37,7 @@ std::string example_fleet(const std::string& name) {
 }
 
 World::World(const std::string& fleet, const WorldOptions& options)
-    : scenario_options_(options.scenario) {
+    : clock_(options.start), scenario_options_(options.scenario) {
   environment = {{"HOME", folder_ / "home"}, {"USER", "operator"}};
   write_file(path("fleet.yaml"), fleet);
   for (const auto& [name, content] : options.files) write_file(path(name), content);

@@ -37,6 +37,7 @@ struct WorldOptions {
   std::function<void(lab::Scenario&)> adjust = {};
   /// The content of each file that the fleet names, by its path.
   std::map<std::string, std::string> files = {};
+  Time start = SystemClock().now();
 };
 
 /// The text of examples/<name>.yaml.
