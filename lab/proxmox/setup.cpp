@@ -17,6 +17,8 @@ ClusterSetup default_setup(int major, int hosts) {
        .size = 96 * gib},
       {.name = "local-lvm", .type = "lvmthin", .content = {"images", "rootdir"}},
   };
+  // Only the installer of 9 turns it on.
+  if (major == 8) std::erase(setup.storages.front().content, "import");
   setup.bridges = {{.name = "vmbr0"}};
   setup.tokens = {{"slipway@pve!lab", "5a1f0c3e-7b42-4d96-8e10-c2d4f6a8b0e1"}};
   setup.acls = {{"/", "slipway@pve", "Administrator"}};

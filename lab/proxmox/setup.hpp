@@ -130,8 +130,8 @@ struct ClusterSetup {
 };
 
 /// Hosts pve1, pve2... from 192.168.1.11; `local` (dir) and `local-lvm` (lvmthin); a VLAN-aware
-/// vmbr0; and the token slipway@pve!lab, whose user is Administrator on `/`. `local` takes
-/// `import` on both majors, though a fresh 8.4 needs that turned on.
+/// vmbr0; and the token slipway@pve!lab, whose user is Administrator on `/`. As on a fresh
+/// install, `local` takes `import` only on 9.
 ClusterSetup default_setup(int major = 9, int hosts = 3);
 
 }  // namespace slipway::lab::proxmox

@@ -81,7 +81,9 @@ void add_bridge(ClusterSetup& setup, const std::string& name) {
   if (name.empty() || std::ranges::count(setup.bridges, name, &proxmox::BridgeSetup::name) > 0) {
     return;
   }
-  setup.bridges.push_back({.name = name, .port = "eno" + std::to_string(setup.bridges.size() + 1)});
+  setup.bridges.push_back({.name = name,
+                           .port = "eno" + std::to_string(setup.bridges.size() + 1),
+                           .zone = contains(name, "vnet") ? "lab" : ""});
 }
 
 void equip_for(ClusterSetup& setup, const Value& cluster) {
@@ -150,8 +152,10 @@ ClusterSetup hypervisor_for(const Value& fleet, const ScenarioOptions& options) 
                            .cores = std::max(64, 2 * demand.most_cores),
                            .memory = std::max(256 * gib, 2 * demand.memory)});
   }
-  // First, so that a storage that serves both ends gets a type that holds files.
-  add_storage(setup, fleet["proxmox"]["imageStorage"].text(), {"import", "iso"});
+  // First, so that a storage that serves both ends gets a type that holds files. `local` holds
+  // what its installer allowed.
+  if (const std::string& name = fleet["proxmox"]["imageStorage"].text(); name != "local")
+    add_storage(setup, name, {"import", "iso"});
   add_storage(setup, fleet["proxmox"]["storage"].text(), {"images"});
   add_bridge(setup, fleet["proxmox"]["bridge"].text());
   for (const Value::Entry& cluster : fleet["clusters"].entries()) equip_for(setup, cluster.value);

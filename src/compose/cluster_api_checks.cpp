@@ -101,7 +101,7 @@ class MachineChecks {
       check_own_template(roster, group, home);
     } else if (vm::boot_method(inventory_, spec, home) != fleet::Boot::image) {
       throw Error(fmt::format("host {} cannot import the disk image for a Talos template", home),
-                  "that takes Proxmox VE 8.4, and `import` content on proxmox.imageStorage");
+                  vm::how_to_allow(inventory_, spec, home, "import"));
     }
   }
 

@@ -130,9 +130,10 @@ engine::Diff check_fit(Workspace& workspace, const std::list<Roster>& rosters, b
       if (berth.needs_new_vm() && berth.final_record().boot != roster.spec.talos.boot) {
         findings.append(
             {.warnings = {fmt::format(
-                 "{} cannot import a disk image from \"{}\" (that takes Proxmox 8.4 and "
-                 "`import` content), so nodes there install from the ISO",
-                 host, roster.fleet.proxmox.image_storage)}});
+                 "{} cannot import a disk image from \"{}\", so nodes there install from the "
+                 "ISO, which is slower; to avoid that, {}",
+                 host, roster.fleet.proxmox.image_storage,
+                 vm::how_to_allow(workspace.inventory(), spec, host, "import"))}});
       }
     }
   }

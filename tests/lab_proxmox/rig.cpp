@@ -20,6 +20,7 @@ std::optional<GuestCommandResult> FakeGuest::agent_run(const std::vector<std::st
 
 ClusterSetup rich_setup(int major) {
   ClusterSetup setup = default_setup(major);
+  setup.storages.front().content = {"backup", "import", "iso", "vztmpl"};
   setup.storages.push_back({"nfs", "nfs", {"images", "iso"}});
   setup.storages.push_back(
       {.name = "zfs", .type = "zfspool", .content = {"images"}, .nodes = {"pve1"}});

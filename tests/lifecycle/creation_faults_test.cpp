@@ -41,20 +41,31 @@ TEST(Creation, RejoinsALongDownloadAfterAnInterruption) {
 }
 
 TEST(Creation, BootsTheIsoWhereTheStorageCannotImport) {
-  World world(small_fleet(), with_proxmox(
-                                 [](lab::proxmox::ClusterSetup& setup) {
-                                   for (auto& storage : setup.storages)
-                                     std::erase(storage.content, "import");
-                                 },
-                                 8));
+  World world(small_fleet(), {.scenario = {.pve_major = 8}});
   std::string boot_order;
   world.on_tick = [&] {
     if (auto vm = world.proxmox().find_vm("a-w-1"); vm && boot_order.empty())
       boot_order = vm->config["boot"];
   };
-  EXPECT_TRUE(apply(world).is(0, {"install from the ISO"}));
+  EXPECT_TRUE(apply(world).is(
+      0, {"install from the ISO", "`pvesm set local --content backup,import,iso,vztmpl`"}));
   EXPECT_THAT(boot_order, testing::StartsWith("order=scsi0;"));
   EXPECT_TRUE(world.plans_nothing());
+}
+
+TEST(Creation, SaysHowToLetTheImageStorageHoldWhatIsNeeded) {
+  const std::string cloud_image =
+      "distribution: k3s, image: {url: 'https://images.example.net/a.qcow2', sha256: " +
+      std::string(64, 'a') + "}";
+  World fresh(small_fleet({.cluster = cloud_image}), {.scenario = {.pve_major = 8}});
+  EXPECT_TRUE(is_refused_early(fresh, {"`pvesm set local --content backup,import,iso,vztmpl`"}));
+  fresh.edit("storage: local-lvm", "storage: local-lvm, imageStorage: local-lvm");
+  EXPECT_TRUE(is_refused_early(fresh, {"set proxmox.imageStorage to a directory"}));
+
+  World bare(small_fleet(), with_proxmox([](lab::proxmox::ClusterSetup& setup) {
+               setup.storages.front().content = {"snippets"};
+             }));
+  EXPECT_TRUE(is_refused_early(bare, {"`pvesm set local --content iso,snippets`"}));
 }
 
 TEST(Creation, WaitsForASlowGuestAgent) {

@@ -1,6 +1,7 @@
 #include "resources/vm/host_fit.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -97,6 +98,22 @@ engine::Diff check_network(Inventory& inventory, const Spec& spec, const std::st
   return findings;
 }
 
+std::string how_to_allow(Inventory& inventory, const Spec& spec, const std::string& host,
+                         const std::string& content) {
+  const HostFacts& facts = inventory.facts(host);
+  if (content == "import" && facts.release < first_with_import)
+    return "upgrade that host to Proxmox VE 8.4 or later";
+  const proxmox::Storage* storage = facts.find_storage(spec.fleet.proxmox.image_storage);
+  if (storage == nullptr || !is_one_of(storage->type, {"dir", "btrfs", "nfs", "cifs", "cephfs"}))
+    return "set proxmox.imageStorage to a directory, NFS, CIFS or CephFS storage";
+  // The command replaces the whole list.
+  std::set<std::string> all(storage->content.begin(), storage->content.end());
+  all.erase("none");
+  all.insert(content);
+  return fmt::format("as root on a Proxmox host, run `pvesm set {} --content {}`", storage->name,
+                     printable(join({all.begin(), all.end()}, ",")));
+}
+
 fleet::Boot boot_method(Inventory& inventory, const Spec& spec, const std::string& host) {
   const HostFacts& facts = inventory.facts(host);
   const std::string& storage = spec.fleet.proxmox.image_storage;
@@ -106,14 +123,12 @@ fleet::Boot boot_method(Inventory& inventory, const Spec& spec, const std::strin
   const auto problem = storage_problem(facts, storage, "iso");
   const bool is_talos = spec.cluster.distribution == fleet::Distribution::talos;
   if (spec.cluster.cloud_init.image && !imports) {
-    throw Error(
-        fmt::format("host {} cannot import a cloud image from \"{}\"", host, storage),
-        "that takes Proxmox 8.4 and `import` content on proxmox.imageStorage; or use `template`");
+    throw Error(fmt::format("host {} cannot import a cloud image from \"{}\"", host, storage),
+                how_to_allow(inventory, spec, host, "import") + "; or use `template`");
   }
   if (problem && (!is_talos || !imports || talos.delivery == fleet::Delivery::iso)) {
     throw Error(fmt::format("host {} {}", host, *problem),
-                "set proxmox.imageStorage to a directory, NFS, CIFS or CephFS storage, and allow "
-                "`iso` and `import` content on it");
+                how_to_allow(inventory, spec, host, "iso"));
   }
   return imports || !is_talos ? fleet::Boot::image : fleet::Boot::iso;
 }

@@ -21,6 +21,10 @@ std::optional<std::string> why_unfit(Inventory& inventory, const Spec& spec,
 /// Proxmox accepts any bridge and tag, and the VM then fails to start or is cut off.
 engine::Diff check_network(Inventory& inventory, const Spec& spec, const std::string& host);
 
+/// What would let the host's image storage hold `import` or `iso` content.
+std::string how_to_allow(Inventory& inventory, const Spec& spec, const std::string& host,
+                         const std::string& content);
+
 /// The way that the file asks for, or the ISO where the host cannot import a disk image. Throws if
 /// the image storage can hold neither.
 fleet::Boot boot_method(Inventory& inventory, const Spec& spec, const std::string& host);
