@@ -68,6 +68,30 @@ TEST(Creation, SaysHowToLetTheImageStorageHoldWhatIsNeeded) {
   EXPECT_TRUE(is_refused_early(bare, {"`pvesm set local --content iso,snippets`"}));
 }
 
+TEST(Creation, RestartsANodeThatNeverBootedWithoutWaitingForIt) {
+  for (const char* node : {"a-cp-1", "a-w-1"}) {
+    World world(small_fleet({.worker = "disks: {x: {size: 8Gi}}"}));
+    world.fault({"never-boots", node});
+    ASSERT_TRUE(apply(world).is(1, {"waiting for Talos to boot"}));
+    world.fault({"clear"});
+
+    world.edit("disks: {x: {size: 8Gi}}", "cpu: host");
+    world.edit("controlPlane: {count: 1}", "controlPlane: {count: 1, cpu: host}");
+    EXPECT_TRUE(world.converges({"--allow-data-loss", "a"})) << node;
+    EXPECT_EQ(vm_named(world, node).config.at("cpu"), "host");
+    EXPECT_FALSE(vm_named(world, "a-w-1").config.contains("scsi1"));
+  }
+}
+
+TEST(Creation, RebootsANodeThatNeverBooted) {
+  World world(small_fleet());
+  world.fault({"never-boots", "a-w-1"});
+  ASSERT_TRUE(apply(world).is(1, {"waiting for Talos to boot"}));
+  world.fault({"clear"});
+  EXPECT_TRUE(world.run({"reboot", "a-w-1", "--yes"}).is(0));
+  EXPECT_TRUE(world.converges());
+}
+
 TEST(Creation, WaitsForASlowGuestAgent) {
   World world(small_fleet({.network = "addressing: dhcp"}));
   world.fault({"agent-delay", "120"});

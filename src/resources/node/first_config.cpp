@@ -37,6 +37,20 @@ engine::Diff FirstConfig::diff() const {
 }
 
 Outcome FirstConfig::act(const engine::ReportTransfer& /*report*/) {
+  // The restart may be what it needs to boot at all.
+  if (machine_.mode() == Mode::silent && !has_delivered_ && awaits_restart())
+    return engine::Done{"it restarts first"};
+  return configure();
+}
+
+bool FirstConfig::awaits_restart() const {
+  const vm::Vm& vm = machine_.vm();
+  const vm::HardwareDiff hardware = vm::diff_hardware(machine_.spec(), vm.record(), vm.config());
+  return !hardware.after_restart.fields.empty() || hardware.with_data_loss.has_work() ||
+         !machine_.cluster().state().of_node(machine_.name(), "reboot").is_null();
+}
+
+Outcome FirstConfig::configure() {
   ClusterState& state = machine_.cluster().state();
   if (machine_.is_configured()) {
     state.note_for(machine_.name(), "configured", true);

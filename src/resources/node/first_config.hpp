@@ -15,7 +15,11 @@ class FirstConfig final : public engine::Resource {
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
+  /// The next move towards a config, also for a Roll that has restarted a node without one.
+  engine::Outcome configure();
+
  private:
+  [[nodiscard]] bool awaits_restart() const;
   engine::Outcome deliver();
   void require_disks(const talos::Client& client) const;
 

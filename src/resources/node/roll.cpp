@@ -47,6 +47,7 @@ Roll::Roll(Machine& machine, factory::Client& factory, bool is_asked_by_name)
     : Resource({machine.cluster().name(), "talos", machine.name()}),
       machine_(machine),
       factory_(factory),
+      first_config_(machine),
       drain_(machine.cluster(), machine.name()),
       evacuation_(machine.cluster(), machine.name()),
       is_asked_by_name_(is_asked_by_name) {
@@ -86,7 +87,7 @@ Outcome Roll::act(const engine::ReportTransfer& /*report*/) {
   const Work remaining = work();
   if (!remaining.exists() && !is_under_way()) {
     // What a silent node lacks is unknown, and not nothing.
-    if (!machine_.is_configured()) return await_return(machine_.condition());
+    if (!machine_.is_configured()) return await_talos();
     return engine::Done{};
   }
   if (auto outcome = vm.unsettled()) return *outcome;
@@ -243,7 +244,6 @@ Outcome Roll::power_cycle(const Work& work) {
 }
 
 Outcome Roll::finish() {
-  if (!machine_.is_configured()) return await_return(machine_.condition());
   if (machine_.cluster().state().has_joined(machine_.name())) {
     if (const auto why = machine_.why_not_serving()) {
       working_since_.reset();
@@ -262,7 +262,13 @@ Outcome Roll::finish() {
     machine_.vm().settle(machine_.spec());
   }
   record("roll", nullptr);
+  if (!machine_.is_configured()) return await_talos();
   return engine::Done{"changed, and working"};
+}
+
+Outcome Roll::await_talos() {
+  if (!machine_.cluster().state().has_joined(machine_.name())) return first_config_.configure();
+  return await_return(machine_.condition());
 }
 
 Outcome Roll::abandon(const Error& error) {

@@ -6,6 +6,7 @@
 
 #include "clients/factory/client.hpp"
 #include "resources/node/drain.hpp"
+#include "resources/node/first_config.hpp"
 #include "resources/node/health.hpp"
 #include "resources/node/longhorn.hpp"
 #include "resources/node/machine.hpp"
@@ -63,12 +64,14 @@ class Roll final : public engine::Resource {
   std::optional<engine::Outcome> send_config();
   engine::Outcome power_cycle(const Work& work);
   engine::Outcome finish();
+  engine::Outcome await_talos();
   /// For a failure that left the node working.
   engine::Outcome abandon(const Error& error);
   [[nodiscard]] engine::Waiting await_return(const std::string& seen) const;
 
   Machine& machine_;
   factory::Client& factory_;
+  FirstConfig first_config_;
   Drain drain_;
   Evacuation evacuation_;
   bool is_asked_by_name_;
