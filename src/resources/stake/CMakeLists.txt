@@ -1,0 +1,1 @@
+slipway_library(resources_stake PUBLIC clients_kube engine)
