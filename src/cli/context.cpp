@@ -24,6 +24,11 @@ node::Cluster& Context::existing_cluster(const std::string& name) {
   require_known("cluster", name, known_names(true));
   workspace().open_state();
   node::Cluster& cluster = workspace().cluster(name);
+  if (!cluster.has_secrets() && !workspace().repository().copies().ids(name).empty()) {
+    throw Error(fmt::format("cluster {} has no state at {}", name,
+                            workspace().repository().store().location(name)),
+                "`slipway state recover` brings it back from its copy");
+  }
   cluster.secrets();
   return cluster;
 }

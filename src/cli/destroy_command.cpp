@@ -13,15 +13,16 @@ ExitStatus destroy(Context& context) {
                 "give -c CLUSTER or --all");
   }
   compose::Workspace& workspace = context.workspace();
-  std::vector<std::string> clusters = context.clusters_with_state();
+  const std::vector<std::string> asked = context.clusters_with_state();
   const std::vector<std::string> stored = workspace.repository().clusters();
+  std::vector<std::string> clusters = asked;
   std::erase_if(clusters, [&](const std::string& name) { return !is_one_of(name, stored); });
-  if (clusters.empty()) {
+  workspace.open_state(clusters, "destroy");
+  compose::Destruction destruction(workspace, asked);
+  if (clusters.empty() && destruction.summary().refusals.empty()) {
     context.prose()("Nothing to destroy: the state has no such cluster.\n");
     return ExitStatus::done;
   }
-  workspace.open_state(clusters, "destroy");
-  compose::Destruction destruction(workspace, clusters);
   const ExitStatus status = confirm_and_carry_out(context, destruction);
   if (status == ExitStatus::done) context.prose()("Destroyed " + join(clusters, ", ") + ".\n");
   return status;

@@ -82,7 +82,10 @@ std::vector<ManualSection> manual_sections() {
         {"fleet.lock", "The versions and addresses that slipway chose. Commit it"},
         {".env", "Secrets. Never commit it"},
         {".slipway/", "Local state, encrypted"},
-        {"~/.config/slipway/keys/", "The key of local state, unless the fleet has its own"}}});
+        {"~/.config/slipway/keys/", "The key of local state, unless the fleet has its own"},
+        {"~/.config/slipway/copies/", "A second copy of local state, for `state recover`"},
+        {"~/.config/slipway/backups/",
+         "Backups from before upgrades and restores, if the fleet has no bucket"}}});
   return sections;
 }
 

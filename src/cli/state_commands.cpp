@@ -11,6 +11,7 @@
 #include "cli/text_views.hpp"
 #include "compose/state_access.hpp"
 #include "compose/state_moves.hpp"
+#include "compose/state_recovery.hpp"
 #include "resources/site/recorded.hpp"
 
 namespace slipway::cli {
@@ -24,7 +25,9 @@ std::string stored_cluster(Context& context) {
       (stored.empty() || context.workspace().fleet().find_cluster(name) != nullptr)) {
     throw Error(fmt::format("cluster {} has no state at {}", printable(name),
                             printable(repository.store().location(name))),
-                "`slipway apply` creates it");
+                repository.copies().ids(name).empty()
+                    ? "`slipway apply` creates it"
+                    : "`slipway state recover` brings it back from its copy");
   }
   require_known("cluster", name, stored);
   return name;
@@ -209,6 +212,22 @@ ExitStatus unlock_state(Context& context) {
   return ExitStatus::done;
 }
 
+ExitStatus recover_state(Context& context) {
+  compose::Workspace& workspace = context.workspace();
+  const std::vector<std::string> clusters = context.clusters_with_state();
+  workspace.proxmox();
+  workspace.open_state(clusters, "state recover");
+  compose::StateRecovery recovery(workspace, clusters);
+  const ExitStatus status = confirm_and_carry_out(context, recovery);
+  if (status != ExitStatus::done) return status;
+  Value recovered = Value::list();
+  for (const engine::Change& change : recovery.summary().changes)
+    recovered.push(change.address.cluster);
+  context.report(Value::map({{"clusters", recovered}}),
+                 recovered.empty() ? "" : "Recovered. Read `slipway plan` before you apply.\n");
+  return status;
+}
+
 ExitStatus move_state(Context& context) {
   refuse_cluster_flag(context);
   const Arguments& arguments = context.arguments();
@@ -266,6 +285,11 @@ std::vector<Command> state_commands() {
        "slipway state unlock home",
        {cluster, consent_parameters().front()},
        unlock_state},
+      {"state recover",
+       "Bring back state that is lost or out of date, from its copy and from the VMs",
+       "slipway state recover",
+       {consent_parameters().front()},
+       recover_state},
       {"state migrate",
        "Move state to where the fleet file now says",
        "slipway state migrate --from s3://old-bucket/homelab",

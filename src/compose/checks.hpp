@@ -12,8 +12,6 @@ namespace slipway::compose {
 
 /// The hosts that the file names exist and can take writes.
 engine::Diff check_hosts(Workspace& workspace);
-/// No VM carries one of these clusters' markers without being in its state.
-engine::Diff check_for_strays(Workspace& workspace, const std::list<Roster>& rosters);
 /// What a cluster cannot change once it has nodes is as it was.
 engine::Diff check_fixed_settings(const Roster& roster);
 void record_fixed_settings(const Roster& roster);

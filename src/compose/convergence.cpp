@@ -8,6 +8,7 @@
 #include "compose/day_two_steps.hpp"
 #include "compose/k3s_graph.hpp"
 #include "compose/site_checks.hpp"
+#include "compose/state_age.hpp"
 #include "fleet/cluster_api.hpp"
 #include "resources/site/site.hpp"
 #include "resources/vm/privileges.hpp"
@@ -37,8 +38,11 @@ Convergence::Convergence(Workspace& workspace, const std::vector<std::string>& c
 void Convergence::run_checks() {
   const bool is_thorough = options_.is_thorough;
   const auto check_settings = [&] {
-    engine::Diff findings = check_for_strays(workspace_, rosters_);
-    for (const Roster& roster : rosters_) findings.append(check_fixed_settings(roster));
+    engine::Diff findings;
+    for (const Roster& roster : rosters_) {
+      findings.append(check_state_is_current(workspace_, roster));
+      findings.append(check_fixed_settings(roster));
+    }
     return findings;
   };
   check("Proxmox and its hosts", [&] { return check_hosts(workspace_); });
@@ -176,8 +180,22 @@ void Convergence::record_intent(const Roster& roster) {
 }
 
 engine::Report Convergence::carry_out(const engine::EventSink& sink) {
-  for (const Roster& roster : rosters_) roster.cluster.state().begin();
-  return engine::apply(graph_, plan_, workspace_.execution(), sink);
+  // What the other commands change shows in the VMs themselves.
+  const auto is_stamped = [&](const Roster& roster) {
+    return !options_.requests.any() &&
+           std::ranges::any_of(summary_.changes, [&](const engine::Change& change) {
+             return change.address.cluster == roster.spec.name || change.address.cluster.empty();
+           });
+  };
+  for (const Roster& roster : rosters_) {
+    if (is_stamped(roster)) stamp_beginning(roster);
+    roster.cluster.state().begin();
+  }
+  engine::Report report = engine::apply(graph_, plan_, workspace_.execution(), sink);
+  for (const Roster& roster : rosters_) {
+    if (is_stamped(roster) && !report.interrupted) stamp_end(roster);
+  }
+  return report;
 }
 
 }  // namespace slipway::compose

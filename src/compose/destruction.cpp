@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "compose/roster.hpp"
 #include "compose/scaling.hpp"
+#include "compose/state_age.hpp"
 #include "engine/milestone.hpp"
 #include "resources/kube/handover.hpp"
 #include "resources/kube/ledger.hpp"
@@ -36,7 +37,7 @@ Destruction::Destruction(Workspace& workspace, const std::vector<std::string>& c
     if (workspace.has_state(name)) clusters_.push_back(name);
   }
   for (const std::string& name : clusters_) check_may_go(name);
-  if (clusters_.empty() || !summary_.refusals.empty()) return;
+  if (!summary_.refusals.empty()) return;
   engine::run_all({[&] { workspace.inventory().listing(); }}, workspace.execution());
 
   std::vector<const engine::Resource*> last_steps;
@@ -50,6 +51,14 @@ Destruction::Destruction(Workspace& workspace, const std::vector<std::string>& c
   plan_ = engine::make_plan(graph_, workspace.execution());
   summary_.append(plan_.total);
   summary_.append(delivery_.unseen());
+  for (const std::string& name : clusters) check_state(name);
+}
+
+void Destruction::check_state(const std::string& name) {
+  std::vector<const vm::Vm*> vms;
+  for (const vm::Vm& vm : vms_[name]) vms.push_back(&vm);
+  engine::run_all({[&] { summary_.append(check_state_is_current(workspace_, name, vms, true)); }},
+                  workspace_.execution().on_this_thread());
 }
 
 void Destruction::check_may_go(const std::string& name) {
@@ -72,8 +81,8 @@ const engine::Resource& Destruction::add_cluster(const std::string& name) {
   const auto& vms_are_gone = graph_.add<engine::Milestone>(name, "VMs are gone");
   std::vector<const engine::Resource*> teardowns;
   for (const vm::VmRecord& record : cluster.state().records()) {
-    vm::Vm& vm = vms_.emplace_back(workspace_.inventory(), cluster.state(),
-                                   owner_of(workspace_.fleet(), cluster), record);
+    vm::Vm& vm = vms_[name].emplace_back(workspace_.inventory(), cluster.state(),
+                                         owner_of(workspace_.fleet(), cluster), record);
     teardowns.push_back(&graph_.add<node::Teardown>(name, cluster.state(), vm));
     graph_.order(*teardowns.back(), vms_are_gone);
     graph_.limit(vm::host_limit(record.host), deletions_per_host);

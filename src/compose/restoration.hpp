@@ -7,7 +7,7 @@
 namespace slipway::compose {
 
 /// Gives a cluster that has no state the one in its backup, brought up to date with its VMs. State
-/// that exists is newer, and is kept. The workspace must hold the cluster's lease.
+/// that exists is kept. The workspace must hold the cluster's lease.
 class StateRestoration final : public Operation {
  public:
   /// The state is a draft until this, or a Convergence after store_images(), is carried out.
@@ -19,8 +19,6 @@ class StateRestoration final : public Operation {
   [[nodiscard]] Requests etcd_requests() const;
 
  private:
-  void catch_up_with_vms();
-
   const Backup& backup_;
   node::Cluster& cluster_;
 };

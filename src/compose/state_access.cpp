@@ -10,11 +10,27 @@
 namespace slipway::compose {
 namespace {
 
-std::string under_config_folder(const Workspace& workspace, const std::string& path) {
-  Environment environment = workspace.runtime().environment;
-  std::string folder = environment["XDG_CONFIG_HOME"];
-  if (folder.empty() && !environment["HOME"].empty()) folder = environment["HOME"] + "/.config";
-  return folder.empty() ? "" : fmt::format("{}/slipway/{}", folder, path);
+/// The key file has the fleet's name, so a fleet that was renamed seems to have lost it.
+void refuse_renamed_fleet(const Workspace& workspace) {
+  const fleet::Fleet& fleet = workspace.fleet();
+  const std::string keys = parent_path(key_file_path(workspace));
+  state::LocalStore store(fleet.state.dir.resolved);
+  const std::string document = store.list().front();
+  for (const std::string& file : list_directory(keys)) {
+    if (!file.ends_with(".key")) continue;
+    const std::string name = file.substr(0, file.rfind('.'));
+    try {
+      state::Repository(name, std::make_unique<state::LocalStore>(store),
+                        [&](bool /*is_first_write*/) {
+                          return std::make_unique<state::Cipher>(
+                              read_key_file(join_path(keys, file)).value().key, file);
+                        })
+          .read(document);
+    } catch (const Error&) {
+      continue;
+    }
+    throw state::of_another_fleet(store.location(document), name, fleet.name);
+  }
 }
 
 StateKey key_from_file(Workspace& workspace, bool is_first_write) {
@@ -26,19 +42,23 @@ StateKey key_from_file(Workspace& workspace, bool is_first_write) {
   }
   if (auto key = read_key_file(path)) return *key;
   if (!is_first_write) {
+    refuse_renamed_fleet(workspace);
     throw Error(fmt::format("the state in {} needs its key, but SLIPWAY_STATE_KEY is not set and "
                             "{} does not exist",
                             folder, path),
-                "put the saved key in either place");
+                "put the saved key in either place; if the fleet had another name, change it back");
   }
   const Secret key = state::generate_key();
   write_file(path, key.reveal() + "\n", FileAccess::owner_only);
-  workspace.runtime().notify(fmt::format(
-      "Made the key that encrypts this fleet's state: {}\n"
-      "Save a copy of it, and of {}. Without both, slipway cannot manage these clusters.",
-      path, folder));
+  workspace.runtime().notify(
+      fmt::format("Made the key that encrypts this fleet's state: {}\n"
+                  "Save a copy of {}, which will also hold a copy of the state. Without both, "
+                  "slipway cannot manage these clusters.",
+                  path, parent_path(parent_path(path))));
   return {key, path};
 }
+
+}  // namespace
 
 StateKey key_of_fleet(Workspace& workspace, bool is_first_write) {
   if (uses_key_file(workspace)) return key_from_file(workspace, is_first_write);
@@ -54,8 +74,6 @@ StateKey key_of_fleet(Workspace& workspace, bool is_first_write) {
   return {workspace.secrets().resolve(key), fleet::describe(key)};
 }
 
-}  // namespace
-
 std::unique_ptr<state::Repository> open_repository(Workspace& workspace) {
   const fleet::Fleet& fleet = workspace.fleet();
   auto repository = std::make_unique<state::Repository>(
@@ -65,6 +83,9 @@ std::unique_ptr<state::Repository> open_repository(Workspace& workspace) {
         return std::make_unique<state::Cipher>(key.key, key.origin);
       });
   repository->keep_rescue_copies_in(rescue_folder(workspace));
+  repository->copies().keep_in(copies_folder(workspace), [&workspace](const Error& error) {
+    workspace.runtime().notify(fmt::format("The state has no second copy: {}", error.what()));
+  });
   return repository;
 }
 
@@ -79,6 +100,17 @@ std::unique_ptr<state::Store> open_store(Workspace& workspace,
 bool uses_key_file(Workspace& workspace) {
   const fleet::StateSettings& settings = workspace.fleet().state;
   return settings.key.defaulted && !settings.location && !workspace.secrets().find(settings.key);
+}
+
+std::string under_config_folder(const Workspace& workspace, const std::string& path) {
+  Environment environment = workspace.runtime().environment;
+  std::string folder = environment["XDG_CONFIG_HOME"];
+  if (folder.empty() && !environment["HOME"].empty()) folder = environment["HOME"] + "/.config";
+  return folder.empty() ? "" : fmt::format("{}/slipway/{}", folder, path);
+}
+
+std::string copies_folder(const Workspace& workspace) {
+  return under_config_folder(workspace, "copies/" + workspace.fleet().name);
 }
 
 std::string key_file_path(const Workspace& workspace) {

@@ -25,9 +25,13 @@ struct StateKey {
   std::string origin;
 };
 
+/// It may make a key file only if there is no state yet.
+StateKey key_of_fleet(Workspace& workspace, bool is_first_write);
 /// Whether the fleet has no key of its own, so that slipway keeps one in a file.
 bool uses_key_file(Workspace& workspace);
-/// Both are empty when there is no config folder.
+/// These are empty when there is no config folder.
+std::string under_config_folder(const Workspace& workspace, const std::string& path);
+std::string copies_folder(const Workspace& workspace);
 std::string key_file_path(const Workspace& workspace);
 std::string rescue_folder(const Workspace& workspace);
 std::optional<StateKey> read_key_file(const std::string& path);

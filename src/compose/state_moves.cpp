@@ -90,6 +90,30 @@ state::Repository own_state_with(Workspace& workspace, const StateKey& key) {
   return with_key(workspace, open_store(workspace, settings.location, settings.dir.resolved), key);
 }
 
+/// Of the state and of its copies. Returns how many of the former still had the old key.
+std::size_t change_key(Workspace& workspace, const StateKey& old_key, const StateKey& new_key) {
+  state::Repository after = own_state_with(workspace, new_key);
+  state::Repository before = own_state_with(workspace, old_key);
+  const Clock& clock = workspace.outside().clock;
+  const std::size_t documents = state::rekey(before, after, clock).size();
+  const state::Copies& copies = workspace.repository().copies();
+  for (const std::string& cluster : before.clusters()) {
+    const std::string id = after.read(cluster).data["id"].text();
+    if (!is_one_of(id, copies.ids(cluster))) continue;
+    const auto copy_with = [&](const StateKey& key) {
+      return with_key(workspace, open_store(workspace, {}, copies.folder_of(cluster, id)), key);
+    };
+    state::Repository old_copy = copy_with(old_key);
+    state::Repository new_copy = copy_with(new_key);
+    try {
+      state::rekey(old_copy, new_copy, clock);
+    } catch (const Error&) {
+      // A copy that neither key opens is written anew by the next run.
+    }
+  }
+  return documents;
+}
+
 /// The new key is stored before any document needs it. The old one is kept, since backups, and
 /// another fleet of the same name, may need it.
 Rekeyed replace_key_file(Workspace& workspace, const StateKey& old_key) {
@@ -100,10 +124,8 @@ Rekeyed replace_key_file(Workspace& workspace, const StateKey& old_key) {
     write_file(next, state::generate_key().reveal() + "\n", FileAccess::owner_only);
   }
   const StateKey new_key = read_key_file(next).value();
-  state::Repository before = own_state_with(workspace, old_key);
-  state::Repository after = own_state_with(workspace, new_key);
+  Rekeyed result{change_key(workspace, old_key, new_key), path};
   const Clock& clock = workspace.outside().clock;
-  Rekeyed result{state::rekey(before, after, clock).size(), path};
   const std::string stem =
       fmt::format("{}.until-{}", path, replace_all(format_time(clock.now()), ":", ""));
   for (result.old_key_file = stem; path_exists(result.old_key_file);) result.old_key_file += "+";
@@ -117,6 +139,11 @@ Rekeyed replace_key_file(Workspace& workspace, const StateKey& old_key) {
 
 std::vector<std::string> migrate_state(Workspace& workspace, const StateSource& source,
                                        state::Overwrite overwrite) {
+  if (std::error_code either_is_missing; std::filesystem::equivalent(
+          source.place + "/..", copies_folder(workspace), either_is_missing)) {
+    throw Error(ErrorKind::bad_input, source.place + " is slipway's own copy, and stays there",
+                "`slipway state recover` brings the state back from it");
+  }
   std::unique_ptr<state::Store> store = open_source(workspace, source);
   if (store->list().empty()) {
     throw Error(fmt::format("there is no state at {}", printable(store->location("*"))),
@@ -146,8 +173,7 @@ Rekeyed rekey_state(Workspace& workspace) {
                     fleet::describe(workspace.fleet().state.key));
   }
   if (!stated && uses_key_file(workspace)) return replace_key_file(workspace, *old_key);
-  state::Repository before = own_state_with(workspace, *old_key);
-  return {state::rekey(before, repository, workspace.outside().clock).size()};
+  return {change_key(workspace, *old_key, key_of_fleet(workspace, false))};
 }
 
 }  // namespace slipway::compose

@@ -113,6 +113,8 @@ void Document::save(std::uint64_t revision) {
 }
 
 void Document::store_or_rescue(const Value& data, const std::function<bool()>& store) {
+  // Once the document has gone, nothing says which copy was its own.
+  if (data.is_null()) repository_.copies().update(name_, saved_data_, data);
   try {
     if (!store()) throw_lost();
   } catch (const Error& error) {
@@ -128,6 +130,7 @@ void Document::store_or_rescue(const Value& data, const std::function<bool()>& s
                 fmt::format("{}{}then store that copy with `slipway state migrate --from {}`",
                             error.hint(), error.hint().empty() ? "" : "; ", *folder));
   }
+  if (!data.is_null()) repository_.copies().update(name_, saved_data_, data);
   saved_data_ = data;
   if (!rescued_to_.empty()) remove_path(std::exchange(rescued_to_, {}));
 }

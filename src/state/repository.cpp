@@ -15,9 +15,15 @@ std::string note_path(const Store& copy, const std::string& name) {
   return copy.location(name) + ".follows";
 }
 
+}  // namespace
+
 bool is_folder(const Store& store) { return dynamic_cast<const LocalStore*>(&store) != nullptr; }
 
-}  // namespace
+Error of_another_fleet(const std::string& location, const std::string& its_fleet,
+                       const std::string& fleet) {
+  return Error(fmt::format(R"({} belongs to the fleet "{}", not "{}")", location, its_fleet, fleet),
+               "change the fleet's name back, or give this fleet a state location of its own");
+}
 
 std::optional<bool> follows(const Store& copy, const std::string& name, const Value& data) {
   const auto note = is_folder(copy) ? read_file_if_present(note_path(copy, name)) : std::nullopt;
@@ -45,16 +51,13 @@ std::vector<std::string> Repository::clusters() {
   return names;
 }
 
-Snapshot Repository::read(const std::string& name) {
-  const auto stored = store_->read(name);
+Snapshot Repository::read_from(Store& store, const std::string& name) {
+  const auto stored = store.read(name);
   if (!stored) return {};
-  const std::string location = store_->location(name);
+  const std::string location = store.location(name);
   const Value content = parse_json(cipher().open(name, stored->bytes, location));
-  if (content["fleet"].text() != fleet_) {
-    throw Error(fmt::format(R"({} belongs to the fleet "{}", not "{}")", location,
-                            content["fleet"].text(), fleet_),
-                "change the fleet's name back, or give this fleet a state location of its own");
-  }
+  if (content["fleet"].text() != fleet_)
+    throw of_another_fleet(location, content["fleet"].text(), fleet_);
   return {content["data"], Lease::from_value(content["lease"]), stored->version};
 }
 

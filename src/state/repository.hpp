@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "state/cipher.hpp"
+#include "state/copies.hpp"
 #include "state/lease.hpp"
 #include "state/store.hpp"
 
@@ -22,6 +23,10 @@ struct Snapshot {
   std::optional<Lease> lease = {};
   std::optional<std::string> version = {};
 };
+
+bool is_folder(const Store& store);
+Error of_another_fleet(const std::string& location, const std::string& its_fleet,
+                       const std::string& fleet);
 
 /// For a document in a rescue copy, whether it is the next thing after this data; else nullopt.
 std::optional<bool> follows(const Store& copy, const std::string& name, const Value& data);
@@ -38,12 +43,15 @@ class Repository {
   Repository(std::string fleet, std::unique_ptr<Store> store, KeySource key_source);
 
   Store& store() { return *store_; }
+  Copies& copies() { return copies_; }
   Cipher& cipher();
   /// The clusters that have state.
   std::vector<std::string> clusters();
 
   /// Throws if the document exists and cannot be opened.
-  Snapshot read(const std::string& name);
+  Snapshot read(const std::string& name) { return read_from(*store_, name); }
+  /// The same for a copy of the document in another place.
+  Snapshot read_from(Store& store, const std::string& name);
   /// Returns the new version, or nullopt if the stored one is no longer `snapshot.version`.
   std::optional<std::string> write(const std::string& name, const Snapshot& snapshot);
 
@@ -72,6 +80,7 @@ class Repository {
   std::unique_ptr<Cipher> cipher_;
   std::mutex shared_mutex_;
   std::string rescue_folder_;
+  Copies copies_{*this};
 };
 
 }  // namespace slipway::state
