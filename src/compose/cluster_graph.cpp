@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compose/automatic_backup.hpp"
 #include "compose/checks.hpp"
 #include "compose/day_two_steps.hpp"
 #include "compose/k3s_graph.hpp"
@@ -213,8 +214,10 @@ class Builder {
       if (steps.machine && steps.berth.node != roster_.stand_in.get())
         machines.push_back(steps.machine.get());
     }
+    const Resource& backup = add_backup_before_kubernetes(parts_, roster_);
     const Resource& upgrade = graph_.add<node::KubernetesUpgrade>(cluster_, roster_.spec, machines);
-    graph_.order(*nodes_are_changed_, upgrade);
+    graph_.order(*nodes_are_changed_, backup);
+    graph_.order(backup, upgrade);
     graph_.order(upgrade, *result_.nodes_are_done);
   }
 

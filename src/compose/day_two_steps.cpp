@@ -1,5 +1,6 @@
 #include "compose/day_two_steps.hpp"
 
+#include "compose/automatic_backup.hpp"
 #include "compose/checks.hpp"
 #include "resources/node/new_disks.hpp"
 #include "resources/node/recovery.hpp"
@@ -24,6 +25,7 @@ void add_recovery(const GraphParts& parts, const ClusterGraph& cluster) {
     graph.order(steps.machine ? step_before_roll(graph, steps) : *steps.retirement, recovery);
     if (steps.machine) graph.order(recovery, *steps.roll);
   }
+  add_backup_before_restore(parts, cluster, recovery);
   graph.order(recovery, *cluster.api_is_ready);
   graph.order(*cluster.api_is_ready,
               graph.add<node::Reunion>(cluster.roster.cluster, snapshot.machines));
@@ -56,6 +58,7 @@ void add_day_two_steps(const GraphParts& parts, const ClusterGraph& cluster) {
   }
   if (!parts.requests.any()) add_new_disks(parts.graph, cluster, growing);
   if (!parts.requests.restore.empty()) add_recovery(parts, cluster);
+  add_backup_before_talos(parts, cluster);
 }
 
 engine::Diff check_upgrades(Workspace& workspace, const ClusterGraph& cluster) {

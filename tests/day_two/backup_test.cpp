@@ -201,6 +201,8 @@ TEST(Backup, GoesToS3AndTheLatestComesBack) {
 
   ASSERT_TRUE(restore(rig, "latest", losing_data).is(0));
   expect_one_restored_etcd(rig);
+  EXPECT_TRUE(restore(rig, "latest", losing_data).is(0, {".before-restore.backup"}));
+  EXPECT_FALSE(has_note(rig, "after")) << "the latest is never what a restore has replaced";
   ASSERT_TRUE(restore(rig, first, losing_data).is(0));
   EXPECT_FALSE(has_note(rig, "before"));
 }

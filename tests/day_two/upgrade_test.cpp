@@ -29,7 +29,7 @@ TEST(Upgrade, TalosAndThenKubernetesKeepABudgetedDeploymentAvailable) {
 
   const auto before = rig.restarts();
   rig.shape.cluster = "kubernetes: v1.34.3, talos: {version: v1.12.6}";
-  EXPECT_THAT(rig.plan(), testing::ElementsAre("update kubernetes a none"));
+  EXPECT_THAT(rig.plan(), testing::ElementsAre("create backup a none", "update kubernetes a none"));
   ASSERT_TRUE(rig.converges());
   EXPECT_EQ(rig.restarts(), before);
   for (const Value& node : rig.kube().list({"v1", "Node"})) {

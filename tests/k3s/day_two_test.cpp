@@ -157,14 +157,18 @@ TEST_F(K3sDayTwo, UpgradesServersFirstOneAtATime) {
   world_.edit("v1.33.6", "v1.34.3");
   world_.edit("count: 1", "count: 2");
   Words plans;
+  Words with_snapshot;
   world_.on_http = [&](const HttpRequest& request) {
     const std::string path = Url::parse(request.url)->path;
-    if (request.method == "PATCH" && contains(path, "/plans/"))
+    if (request.method == "PATCH" && contains(path, "/plans/")) {
       plans.push_back(path.substr(path.rfind('/') + 1));
+      if (contains(request.body, "k3s etcd-snapshot save")) with_snapshot.push_back(plans.back());
+    }
     return world_.site().send(request);
   };
   ASSERT_TRUE(world_.converges());
   EXPECT_THAT(plans, ElementsAre("k-cp-1", "k-cp-2", "k-cp-3", "k-w-1", "k-w-2"));
+  EXPECT_THAT(with_snapshot, ElementsAre("k-cp-1"));
   EXPECT_THAT(k3s_versions(world_), Each(Pair(testing::_, "v1.34.3+k3s1")));
   expect_one_etcd_that_kept_quorum();
   world_.pass(1min);
@@ -174,6 +178,21 @@ TEST_F(K3sDayTwo, UpgradesServersFirstOneAtATime) {
   EXPECT_TRUE(world_.run({"plan"}).is(1, {"skips a minor version"}));
   world_.edit("v1.36.0", "v1.34.2");
   EXPECT_TRUE(world_.run({"plan"}).is(1, {"cannot be downgraded"}));
+}
+
+TEST_F(K3sDayTwo, OldStateCatchesUpWithAnUpgradeAndANewNodesDisks) {
+  create(1, 0);
+  const std::string state = world_.path(".slipway/k.state");
+  const std::string old = read_file(state);
+  world_.edit("v1.33.6", "v1.34.3");
+  world_.edit("count: 0", "count: 1, disks: {x: {size: 5Gi}, y: {size: 6Gi}}");
+  ASSERT_TRUE(world_.converges());
+  write_file(state, old);
+  remove_path(world_.environment["HOME"] + "/.config/slipway/copies");
+  EXPECT_TRUE(destroy_k3s(world_).is(1, {"not in its state", "k-w-1"}));
+  ASSERT_TRUE(world_.run({"state", "recover", "--yes"}).is(0));
+  EXPECT_TRUE(world_.plans_nothing());
+  EXPECT_TRUE(destroy_k3s(world_).is(0));
 }
 
 TEST_F(K3sDayTwo, AFailedUpgradeStopsAndCanBeCalledOffOrFinished) {

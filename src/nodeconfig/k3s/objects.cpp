@@ -148,6 +148,17 @@ Value upgrade_plan(const std::string& node, const std::string& release) {
   return plan;
 }
 
+void add_snapshot_step(Value& plan) {
+  // The controller mounts the node's root at /host, and runs the pod on the node's network.
+  // Pruning may fail, as for a bucket that lets no one delete.
+  const std::string script =
+      "k3s etcd-snapshot save --name slipway-before-upgrade && "
+      "{ k3s etcd-snapshot prune --name slipway-before-upgrade --snapshot-retention 3 || true; }";
+  Value step = plan["spec"]["upgrade"];
+  step.set("command", Value::strings({"chroot", "/host", "/bin/sh", "-c"}));
+  plan.at("spec").set("prepare", step.set("args", Value::strings({script})));
+}
+
 Value snapshot_secret(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                       const Secret& access_key, const Secret& secret_key) {
   const fleet::Location& location = fleet.backups.value();

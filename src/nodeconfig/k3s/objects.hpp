@@ -19,6 +19,8 @@ inline constexpr const char* k3s_upgrade_namespace = "slipway-upgrade";
 std::vector<Value> upgrade_controller_objects(const fleet::Cluster& cluster);
 /// A Plan for one node alone, since slipway decides when each may go.
 Value upgrade_plan(const std::string& node, const std::string& release);
+/// Has a server's Plan take an etcd snapshot first, without which it does not upgrade.
+void add_snapshot_step(Value& plan);
 
 /// Tells the servers where snapshots go.
 Value snapshot_secret(const fleet::Fleet& fleet, const fleet::Cluster& cluster,

@@ -50,6 +50,10 @@ bool Upgrade::is_due() const {
          (recorded("kubernetes") != wanted_ || recorded("kubernetesTarget") != Version());
 }
 
+bool Upgrade::needs_snapshot() const {
+  return std::max(recorded("kubernetes"), recorded("kubernetesReached")).minor < wanted_.minor;
+}
+
 engine::Diff Upgrade::diff() const {
   if (!is_due()) return {};
   const Version oldest = recorded("kubernetes");
@@ -70,7 +74,8 @@ engine::Diff Upgrade::diff() const {
   const std::string reason =
       oldest == wanted_
           ? "an earlier run began an upgrade, which is called off"
-          : fmt::format("k3s {} -> {}, one node at a time", oldest.str(), wanted_.str());
+          : fmt::format("k3s {} -> {}, one node at a time{}", oldest.str(), wanted_.str(),
+                        needs_snapshot() ? ", after an etcd snapshot" : "");
   return {.changes = {{address(), engine::Action::update, reason, engine::Disruption::restart}}};
 }
 
@@ -97,7 +102,8 @@ Outcome Upgrade::act(const engine::ReportTransfer& /*report*/) {
 std::optional<Outcome> Upgrade::move(Machine& machine) {
   node::ClusterState& state = cluster_.state();
   const std::string what = fmt::format("{} to run {}", machine.name(), wanted_.str());
-  const Value plan = nodeconfig::upgrade_plan(machine.name(), wanted_.str());
+  Value plan = nodeconfig::upgrade_plan(machine.name(), wanted_.str());
+  if (needs_snapshot()) nodeconfig::add_snapshot_step(plan);
   const auto node = machine.find_node();
   if (!node) return stalled(what, "it has not registered");
   const bool is_under_way = state.of_node(machine.name(), "upgrading").is_true();

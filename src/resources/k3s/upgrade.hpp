@@ -27,6 +27,8 @@ class Upgrade final : public engine::Resource {
  private:
   [[nodiscard]] Version recorded(std::string_view key) const;
   [[nodiscard]] bool is_due() const;
+  /// Until the first server has reached a new minor version, from which there is no way back.
+  [[nodiscard]] bool needs_snapshot() const;
   std::optional<engine::Outcome> move(Machine& machine);
   std::optional<engine::Outcome> await_controller();
   engine::Outcome finish();

@@ -1,0 +1,176 @@
+#include "compose/automatic_backup.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "compose/backup.hpp"
+#include "resources/node/etcd.hpp"
+
+namespace slipway::compose {
+namespace {
+
+class AutomaticBackup final : public engine::Resource {
+ public:
+  struct Terms {
+    /// The kind of step, and the step itself for people.
+    std::string step;
+    std::string title;
+    /// Asked once, when the plan has surveyed every node.
+    std::function<bool()> is_due;
+    std::function<void()> on_stored = [] {};
+    /// If set, etcd may be beyond saving, and the step goes on when it has given nothing for so
+    /// long.
+    std::optional<Duration> patience = {};
+    std::optional<Time> spared = {};
+  };
+
+  AutomaticBackup(Workspace& workspace, node::Cluster& cluster, Terms terms)
+      : Resource({cluster.name(), "backup", cluster.name()}),
+        workspace_(workspace),
+        cluster_(cluster),
+        terms_(std::move(terms)) {}
+
+  engine::Observation observe() override { return {}; }
+
+  [[nodiscard]] engine::Diff diff() const override {
+    if (!is_due()) return {};
+    return {.changes = {{address(), engine::Action::create,
+                         fmt::format("of etcd and state, before {}{}", terms_.title,
+                                     terms_.patience ? ", if etcd still runs" : "")}}};
+  }
+
+  engine::Outcome act(const engine::ReportTransfer& /*report*/) override {
+    if (!is_due()) return engine::Done{};
+    std::vector<std::string> warnings;
+    Backup backup;
+    try {
+      backup = take_backup(workspace_, cluster_.name(), warnings);
+    } catch (const Error& error) {
+      const Duration now = cluster_.outside().clock.elapsed();
+      if (!failing_since_) failing_since_ = now;
+      if (terms_.patience && now - *failing_since_ >= *terms_.patience && !has_quorum())
+        return engine::Done{fmt::format("none could be taken: {}", error.what())};
+      return engine::Waiting{
+          "an etcd snapshot", error.what(), 10min,
+          terms_.title +
+              " has not begun. Put the fleet file back, and mend the control planes first"};
+    }
+    std::string place;
+    try {
+      place = store_automatic_backup(workspace_, backup, terms_.step, terms_.spared);
+    } catch (const Error& error) {
+      throw Error(error.kind(), error.what(),
+                  terms_.title +
+                      " has not begun. Mend that place, or choose another with `backups` or "
+                      "XDG_CONFIG_HOME");
+    }
+    terms_.on_stored();
+    return engine::Done{place};
+  }
+
+ private:
+  /// Kept from the plan, since in an apply the nodes belong to other steps.
+  [[nodiscard]] bool is_due() const {
+    if (!is_due_) is_due_ = cluster_.state().is_initialised() && terms_.is_due();
+    return *is_due_;
+  }
+
+  bool has_quorum() {
+    try {
+      return node::EtcdView::observe(cluster_).voters() > 0;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  Workspace& workspace_;
+  node::Cluster& cluster_;
+  Terms terms_;
+  mutable std::optional<bool> is_due_;
+  std::optional<Duration> failing_since_;
+};
+
+std::vector<const NodeSteps*> control_plane_steps(const ClusterGraph& cluster) {
+  std::vector<const NodeSteps*> found;
+  for (const NodeSteps& steps : cluster.nodes) {
+    if (steps.berth.vm->record().role == fleet::Role::control_plane) found.push_back(&steps);
+  }
+  return found;
+}
+
+}  // namespace
+
+const engine::Resource& add_backup_before_kubernetes(const GraphParts& parts,
+                                                     const Roster& roster) {
+  const Version& wanted = roster.spec.kubernetes;
+  const auto is_due = [&roster, wanted] {
+    const node::ClusterState& state = roster.cluster.state();
+    const bool has_begun = state.get({"kubernetesTarget"}).text() == wanted.str();
+    return Version::parse(state.get({"kubernetes"}).text()).value_or(wanted).minor < wanted.minor &&
+           !has_begun;
+  };
+  return parts.graph.add<AutomaticBackup>(
+      parts.workspace, roster.cluster,
+      AutomaticBackup::Terms{"kubernetes", "the upgrade to Kubernetes " + wanted.str(), is_due});
+}
+
+void add_backup_before_talos(const GraphParts& parts, const ClusterGraph& cluster) {
+  const Roster& roster = cluster.roster;
+  if (roster.spec.distribution != fleet::Distribution::talos ||
+      (parts.requests.any() && parts.requests.replace.empty()))
+    return;
+  const Version& wanted = roster.spec.talos.version;
+  std::vector<const node::Machine*> machines;
+  for (const NodeSteps* steps : control_plane_steps(cluster)) {
+    if (steps->machine && !steps->berth.vm->is_gone()) machines.push_back(steps->machine.get());
+  }
+  const auto is_due = [&roster, machines, wanted] {
+    node::ClusterState& state = roster.cluster.state();
+    // The draft already has the new version.
+    const std::string last_applied = state.document().get({"runs", "talos"}).text();
+    bool is_behind = false;
+    bool has_begun = false;
+    for (const node::Machine* machine : machines) {
+      const bool is_seen = machine->is_configured();
+      is_behind =
+          is_behind || (is_seen ? machine->version() != wanted : last_applied != wanted.str());
+      has_begun = has_begun || (is_seen && machine->version() == wanted) ||
+                  !state.of_node(machine->name(), "roll").is_null();
+    }
+    return is_behind && !(has_begun && state.get({"backedUpForTalos"}).text() == wanted.str());
+  };
+  const auto note = [&roster, wanted] {
+    roster.cluster.state().commit([&](Value& data) { data.set("backedUpForTalos", wanted.str()); });
+  };
+  const auto& backup = parts.graph.add<AutomaticBackup>(
+      parts.workspace, roster.cluster,
+      AutomaticBackup::Terms{"talos", "the upgrade to Talos " + wanted.str(), is_due, note});
+  for (const NodeSteps* steps : control_plane_steps(cluster))
+    parts.graph.order(backup, steps->retirement != nullptr ? *steps->retirement : *steps->roll);
+}
+
+void add_backup_before_restore(const GraphParts& parts, const ClusterGraph& cluster,
+                               const engine::Resource& recovery) {
+  const std::vector<const NodeSteps*> nodes = control_plane_steps(cluster);
+  const bool is_due = cluster.roster.cluster.state().get({"restoring"}).is_null() &&
+                      std::ranges::any_of(nodes, [](const NodeSteps* steps) {
+                        return !steps->berth.vm->is_gone();
+                      });
+  // The restore starts those that are stopped.
+  const bool is_starting = std::ranges::any_of(
+      nodes, [](const NodeSteps* steps) { return steps->berth.vm->is_stopped(); });
+  const auto& backup = parts.graph.add<AutomaticBackup>(
+      parts.workspace, cluster.roster.cluster,
+      AutomaticBackup::Terms{.step = std::string(restore_step),
+                             .title = "the restore",
+                             .is_due = [is_due] { return is_due; },
+                             .patience = is_starting ? 5min : 0min,
+                             .spared = parts.requests.snapshot.taken});
+  parts.graph.order(backup, recovery);
+  for (const NodeSteps* steps : nodes) {
+    if (steps->retirement != nullptr) parts.graph.order(backup, *steps->retirement);
+  }
+}
+
+}  // namespace slipway::compose
