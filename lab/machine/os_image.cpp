@@ -1,5 +1,6 @@
 #include "lab/machine/os_image.hpp"
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -13,11 +14,34 @@ namespace slipway::lab {
 namespace {
 
 constexpr std::string_view marker = "slipway-lab image\n";
-constexpr std::string_view qcow2_magic{"QFI\xfb\0\0\0\3", 8};
+constexpr std::string_view qcow2_magic{"QFI\xfb", 4};
 constexpr std::size_t sector = 512;
 
-std::string header_of(ImageFormat format) {
-  if (format == ImageFormat::qcow2) return std::string(qcow2_magic);
+/// That of an empty version 2 image, which qemu-img opens and converts. Its tables lie past the end
+/// of the file, where they read as zeros.
+std::string qcow2_header(Bytes virtual_size) {
+  constexpr int cluster_bits = 16;
+  constexpr Bytes cluster = Bytes{1} << cluster_bits;
+  constexpr Bytes per_l1_entry = cluster * (cluster / 8);
+  std::string header(qcow2_magic);
+  const auto add = [&](int width, std::int64_t number) {
+    while (width-- > 0) header += static_cast<char>(number >> (8 * width));
+  };
+  add(4, 2);                // The version.
+  header.append(12, '\0');  // No backing file.
+  add(4, cluster_bits);
+  add(8, virtual_size);
+  add(4, 0);  // No encryption.
+  add(4, (virtual_size + per_l1_entry - 1) / per_l1_entry);
+  add(8, 2 * cluster);      // Where the L1 table is.
+  add(8, cluster);          // Where the refcount table is,
+  add(4, 1);                // and its length in clusters.
+  header.append(20, '\0');  // No snapshots, and the end of the extensions.
+  return header;
+}
+
+std::string header_of(ImageFormat format, Bytes virtual_size = 0) {
+  if (format == ImageFormat::qcow2) return qcow2_header(virtual_size);
   if (format == ImageFormat::iso) return std::string(32768, '\0') + "\1CD001\1";
   return std::string(sector - 2, '\0') + "\x55\xaa" + "EFI PART";
 }
@@ -45,14 +69,17 @@ std::string encode_image(const OsImage& image) {
                                   {"extensions", Value::strings(image.extensions)},
                                   {"kernelArgs", Value::strings(image.kernel_args)},
                                   {"virtualSize", image.virtual_size}});
-  return header_of(image.format) + std::string(marker) + to_json(facts) + "\n";
+  return header_of(image.format, image.virtual_size) + std::string(marker) + to_json(facts) + "\n";
 }
 
 std::optional<OsImage> decode_image(std::string_view bytes) {
   for (const ImageFormat format : {ImageFormat::raw, ImageFormat::qcow2, ImageFormat::iso}) {
-    const std::string start = header_of(format) + std::string(marker);
-    if (!bytes.starts_with(start)) continue;
-    const Value facts = try_parse_json(bytes.substr(start.size()));
+    const std::string header = header_of(format);
+    const bool has_header =
+        format == ImageFormat::qcow2 ? is_qcow2(bytes) : bytes.starts_with(header);
+    const std::string_view rest = bytes.substr(std::min(header.size(), bytes.size()));
+    if (!has_header || !rest.starts_with(marker)) continue;
+    const Value facts = try_parse_json(rest.substr(marker.size()));
     if (!facts.is_map()) return std::nullopt;
     return OsImage{.os = facts["os"].text(),
                    .version = facts["version"].text(),
@@ -68,7 +95,7 @@ std::optional<OsImage> decode_image(std::string_view bytes) {
   return std::nullopt;
 }
 
-bool is_qcow2(std::string_view bytes) { return bytes.starts_with(qcow2_magic.substr(0, 4)); }
+bool is_qcow2(std::string_view bytes) { return bytes.starts_with(qcow2_magic); }
 
 std::optional<Compression> parse_compression(std::string_view ending) {
   if (ending == "xz") return Compression::xz;

@@ -75,7 +75,8 @@ TransportError::Cause cause_of(CURLcode code) {
 
 }  // namespace
 
-HttpClient::HttpClient() : handle_(curl_easy_init(), curl_easy_cleanup) {
+HttpClient::HttpClient(std::string socket)
+    : socket_(std::move(socket)), handle_(curl_easy_init(), curl_easy_cleanup) {
   if (!handle_) throw Error("cannot start libcurl");
 }
 
@@ -107,6 +108,7 @@ HttpResponse HttpClient::stream(const HttpRequest& request, const Receiver& rece
   curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1);
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  if (!socket_.empty()) curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket_.c_str());
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <string_view>
 
 #include "base/http.hpp"
@@ -16,12 +17,14 @@ class HttpClient final : public HttpTransport {
   /// Given each piece of the body, and nothing about once a second. Returning false hangs up.
   using Receiver = std::function<bool(std::string_view piece)>;
 
-  HttpClient();
+  /// With the path of a Unix socket, every request goes there, whatever its URL.
+  explicit HttpClient(std::string socket = {});
   HttpResponse send(const HttpRequest& request) override;
   /// For a body that may never end; the response holds none of it.
   HttpResponse stream(const HttpRequest& request, const Receiver& receiver);
 
  private:
+  std::string socket_;
   std::mutex mutex_;
   std::unique_ptr<void, void (*)(void*)> handle_;
 };

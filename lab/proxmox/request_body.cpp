@@ -47,7 +47,7 @@ Settings read_json(const std::string& text) {
 
 /// pveproxy looks for its three fields in a fixed order, and takes all that follows the file's
 /// headers, up to the closing boundary, for the file.
-void read_multipart(Call& call, std::string_view body, const std::string& boundary) {
+void read_multipart(RequestBody& read, std::string_view body, const std::string& boundary) {
   const std::string delimiter = "--" + boundary + "\r\n";
   const std::string opening = delimiter + "Content-Disposition: form-data; name=\"";
   body.remove_prefix(std::min(body.find(delimiter), body.size()));
@@ -58,7 +58,7 @@ void read_multipart(Call& call, std::string_view body, const std::string& bounda
     const std::size_t value = fields.find("\r\n\r\n", start);
     const std::size_t end = fields.find(delimiter, value);
     if (end == std::string_view::npos) continue;
-    call.parameters[name] = trim(fields.substr(value, end - value));
+    read.parameters[name] = trim(fields.substr(value, end - value));
     fields.remove_prefix(end);
   }
   const std::size_t data = body.find("\r\n\r\n", file_headers);
@@ -71,8 +71,8 @@ void read_multipart(Call& call, std::string_view body, const std::string& bounda
     throw HttpRefusal(500, "wrong field name '" + field + "' for file upload, expected 'filename'");
   }
   const std::string_view name = body.substr(file_headers + 13);
-  call.parameters["filename"] = name.substr(0, name.find('"'));
-  call.upload = std::make_shared<std::string>(body.substr(data + 4, end - data - 4));
+  read.parameters["filename"] = name.substr(0, name.find('"'));
+  read.upload = std::make_shared<std::string>(body.substr(data + 4, end - data - 4));
 }
 
 }  // namespace
@@ -98,22 +98,24 @@ void check_framing(const HttpRequest& request) {
   }
 }
 
-void read_parameters(Call& call, const HttpRequest& request, const std::string& query) {
+RequestBody read_body(const HttpRequest& request, const std::string& query) {
+  RequestBody read;
   const std::string body = request.body +
                            (request.body_file.empty() ? "" : read_file(request.body_file)) +
                            request.body_tail;
   const std::string header = find_header(request.headers, "Content-Type");
   const std::string type(trim(header.substr(0, header.find(';'))));
   if (type == "multipart/form-data" && contains(header, "boundary=")) {
-    read_multipart(call, body, header.substr(header.find("boundary=") + 9));
+    read_multipart(read, body, header.substr(header.find("boundary=") + 9));
   } else if (!body.empty()) {
     if (!is_one_of(type, {"", "application/x-www-form-urlencoded", "application/json"})) {
       throw HttpRefusal(506, "upload 'Content-Type '" + header + "' not implemented");
     }
     if (std::ssize(body) > max_body) throw HttpRefusal(501, "for data too large");
-    call.parameters = type == "application/json" ? read_json(body) : read_form(body, true);
+    read.parameters = type == "application/json" ? read_json(body) : read_form(body, true);
   }
-  for (const auto& [key, value] : read_form(query, false)) call.parameters[key] = value;
+  for (const auto& [key, value] : read_form(query, false)) read.parameters[key] = value;
+  return read;
 }
 
 }  // namespace slipway::lab::proxmox

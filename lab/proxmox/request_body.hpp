@@ -1,7 +1,10 @@
 #pragma once
 
+#include <memory>
+#include <string>
+
 #include "base/http.hpp"
-#include "lab/proxmox/call.hpp"
+#include "lab/proxmox/rules.hpp"
 
 namespace slipway::lab::proxmox {
 
@@ -13,7 +16,15 @@ class HttpRefusal : public ApiError {
 
 /// Throws HttpRefusal for what the web server refuses before it looks at who is calling.
 void check_framing(const HttpRequest& request);
-/// Fills in the call's parameters and upload from the body and the query, as pveproxy reads them.
-void read_parameters(Call& call, const HttpRequest& request, const std::string& query);
+
+struct RequestBody {
+  /// A repeated key's values are joined with NUL.
+  Settings parameters;
+  /// Null unless a file came with it.
+  std::shared_ptr<const std::string> upload;
+};
+
+/// The body and the query, as pveproxy reads them.
+RequestBody read_body(const HttpRequest& request, const std::string& query);
 
 }  // namespace slipway::lab::proxmox

@@ -5,6 +5,7 @@
 #include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "lab/proxmox/call.hpp"
 #include "lab/proxmox/request_body.hpp"
 
 namespace slipway::lab::proxmox {
@@ -87,7 +88,9 @@ HttpResponse answer(Call& call, const HttpRequest& request, const std::string& p
     if (request.method != "POST" || path != "/access/ticket") {
       call.user = authenticate(call.cluster, request);
     }
-    read_parameters(call, request, query);
+    RequestBody body = read_body(request, query);
+    call.parameters = std::move(body.parameters);
+    call.upload = std::move(body.upload);
     Value data = dispatch(call, request.method, path);
     return json_reply(200, "OK", call.extras.set("data", std::move(data)));
   } catch (const HttpRefusal& refusal) {

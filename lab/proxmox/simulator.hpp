@@ -47,6 +47,17 @@ struct TaskView {
   std::vector<std::string> log;
 };
 
+/// A VM of a real Proxmox, as that reports it.
+struct Twin {
+  int vmid = 0;
+  /// Without pending changes. Empty once the VM is gone.
+  std::map<std::string, std::string> config = {};
+  /// The `meta`, `network` and `user` parts of its cloud-init drive, for the next start.
+  std::map<std::string, std::string> cloud_init = {};
+  /// Given a slot and the volume id in it. Never returns null.
+  std::function<std::shared_ptr<Volume>(const std::string&, const std::string&)> find_volume = {};
+};
+
 struct Cluster;
 
 /// A Proxmox VE cluster without sockets or threads: its owner makes one call at a time. Nothing
@@ -84,6 +95,8 @@ class Simulator {
   /// As editing the files under /etc/pve does, past every check.
   void set_config(int vmid, const std::string& key, const std::string& value);
   void set_token_secret(const std::string& token, const std::string& secret);
+  /// Makes, changes or removes the VM of that id without any check, and leaves its power as it is.
+  void mirror(const Twin& twin);
 
   /// All that a client can change: `vms`, `volumes`, `files`, `storages`, `pools`, `users`,
   /// `roles`, `acls`, `tokens` and `ha`, each a map. Holds no time, task or secret.

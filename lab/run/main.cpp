@@ -24,6 +24,9 @@ there (a shell if there is none), returns its exit status and leaves nothing beh
   --hosts N             how many Proxmox hosts, unless the fleet lists them (3)
   --pve 8|9             the Proxmox VE release (9)
   --pace instant|real   whether tasks and boots take as long as real ones (instant)
+  --proxmox URL         make real VMs on that Proxmox, with the token in PROXMOX_VE_API_TOKEN,
+                        while the lab plays their guests
+  --proxmox-ca FILE     the CA that signs its certificate (the system's)
 
 Inside the lab:
   slipway-lab calls            each request so far, one line of JSON each

@@ -9,7 +9,8 @@ namespace slipway::lab {
 namespace {
 
 constexpr int most_hosts = 64;
-const std::vector<std::string> known_flags = {"-f", "--file", "--hosts", "--pve", "--pace"};
+const std::vector<std::string> known_flags = {"-f",     "--file",    "--hosts",     "--pve",
+                                              "--pace", "--proxmox", "--proxmox-ca"};
 
 void set_option(RunOptions& options, const std::string& flag, const std::string& value) {
   const auto require = [&](bool holds, const std::string& expected) {
@@ -27,6 +28,13 @@ void set_option(RunOptions& options, const std::string& flag, const std::string&
   } else if (flag == "--pace") {
     require(value == "instant" || value == "real", "instant or real");
     options.pace = value == "real" ? Pace::real : Pace::instant;
+  } else if (flag == "--proxmox") {
+    options.proxmox = Url::parse(value);
+    require(options.proxmox && options.proxmox->scheme == "https",
+            "a URL such as https://pve.example.net:8006");
+  } else if (flag == "--proxmox-ca") {
+    require(!value.empty(), "a PEM file");
+    options.proxmox_ca = value;
   } else {
     require(!value.empty(), "a fleet file");
     options.file = value;
@@ -47,12 +55,14 @@ void set_option(RunOptions& options, const std::string& flag, const std::string&
 
 RunOptions parse_run_options(const std::vector<std::string>& words) {
   RunOptions options;
+  std::vector<std::string> given;
   for (auto word = words.begin(); word != words.end(); ++word) {
     const std::string flag = word->substr(0, word->find('='));
     if (*word == "--") {
       options.command.assign(word + 1, words.end());
       break;
     }
+    given.push_back(flag);
     if (*word == "-h" || *word == "--help") {
       options.wants_help = true;
     } else if (!is_one_of(flag, known_flags)) {
@@ -61,6 +71,14 @@ RunOptions parse_run_options(const std::vector<std::string>& words) {
       set_option(options, flag, word->substr(flag.size() + 1));
     } else {
       set_option(options, flag, word + 1 == words.end() ? "" : *++word);
+    }
+  }
+  for (const std::string& flag : given) {
+    if (options.proxmox && is_one_of(flag, {"--hosts", "--pve"})) {
+      throw Error(ErrorKind::bad_input, flag + " shapes the simulator, which --proxmox replaces");
+    }
+    if (!options.proxmox && flag == "--proxmox-ca") {
+      throw Error(ErrorKind::bad_input, "--proxmox-ca needs --proxmox");
     }
   }
   return options;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/url.hpp"
 #include "lab/machine/guest.hpp"
 
 namespace slipway::lab {
@@ -12,6 +14,9 @@ struct RunOptions {
   int hosts = 3;
   int pve_major = 9;
   Pace pace = Pace::instant;
+  /// A real Proxmox in the simulator's place, and the file with the CA that signs its certificate.
+  std::optional<Url> proxmox = {};
+  std::string proxmox_ca = {};
   /// Empty for a shell.
   std::vector<std::string> command = {};
   bool wants_help = false;

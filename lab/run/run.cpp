@@ -1,5 +1,6 @@
 #include "lab/run/run.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include <fmt/core.h>
@@ -72,6 +73,30 @@ void isolate(const std::string& scratch, const std::vector<std::string>& reasons
   }
 }
 
+real_proxmox::Access access_to_proxmox(const RunOptions& options) {
+  const std::string token(trim(current_environment()["PROXMOX_VE_API_TOKEN"]));
+  if (token.empty()) {
+    throw Error(ErrorKind::bad_input, "--proxmox needs a token",
+                "put it in PROXMOX_VE_API_TOKEN, as USER@REALM!NAME=SECRET");
+  }
+  return {options.proxmox.value(), Secret(token),
+          options.proxmox_ca.empty() ? "" : read_file(options.proxmox_ca)};
+}
+
+/// The state that knows them goes with the lab, so no later command can delete them.
+void name_leftovers(const real_proxmox::WayOut& way_out, const Value& guests_before) {
+  std::vector<std::string> vmids;
+  const Value guests = way_out.guests();
+  for (const Value& guest : guests.items()) {
+    const auto is_same = [&](const Value& old) { return old["vmid"] == guest["vmid"]; };
+    if (std::ranges::none_of(guests_before.items(), is_same)) vmids.push_back(guest["vmid"].text());
+  }
+  if (vmids.empty()) return;
+  report(Error(fmt::format("{} has VMs that it did not have when the lab began: {}",
+                           way_out.access().url.origin(), join(vmids, ", ")),
+               "delete there what slipway made; `slipway destroy` inside the lab leaves nothing"));
+}
+
 std::vector<std::string> shell() {
   return {find_program("bash", current_environment()["PATH"]).value_or("/bin/sh")};
 }
@@ -94,6 +119,9 @@ int run_lab(const RunOptions& options) {
                FolderCopier::most_entries, describe_size(FolderCopier::most_bytes));
   }
   link_programs(root + "/bin");
+  std::optional<real_proxmox::WayOut> way_out;
+  if (options.proxmox) way_out.emplace(access_to_proxmox(options), root + "/proxmox");
+  const Value guests_before = way_out ? way_out->guests() : Value();
   const std::string tools = fs::absolute(tools_directory());
   move_in(root, copy.folder(), tools);
 
@@ -101,6 +129,10 @@ int run_lab(const RunOptions& options) {
                copy.folder(),
                read_fleet(copy.folder()),
                {options.hosts, options.pve_major, options.pace}};
+  if (way_out) {
+    plan.way_out = &*way_out;
+    plan.options.proxmox_token = way_out->access().token.reveal();
+  }
   const std::vector<std::string> reasons = beyond_loopback(plan.fleet);
   plan.is_in_namespaces = !reasons.empty();
   if (!plan.is_in_namespaces) {
@@ -122,10 +154,12 @@ int run_lab(const RunOptions& options) {
     ::setenv("PATH", fmt::format("{}/bin:{}:{}", root, tools, ::getenv("PATH")).c_str(), 1);
     serve(plan, ready);
   };
-  return supervise({.serve = serve_plan,
-                    .command = options.command.empty() ? shell() : options.command,
-                    .is_shell = options.command.empty(),
-                    .is_in_namespaces = plan.is_in_namespaces});
+  const int status = supervise({.serve = serve_plan,
+                                .command = options.command.empty() ? shell() : options.command,
+                                .is_shell = options.command.empty(),
+                                .is_in_namespaces = plan.is_in_namespaces});
+  if (way_out) name_leftovers(*way_out, guests_before);
+  return status;
 }
 
 }  // namespace slipway::lab

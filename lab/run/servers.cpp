@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "lab/kube/real/backend.hpp"
 #include "lab/platform/platform.hpp"
+#include "lab/real_proxmox/relay.hpp"
 #include "lab/run/control.hpp"
 #include "lab/run/git.hpp"
 #include "lab/run/listeners.hpp"
@@ -39,6 +40,7 @@ class Servers {
                   {remotes_folder(plan.scratch), plan.options.pace == Pace::instant}),
         fleet_text_(read_file(plan.folder + "/fleet.yaml")) {
     kubernetes_.add_controller(scaler::make_pod_runner);
+    if (plan.way_out != nullptr) relay_.emplace(site_, *plan.way_out, report);
     if (plan.is_in_namespaces) reachability_.emplace();
     note_subnets(plan.fleet);
     if (const Words problems = catch_up(); !problems.empty()) {
@@ -170,7 +172,7 @@ class Servers {
     if (is_proxmox) listener.habits = HttpHabits::pveproxy();
     listener.http = [this, endpoint, is_proxmox](const HttpRequest& request) {
       HttpResponse response = site_.serve(endpoint, request);
-      if (is_proxmox && response.status == 401 && plan_.options.pace == Pace::real) {
+      if (is_proxmox && response.status == 401 && !relay_ && plan_.options.pace == Pace::real) {
         clock_.sleep(refusal_delay);
       }
       return response;
@@ -240,6 +242,7 @@ class Servers {
   Surroundings surroundings_;
   RealServices real_services_;
   Platform platform_;
+  std::optional<real_proxmox::Relay> relay_;
   std::string fleet_text_;
   Duration last_edit_check_{};
 

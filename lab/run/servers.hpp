@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "lab/real_proxmox/way_out.hpp"
 #include "lab/scenario/scenario.hpp"
 
 namespace slipway::lab {
@@ -19,6 +20,8 @@ struct LabPlan {
   /// Names every HTTP service, so that one fingerprint fits any pin.
   pki::Identity identity;
   bool is_in_namespaces = false;
+  /// Null unless a real Proxmox stands in the simulator's place.
+  const real_proxmox::WayOut* way_out = nullptr;
 };
 
 /// Runs `slipway validate --json` in the folder. Throws Error (bad_input) with what it says.

@@ -60,7 +60,9 @@ void plan_services(Scenario& scenario, const Value& fleet) {
 }
 
 /// The value that the lab's servers, or a parser, expect at that key. "" where any text will do.
-std::string credential_for(const std::string& place, Scenario& scenario, const Value& fleet) {
+std::string credential_for(const std::string& place, Scenario& scenario, const Value& fleet,
+                           const ScenarioOptions& options) {
+  if (place.starts_with("proxmox.") && !options.proxmox_token.empty()) return options.proxmox_token;
   if (place == "proxmox.token") return scenario.site.proxmox.api_token();
   if (place == "proxmox.clusterToken") return add_cluster_token(scenario.site.proxmox);
   if (place == "secrets.openbao.token") return scenario.vault.value().token;
@@ -91,7 +93,7 @@ void store_secret(Scenario& scenario, const Value& reference, const std::string&
   if (source == "openbao") scenario.vault.value().secrets[name].set(reference["key"].text(), value);
 }
 
-void make_up_secrets(Scenario& scenario, const Value& fleet) {
+void make_up_secrets(Scenario& scenario, const Value& fleet, const ScenarioOptions& options) {
   // One reference may fill several keys, and must then suit the one that is particular.
   std::vector<std::pair<Value, std::string>> credentials;
   for (const Value& reference : fleet["secretRefs"].items()) {
@@ -101,7 +103,7 @@ void make_up_secrets(Scenario& scenario, const Value& fleet) {
         fleet["state"]["s3"].text().empty()) {
       continue;
     }
-    std::string credential = credential_for(place, scenario, fleet);
+    std::string credential = credential_for(place, scenario, fleet, options);
     if (credential.empty()) {
       store_secret(scenario, reference, made_up("secret"));
     } else {
@@ -124,9 +126,11 @@ Scenario make_scenario(const Value& fleet, const ScenarioOptions& options) {
   }
   plan_services(scenario, fleet);
   lay_out_networks(scenario, fleet, options);
-  scenario.environment = {{"PROXMOX_VE_ENDPOINT", site.endpoints.front().url},
-                          {"PROXMOX_VE_API_TOKEN", site.proxmox.api_token()}};
-  make_up_secrets(scenario, fleet);
+  scenario.environment = {
+      {"PROXMOX_VE_ENDPOINT", site.endpoints.front().url},
+      {"PROXMOX_VE_API_TOKEN",
+       options.proxmox_token.empty() ? site.proxmox.api_token() : options.proxmox_token}};
+  make_up_secrets(scenario, fleet, options);
   return scenario;
 }
 

@@ -9,6 +9,7 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include "base/error.hpp"
 
@@ -62,6 +63,20 @@ std::shared_ptr<SSL_CTX> tls_context(const Endpoint& endpoint) {
 void turn_on(const Descriptor& socket, int level, int option) {
   const int on = 1;
   ::setsockopt(socket.get(), level, option, &on, sizeof on);
+}
+
+Descriptor listen_at_path(const std::string& path) {
+  sockaddr_un place{.sun_family = AF_UNIX};
+  if (path.size() >= sizeof place.sun_path) {
+    throw Error("cannot listen on " + path + ": the path is too long", "set a shorter TMPDIR");
+  }
+  path.copy(place.sun_path, path.size());
+  Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (::bind(socket.get(), reinterpret_cast<sockaddr*>(&place), sizeof place) != 0 ||
+      ::listen(socket.get(), SOMAXCONN) != 0) {
+    throw_system_error("listen on", path);
+  }
+  return socket;
 }
 
 }  // namespace
@@ -128,8 +143,12 @@ void Connection::finish() {
 
 void Connection::cut() const { ::shutdown(socket_.get(), SHUT_RDWR); }
 
-ListeningSocket::ListeningSocket(const Endpoint& endpoint)
-    : tls_(tls_context(endpoint)), socket_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+ListeningSocket::ListeningSocket(const Endpoint& endpoint) : tls_(tls_context(endpoint)) {
+  if (endpoint.address.starts_with('/')) {
+    socket_ = listen_at_path(endpoint.address);
+    return;
+  }
+  socket_ = Descriptor(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in place{.sin_family = AF_INET,
                     .sin_port = htons(static_cast<std::uint16_t>(endpoint.port))};
   if (::inet_pton(AF_INET, endpoint.address.c_str(), &place.sin_addr) != 1) {

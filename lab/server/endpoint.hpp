@@ -8,6 +8,7 @@ namespace slipway::lab {
 
 /// Where a server listens and who it is.
 struct Endpoint {
+  /// An IPv4 address, or the absolute path of a Unix socket.
   std::string address = "127.0.0.1";
   /// 0 takes a free port.
   int port = 0;

@@ -25,7 +25,12 @@ struct Words {
   std::vector<std::string> all;
   bool is_on = true;
 
-  [[nodiscard]] proxmox::Faults& faults() const { return site.proxmox().faults(); }
+  [[nodiscard]] proxmox::Simulator& simulator() const {
+    if (!site.has_real_proxmox()) return site.proxmox();
+    throw bad_words("the lab cannot make this happen to a real Proxmox", "do it there by hand");
+  }
+
+  [[nodiscard]] proxmox::Faults& faults() const { return simulator().faults(); }
 
   [[nodiscard]] int number(std::size_t index) const {
     const auto parsed = parse_int(all[index]).value_or(-1);
@@ -61,15 +66,14 @@ struct Words {
   }
 
   [[nodiscard]] proxmox::VmView vm() const {
-    auto found =
-        parse_int(all[0]) ? site.proxmox().find_vm(number(0)) : site.proxmox().find_vm(all[0]);
+    auto found = parse_int(all[0]) ? simulator().find_vm(number(0)) : simulator().find_vm(all[0]);
     if (!found) throw bad_words(fmt::format("there is no VM '{}'", printable(all[0])));
     return *found;
   }
 
   void administer(const char* method, const char* below, const Parameters& parameters = {}) const {
     const proxmox::VmView target = vm();
-    site.proxmox().administer(
+    simulator().administer(
         method, fmt::format("/nodes/{}/qemu/{}{}", target.host, target.vmid, below), parameters);
   }
 };
@@ -130,7 +134,7 @@ void destroy(const Words& words) {
 
 void clear(const Words& words) {
   Site& site = words.site;
-  words.faults() = {};
+  site.proxmox().faults() = {};
   site.node_faults() = {};
   site.factory().fail_next(0);
   for (const Ipv4 address : std::set(site.network().occupied())) site.network().vacate(address);
@@ -168,7 +172,7 @@ constexpr auto commands = std::to_array<Command>({
     {"address-taken ADDRESS [off]", "another device uses the address", take_address},
 
     {"host-down HOST [off]", "a Proxmox host loses power",
-     [](const Words& words) { words.site.proxmox().set_host_up(words.host(0), !words.is_on); }},
+     [](const Words& words) { words.simulator().set_host_up(words.host(0), !words.is_on); }},
     {"no-quorum [off]", "Proxmox can write nothing",
      [](const Words& words) { words.faults().no_quorum = words.is_on; }},
     {"lose-reply METHOD PATH [COUNT]", "the call works, and the answer is 596", lose_reply},
@@ -207,10 +211,10 @@ constexpr auto commands = std::to_array<Command>({
        words.administer("PUT", "/config", {{words.all[1], words.all[2]}});
      }},
     {"relocate VM HOST", "HA restarts it on another host",
-     [](const Words& words) { words.site.proxmox().relocate(words.vm().vmid, words.host(1)); }},
+     [](const Words& words) { words.simulator().relocate(words.vm().vmid, words.host(1)); }},
     {"lock VM [off]", "a backup leaves its lock behind",
      [](const Words& words) {
-       words.site.proxmox().set_config_lock(words.vm().vmid, words.is_on ? "backup" : "");
+       words.simulator().set_config_lock(words.vm().vmid, words.is_on ? "backup" : "");
      }},
 
     {"factory-fails [COUNT]", "the Image Factory answers 503",

@@ -60,7 +60,7 @@ Site::Site(SiteSetup setup, const Clock& clock, kube::Backend& kubernetes)
   for (const ProxmoxEndpoint& endpoint : setup_.endpoints) {
     add_route("proxmox", endpoint.url, endpoint.host,
               [this, host = endpoint.host](const HttpRequest& request) {
-                return proxmox_->handle(host, request);
+                return real_proxmox_ ? real_proxmox_(request) : proxmox_->handle(host, request);
               });
   }
   add_route("factory", setup_.factory_url, "",

@@ -123,6 +123,10 @@ class Site final : public HttpTransport, public RpcTransport {
 
   /// Adds a service such as UniFi or Doppler at the URL's scheme, host and port.
   void add_service(const std::string& service, const std::string& url, HttpHandler handler);
+  /// From now on the handler answers at the Proxmox endpoints, and the simulator only holds guests.
+  /// serve() calls it without the site's lock. Do this before any request.
+  void replace_proxmox(HttpHandler handler) { real_proxmox_ = std::move(handler); }
+  [[nodiscard]] bool has_real_proxmox() const { return real_proxmox_ != nullptr; }
   [[nodiscard]] const pki::Identity& ca() const { return *setup_.ca; }
   [[nodiscard]] const SiteSetup& setup() const { return setup_; }
 
@@ -179,6 +183,7 @@ class Site final : public HttpTransport, public RpcTransport {
   Network network_;
   ImageFactory factory_;
   std::vector<Route> routes_;
+  HttpHandler real_proxmox_;
   std::vector<Call> calls_;
   // Proxmox owns the guests, which belong to `nodes_`, so it must go first.
   std::unique_ptr<talos::Nodes> nodes_;

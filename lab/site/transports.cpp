@@ -52,10 +52,17 @@ HttpResponse Site::answer(const Route& route, const HttpRequest& request) {
 }
 
 HttpResponse Site::serve(const HttpEndpoint& endpoint, const HttpRequest& request) {
-  const auto held = lock();
+  auto held = lock();
   const auto route = find_route(endpoint.url);
   if (!route) throw unreachable(endpoint.url.authority());
-  return answer(*route, with_whole_body(request));
+  const HttpRequest whole = with_whole_body(request);
+  if (!real_proxmox_ || route->proxmox_host.empty()) return answer(*route, whole);
+  // A real call takes time, in which the nodes must go on answering.
+  held.unlock();
+  HttpResponse response = real_proxmox_(whole);
+  held.lock();
+  log(endpoint.service, request, response.status);
+  return response;
 }
 
 void Site::check_server(const Route& route, const Url& url, const TlsSettings& tls) {

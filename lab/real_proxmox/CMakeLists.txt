@@ -1,0 +1,1 @@
+slipway_library(lab_real_proxmox PUBLIC lab_site PRIVATE lab_process lab_scenario lab_server)
