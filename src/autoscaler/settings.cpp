@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "base/digest.hpp"
 #include "base/json.hpp"
 
 namespace slipway::autoscaler {
@@ -72,7 +71,8 @@ fleet::Network network_from(const Value& value) {
                                                              : Addressing::static_addresses};
 }
 
-/// What a node is, as against how many there are and where.
+/// What a node is, as against how many there are and where. Here and in network_value(), write a
+/// new key also at its default: only a key that was recorded replaces nodes when it changes.
 Value nature_value(const fleet::Pool& pool) {
   const fleet::Machine& machine = pool.machine;
   Value value = Value::map({{"cores", machine.cores},
@@ -281,10 +281,14 @@ Settings Settings::parse(const Secret& text) {
   return settings;
 }
 
-std::string generation_of(const fleet::Cluster& cluster, const fleet::Pool& pool,
-                          const Secret& config) {
-  const Value all = Value::list({network_value(cluster.network), nature_value(pool)});
-  return sha256_hex(to_json(all) + config.reveal()).substr(0, 12);
+Value makeup_value(const fleet::Network& network, const fleet::Pool& pool) {
+  return Value::list({network_value(network), nature_value(pool)});
+}
+
+Value makeup_in(const Value& settings, const std::string& pool) {
+  Value nature = settings["pools"][pool];
+  for (const char* key : {"min", "max", "generation", "config", "images"}) nature.erase(key);
+  return Value::list({settings["network"], nature});
 }
 
 bool uses_seeds(const fleet::Cluster& cluster) {

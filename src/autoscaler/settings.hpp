@@ -49,7 +49,7 @@ struct PoolSettings {
   Secret config;
   /// The hosts that may take its nodes.
   std::map<std::string, BootImage> images = {};
-  /// Changes whenever a node made before would differ from one made now.
+  /// Changes when the file does, so that a node made before would differ from one made now.
   std::string generation = {};
 };
 
@@ -72,8 +72,10 @@ struct Settings {
   static Settings parse(const Secret& text);
 };
 
-std::string generation_of(const fleet::Cluster& cluster, const fleet::Pool& pool,
-                          const Secret& config);
+/// [network, machine]: the part of the settings that says what a pool's VMs are.
+Value makeup_value(const fleet::Network& network, const fleet::Pool& pool);
+/// The same out of a settings document, with the keys that its writer knew.
+Value makeup_in(const Value& settings, const std::string& pool);
 /// Whether its nodes get their config on a first-boot ISO.
 bool uses_seeds(const fleet::Cluster& cluster);
 /// The subnet that a NIC's address comes from, or nullopt under DHCP.

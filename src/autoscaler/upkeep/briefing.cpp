@@ -1,7 +1,7 @@
 #include "autoscaler/upkeep/briefing.hpp"
 
+#include "autoscaler/upkeep/generation.hpp"
 #include "base/encoding.hpp"
-#include "base/json.hpp"
 #include "base/yaml.hpp"
 #include "fleet/scaling.hpp"
 #include "fleet/versions.hpp"
@@ -97,28 +97,24 @@ PoolSettings Briefing::settings_of(const fleet::Pool& pool) const {
   int slot = 0;
   for (const fleet::DataDisk& disk : pool.machine.disks) facts.disk_slots[disk.name] = ++slot;
   if (spec_.distribution == fleet::Distribution::talos) {
-    const Secret config =
-        nodeconfig::pool_config(fleet_, spec_, pool, facts, cluster_.secrets()).text();
-    return {pool, config, {}, generation_of(spec_, pool, config)};
+    return {pool, nodeconfig::pool_config(fleet_, spec_, pool, facts, cluster_.secrets()).text()};
   }
   const fleet::Node node = fleet::make_node(spec_.name, pool, 0);
   const std::string release = fleet::k3s_release(spec_.kubernetes);
   const Secret config = nodeconfig::k3s_user_data(
       {fleet_, spec_, node, facts, release, k3s::credentials_for(cluster_, node.role), ssh_keys_});
-  // Of what the user wrote, so that a newer slipway's wording replaces no node.
-  const Secret inputs(release +
-                      to_json(nodeconfig::k3s_first_boot_inputs(fleet_, spec_, node, ssh_keys_)));
-  return {pool, config, {}, generation_of(spec_, pool, inputs)};
+  return {pool, config};
 }
 
 const std::vector<PoolSettings>& Briefing::pools() {
-  std::call_once(has_pools_, [this] {
-    std::vector<PoolSettings> pools;
-    for (const fleet::Pool* pool : fleet::natively_scaled_pools(spec_))
-      pools.push_back(settings_of(*pool));
-    pools_ = std::move(pools);
-  });
-  return pools_;
+  const std::lock_guard lock(pools_mutex_);
+  if (pools_) return *pools_;
+  std::vector<PoolSettings> pools;
+  for (const fleet::Pool* pool : fleet::natively_scaled_pools(spec_)) {
+    PoolSettings& settings = pools.emplace_back(settings_of(*pool));
+    settings.generation = generation_of(cluster_, fleet_, spec_, settings, ssh_keys_);
+  }
+  return pools_.emplace(std::move(pools));
 }
 
 std::map<std::string, BootImage> Briefing::images_of(const fleet::Pool& pool) const {

@@ -29,7 +29,7 @@ class Briefing {
 
   [[nodiscard]] const fleet::Cluster& spec() const { return spec_; }
   [[nodiscard]] const Allotment& offered() const { return offered_; }
-  /// Without their images. The cluster must have its secrets.
+  /// Without their images. The cluster must have its secrets. The first call may ask its API.
   const std::vector<PoolSettings>& pools();
   /// nullopt until the cluster has its secrets, its token and its images.
   std::optional<Settings> settings();
@@ -57,8 +57,8 @@ class Briefing {
   std::vector<std::string> ssh_keys_;
   /// By pool, then by host.
   std::map<std::string, std::map<std::string, Source>> sources_;
-  std::once_flag has_pools_;
-  std::vector<PoolSettings> pools_;
+  std::mutex pools_mutex_;
+  std::optional<std::vector<PoolSettings>> pools_;
 };
 
 /// Whether the pool was last delivered with the system that the file now gives it.

@@ -36,6 +36,8 @@ Rollout::Rollout(node::Cluster& cluster, Briefing& briefing, std::function<bool(
 
 engine::Observation Rollout::observe() {
   record_ = look_at_record(cluster_);
+  // So that diff() need ask nothing.
+  if (record_) briefing_.pools();
   return engine::Observation::of(record_.has_value());
 }
 

@@ -4,11 +4,10 @@
 
 #include <fmt/core.h>
 
-#include "base/digest.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "nodeconfig/k3s/guest_files.hpp"
+#include "nodeconfig/seed/inputs.hpp"
 
 namespace slipway::nodeconfig {
 namespace {
@@ -119,17 +118,6 @@ void merge_over(Value& base, const Value& stated) {
   }
 }
 
-/// The order of a map's keys means nothing.
-Value with_sorted_keys(Value value) {
-  if (value.is_list()) {
-    for (Value& item : value.edit_items()) item = with_sorted_keys(item);
-  } else if (value.is_map()) {
-    std::ranges::sort(value.edit_entries(), {}, &Value::Entry::key);
-    for (Value::Entry& entry : value.edit_entries()) entry.value = with_sorted_keys(entry.value);
-  }
-  return value;
-}
-
 }  // namespace
 
 Secret k3s_user_data(const K3sNode& node) {
@@ -183,7 +171,7 @@ Value k3s_first_boot_inputs(const fleet::Fleet& fleet, const fleet::Cluster& clu
     mirrors.set(registry, Value::list({Value::strings(urls), fleet.mirrors.tls.ca,
                                        fleet.mirrors.tls.insecure}));
   }
-  Value inputs = Value::map(
+  const Value inputs = Value::map(
       {{"template", guest.template_vmid ? Value(*guest.template_vmid) : Value(guest.template_name)},
        {"image", guest.image ? guest.image->sha256 : ""},
        {"sshKeys", Value::strings(ssh_keys)},
@@ -199,9 +187,7 @@ Value k3s_first_boot_inputs(const fleet::Fleet& fleet, const fleet::Cluster& clu
        {"mirrors.registries", mirrors},
        {"disks", Value::strings(mounted_disks(node))},
        {"nics", nics}});
-  for (Value::Entry& input : inputs.edit_entries())
-    input.value = sha256_hex(to_json(with_sorted_keys(input.value))).substr(0, 16);
-  return inputs;
+  return digests_of(inputs);
 }
 
 }  // namespace slipway::nodeconfig

@@ -5,6 +5,7 @@
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "fleet/versions.hpp"
+#include "nodeconfig/seed/inputs.hpp"
 #include "nodeconfig/seed/seed.hpp"
 #include "resources/node/machine.hpp"
 
@@ -77,11 +78,8 @@ std::vector<std::string> first_boot_changes(const node::Cluster& cluster, const 
   const Value inputs = nodeconfig::k3s_first_boot_inputs(spec.fleet, spec.cluster, spec.node,
                                                          ssh_keys_of(secrets, spec.cluster));
   std::vector<std::string> fields;
-  // Only those recorded, so that a slipway that watches more replaces nothing.
-  for (const Value::Entry& input : given["inputs"].entries()) {
-    if (inputs.contains(input.key) && inputs[input.key] != input.value)
-      fields.push_back(input.key + " changed, and is read only at first boot");
-  }
+  for (const std::string& key : nodeconfig::changed_inputs(given["inputs"], inputs))
+    fields.push_back(key + " changed, and is read only at first boot");
   // A cluster that never started cannot be upgraded, and the release may be why it did not.
   const std::string release = release_for_new_node(cluster, spec.cluster, spec.node.role);
   if (!cluster.state().is_initialised() && given["release"].text() != release)

@@ -1,0 +1,27 @@
+#pragma once
+
+// A generation names the on-demand nodes that were made from the same inputs. `apply` replaces the
+// nodes of any other, so a pool keeps its name until the fleet file changes an input.
+
+#include <string>
+#include <vector>
+
+#include "autoscaler/settings.hpp"
+#include "resources/node/cluster.hpp"
+
+namespace slipway::autoscaler {
+
+/// Notes the generation in the state. For a pool that has none there yet, it reads the settings
+/// that the cluster holds, and throws if it cannot.
+std::string generation_of(node::Cluster& cluster, const fleet::Fleet& fleet,
+                          const fleet::Cluster& spec, const PoolSettings& settings,
+                          const std::vector<std::string>& ssh_keys);
+
+/// A key for each setting of the network and the machine, from a makeup_value().
+Value inputs_in(const Value& makeup);
+
+/// `known` lists {name, inputs}, latest first. Gives the name of the first that no input sets
+/// apart, or else `new_name`, and moves it to the front.
+std::string choose_generation(Value& known, const Value& inputs, const std::string& new_name);
+
+}  // namespace slipway::autoscaler
