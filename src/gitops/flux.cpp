@@ -90,8 +90,10 @@ Value annotating_patch(const Value& target, const std::string& key, const std::s
   return Value::map({{"target", target}, {"patch", to_yaml(patch)}});
 }
 
+/// A CRD takes every object of its kind with it.
 Value data_kinds() {
-  return Value::map({{"kind", "(Namespace|PersistentVolume|PersistentVolumeClaim)"}});
+  return Value::map(
+      {{"kind", "(Namespace|PersistentVolume|PersistentVolumeClaim|CustomResourceDefinition)"}});
 }
 
 void reach_spoke(Value& spec, const Root& root) {
@@ -239,7 +241,13 @@ class Flux final : public EngineDialect {
   [[nodiscard]] std::vector<Value> folder_objects(const Root& root,
                                                   const Step& step) const override {
     const Unit& unit = step.unit;
-    if (!unit.chart) return unit.objects;
+    if (!unit.chart) {
+      std::vector<Value> objects = unit.objects;
+      for (Value& object : objects) {
+        if (object["kind"].text() == "CustomResourceDefinition") keep_in_cluster(object);
+      }
+      return objects;
+    }
     const Value source =
         chart_source(root.fleet, engine_object_name(root.cluster.name, unit.name), *unit.chart);
     return {source, helm_release(root, unit, source)};
