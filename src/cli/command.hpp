@@ -76,6 +76,7 @@ Command backup_command();
 Command restore_command();
 Command import_command();
 Command update_command();
+Command uninstall_command();
 Command status_command();
 Command verify_command();
 Command secret_get_command();

@@ -23,6 +23,7 @@ std::vector<Command> all_commands() {
       restore_command(),      //
       import_command(),       //
       update_command(),       //
+      uninstall_command(),    //
   };
   for (const Command& command : state_commands()) commands.push_back(command);
   for (const Command& command : autoscaler_commands()) commands.push_back(command);

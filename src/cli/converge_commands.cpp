@@ -8,6 +8,7 @@
 #include "cli/text_views.hpp"
 #include "compose/convergence.hpp"
 #include "compose/lock_file.hpp"
+#include "compose/staying.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -19,6 +20,7 @@ std::vector<std::string> prepare(Context& context, const std::string& operation 
   // Before a key file or a lease is made.
   workspace.proxmox();
   workspace.open_state(operation.empty() ? std::vector<std::string>() : clusters, operation);
+  compose::notice_uninstalled(workspace, clusters);
   return clusters;
 }
 

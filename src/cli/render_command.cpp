@@ -6,6 +6,7 @@
 #include "cli/context.hpp"
 #include "cli/machine_configs.hpp"
 #include "compose/lock_file.hpp"
+#include "gitops/declared.hpp"
 #include "gitops/tree.hpp"
 
 namespace slipway::cli {
@@ -31,6 +32,7 @@ ExitStatus render(Context& context) {
   const fleet::Fleet& fleet = context.workspace().fleet();
   const bool only_checks = arguments.has("--check");
   const gitops::Tree tree = gitops::render(fleet);
+  if (!only_checks) gitops::check_succession(fleet, gitops::read_tree(fleet), tree);
   std::vector<gitops::FileChange> changes =
       only_checks ? gitops::compare_tree(fleet, tree) : gitops::write_tree(fleet, tree);
   for (gitops::FileChange& change : changes) {

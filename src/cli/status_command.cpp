@@ -7,6 +7,7 @@
 #include "cli/context.hpp"
 #include "cli/text_views.hpp"
 #include "compose/status.hpp"
+#include "compose/staying.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -94,6 +95,7 @@ void print(const Stream& out, const ClusterStatus& status) {
 ExitStatus status(Context& context) {
   const std::vector<std::string> clusters = context.clusters_with_state();
   context.workspace().open_state();
+  compose::notice_uninstalled(context.workspace(), clusters);
   const std::vector<ClusterStatus> all = compose::read_status(context.workspace(), clusters);
   if (context.wants_json()) {
     context.console().out(to_pretty_json(Value::map({{"clusters", list_of(all, to_value)}})));

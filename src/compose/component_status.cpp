@@ -51,7 +51,14 @@ std::vector<ComponentStatus> read_components(Workspace& workspace, const std::st
                                              bool is_visible) {
   const fleet::Cluster* spec = workspace.fleet().find_cluster(cluster);
   if (spec == nullptr) return {};
-  std::vector<gitops::Unit> units = gitops::platform_of(workspace.fleet(), *spec).units;
+  const gitops::Platform platform = gitops::platform_of(workspace.fleet(), *spec);
+  std::vector<gitops::Unit> units = platform.units;
+  for (gitops::Unit unit : platform.staying) {
+    // Its values are no longer known, and they may have turned off all but its main workload.
+    if (unit.name != unit.component && !unit.chart) continue;
+    unit.ready.resize(std::min<std::size_t>(unit.ready.size(), 1));
+    units.push_back(std::move(unit));
+  }
   std::erase_if(units, [&](const gitops::Unit& unit) {
     return absent_cluster_served_by(workspace, cluster, unit.name) != nullptr;
   });
@@ -73,6 +80,11 @@ std::vector<ComponentStatus> read_components(Workspace& workspace, const std::st
     } else if (earlier->is_ready == true) {
       *earlier = unit;
     }
+  }
+  for (ComponentStatus& component : components) {
+    if (std::ranges::count(spec->staying, component.name, &fleet::Component::name) == 0) continue;
+    component.detail += component.detail.empty() ? "" : "; ";
+    component.detail += "it has left the file, and stays until `slipway uninstall`";
   }
   return components;
 }

@@ -6,8 +6,10 @@
 
 #include "base/text.hpp"
 #include "compose/delivery_parts.hpp"
+#include "compose/staying.hpp"
 #include "engine/milestone.hpp"
 #include "resources/kube/engine_link.hpp"
+#include "resources/kube/handover.hpp"
 #include "resources/kube/release.hpp"
 
 namespace slipway::compose {
@@ -39,6 +41,17 @@ delivery::Target& Delivery::target(const std::string& cluster) {
   return targets_.try_emplace(cluster, cluster, context(cluster).kube).first->second;
 }
 
+std::vector<delivery::LiveRoot> Delivery::roots_of(const std::string& cluster) {
+  std::vector<delivery::LiveRoot> roots;
+  const Value records = context(cluster).state.get({delivery::state_key, delivery::Handover::kind});
+  for (const Value::Entry& host : records.entries()) {
+    if (workspace_.has_state(host.key) && target(host.key).exists()) {
+      roots.emplace_back(cluster, host.value, target(host.key));
+    }
+  }
+  return roots;
+}
+
 delivery::RemoteTree& Delivery::remote_tree() {
   if (remote_tree_) return *remote_tree_;
   const auto credentials = [&workspace = workspace_] {
@@ -58,14 +71,16 @@ delivery::RemoteTree& Delivery::remote_tree() {
 
 std::vector<site::StoredSecret::Wanted> Delivery::stored_secrets(const std::string& cluster) {
   std::vector<site::StoredSecret::Wanted> wanted;
-  for (const gitops::Unit& unit : platform(cluster).units) {
+  const auto add = [&](const gitops::Unit& unit) {
     for (const fleet::SecretNeed& need : unit.secrets) {
       if (need.store_path.empty()) continue;
       wanted.push_back({need.store_path,
                         [&from = context(cluster), &need] { return secret_content(from, need); },
                         fmt::format("the Secret {} of {}", need.name, unit.component)});
     }
-  }
+  };
+  std::ranges::for_each(platform(cluster).units, add);
+  std::ranges::for_each(platform(cluster).staying, add);
   return wanted;
 }
 
@@ -77,6 +92,7 @@ const engine::Resource& Delivery::milestone(const std::string& cluster, const st
 
 void Delivery::add_cluster(const ClusterGraph& cluster) {
   const std::string& name = cluster.roster.spec.name;
+  remember_kept(cluster.roster.cluster.state(), cluster.roster.spec);
   added_[name] = {&cluster, &milestone(name, "namespaces exist"), &milestone(name, "engine runs"),
                   &milestone(name, "components are removed")};
 }

@@ -10,6 +10,7 @@
 
 #include "compose/cluster_graph.hpp"
 #include "gitops/platform.hpp"
+#include "resources/kube/live_root.hpp"
 #include "resources/kube/parcel.hpp"
 #include "resources/kube/remote_tree.hpp"
 #include "resources/site/stored_secret.hpp"
@@ -62,10 +63,13 @@ class Delivery {
   std::vector<const engine::Resource*> add_removals(const std::string& cluster,
                                                     const std::vector<std::string>& going);
   delivery::Target& target(const std::string& cluster);
+  /// Each engine that the cluster has been given to, and that still exists.
+  std::vector<delivery::LiveRoot> roots_of(const std::string& cluster);
 
  private:
   friend class ClusterDelivery;
   friend class Leftovers;
+  friend class PushReview;
 
   struct Added {
     const ClusterGraph* graph = nullptr;
@@ -82,6 +86,7 @@ class Delivery {
   engine::Diff check_git(const std::vector<std::string>& clusters, bool is_thorough);
   engine::Diff check_components(const std::string& cluster,
                                 const std::vector<std::string>& clusters, bool is_thorough);
+  engine::Diff review(const std::string& cluster, const std::vector<std::string>& clusters);
 
   Workspace& workspace_;
   engine::Graph& graph_;
@@ -95,6 +100,8 @@ class Delivery {
   std::map<std::string, delivery::Target> targets_;
   /// By cluster, then by the engine's.
   std::map<std::string, std::map<std::string, std::unique_ptr<delivery::EngineLink>>> links_;
+  /// By cluster and unit, an engine that has it and no longer should.
+  std::map<std::string, std::multimap<std::string, delivery::LiveRoot>> moves_;
   std::map<std::string, Added> added_;
   std::map<std::pair<std::string, std::string>, const engine::Resource*> milestones_;
   /// By cluster and component.

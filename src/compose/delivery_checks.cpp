@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "compose/delivery.hpp"
+#include "compose/push_review.hpp"
 #include "fleet/component_resolve.hpp"
 #include "resources/kube/handover.hpp"
 #include "resources/kube/release.hpp"
@@ -74,16 +75,20 @@ std::vector<std::pair<std::string, Delivery::Look>> Delivery::checks(
         (workspace_.fleet().gitops && options_.unpushed == delivery::Unpushed::push)) {
       in_git.push_back(name);
     }
-    has_components = has_components || is_handed_over || !platform(name).units.empty();
+    has_components =
+        has_components || !platform(name).units.empty() || !platform(name).staying.empty();
   }
   if (!in_git.empty()) {
     looks.emplace_back("git", [=, this] { return check_git(in_git, is_thorough); });
   }
-  if (!has_components) return looks;
+  if (!has_components && in_git.empty()) return looks;
   looks.emplace_back("components", [=, this] {
     engine::Diff findings;
     for (const std::string& name : clusters) {
       findings.append(check_components(name, clusters, is_thorough));
+    }
+    for (const fleet::Cluster& cluster : workspace_.fleet().clusters) {
+      findings.append(review(cluster.name, clusters));
     }
     return findings;
   });
@@ -115,6 +120,28 @@ engine::Diff Delivery::check_git(const std::vector<std::string>& clusters, bool 
   return findings;
 }
 
+engine::Diff Delivery::review(const std::string& cluster,
+                              const std::vector<std::string>& clusters) {
+  // One to the revision that the cluster follows, if there is a choice.
+  engine::Change* push = nullptr;
+  for (engine::Change& change : unpushed_) {
+    if (change.address.cluster == cluster &&
+        (push == nullptr ||
+         change.address.name == workspace_.fleet().find_cluster(cluster)->revision)) {
+      push = &change;
+    }
+  }
+  if (push == nullptr && !is_one_of(cluster, clusters)) return {};
+  try {
+    return PushReview(*this, cluster, clusters).run(push);
+  } catch (const Error& error) {
+    const std::string text = fmt::format(
+        "what would happen to the components of cluster {} is unknown: {}", cluster, error.what());
+    if (options_.unpushed == delivery::Unpushed::report) return {.warnings = {text}};
+    throw Error(error.kind(), text, error.hint());
+  }
+}
+
 engine::Diff Delivery::check_components(const std::string& cluster,
                                         const std::vector<std::string>& clusters,
                                         bool is_thorough) {
@@ -124,6 +151,12 @@ engine::Diff Delivery::check_components(const std::string& cluster,
   const fleet::Cluster& spec = *workspace_.fleet().find_cluster(cluster);
   check_load_balancer_range(spec, findings);
   check_displaced_flannel(spec, target(cluster), findings);
+  for (const fleet::Component& component : spec.staying) {
+    findings.warnings.push_back(
+        fmt::format("{0} has left the file but stays in cluster {1}, with all that it needs; "
+                    "`slipway uninstall {1} {0}` removes it",
+                    component.name, cluster));
+  }
 
   for (const gitops::Unit& unit : wanted.units) {
     for (const fleet::SecretNeed& need : unit.secrets) {
@@ -147,17 +180,6 @@ engine::Diff Delivery::check_components(const std::string& cluster,
           fmt::format("the hub {} of cluster {} has not been created", handover.host, cluster),
           "add -c " + handover.host);
     }
-    const std::string earlier =
-        context(cluster)
-            .state.get({delivery::state_key, delivery::Handover::kind, handover.host, "engine"})
-            .text();
-    if (earlier.empty() || earlier == to_string(handover.engine)) continue;
-    findings.refusals.emplace_back(
-        fmt::format(
-            "cluster {} is delivered by {}, which would uninstall its components on finding "
-            "a tree for {}",
-            cluster, earlier, to_string(handover.engine)),
-        "apply once with `engine: none` and no `hub`, and then with the new engine");
   }
   return findings;
 }

@@ -12,6 +12,7 @@
 #include "resources/kube/readiness.hpp"
 #include "resources/kube/release.hpp"
 #include "resources/kube/sync.hpp"
+#include "resources/kube/unit_move.hpp"
 
 namespace slipway::compose {
 
@@ -52,7 +53,9 @@ void ClusterDelivery::build() {
     add_groundwork(unit);
     if (unit.bootstrap || unit.deliverer == gitops::Deliverer::slipway) add_release(unit);
   }
+  for (const Unit& unit : platform_.staying) add_adjustments(unit);
   for (const gitops::Handover& handover : platform_.handovers) add_handover(handover);
+  add_moves();
   for (const Unit& unit : platform_.units) {
     const bool is_synced = handover_of(unit) != nullptr;
     if (is_synced) want(delivery::Sync::record_kind, unit.name);
@@ -113,15 +116,17 @@ void ClusterDelivery::add_buckets() {
   }
 }
 
+void ClusterDelivery::add_adjustments(const Unit& unit) {
+  if (unit.adjustments.empty()) return;
+  const auto& adjusting =
+      graph_.add<delivery::Adjustments>(target_, unit.component, unit.adjustments);
+  graph_.order(serves_nodes(unit) ? *nodes_.api_is_ready : *nodes_.nodes_are_done, adjusting);
+  graph_.order(adjusting, delivery_.may_start(name_, unit.component));
+}
+
 void ClusterDelivery::add_groundwork(const Unit& unit) {
-  const Resource& start = delivery_.may_start(name_, unit.component);
   add_secrets(unit);
-  if (!unit.adjustments.empty()) {
-    const auto& adjusting =
-        graph_.add<delivery::Adjustments>(target_, unit.component, unit.adjustments);
-    graph_.order(serves_nodes(unit) ? *nodes_.api_is_ready : *nodes_.nodes_are_done, adjusting);
-    graph_.order(adjusting, start);
-  }
+  add_adjustments(unit);
   if (!platform_.openbao || unit.name != "external-secrets-config") return;
   const auto is_kv1 = [&] {
     try {
@@ -239,6 +244,19 @@ void ClusterDelivery::add_handover(const gitops::Handover& handover) {
        .awaits = "the token of the hub's ServiceAccount"});
   graph_.order(*nodes_.api_is_ready, credentials);
   graph_.order(credentials, root);
+}
+
+void ClusterDelivery::add_moves() {
+  for (const auto& [unit, root] : delivery_.moves_[name_]) {
+    want(delivery::Hold::kind, unit);
+    const Resource& hold = graph_.add<delivery::Hold>(context_.state, root, unit, true);
+    if (delivery_.push_ != nullptr) graph_.order(hold, *delivery_.push_);
+    // An engine that loses the whole cluster lets go of all of it at once.
+    const auto link = delivery_.links_[name_].find(root.host().name());
+    if (link == delivery_.links_[name_].end()) continue;
+    graph_.order(delivery_.push_ != nullptr ? *delivery_.push_ : hold,
+                 graph_.add<delivery::UnitDetachment>(context_.state, root, unit, *link->second));
+  }
 }
 
 const engine::Resource& ClusterDelivery::synced(const Unit& unit) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -6,6 +8,7 @@
 #include "resources/kube/handover.hpp"
 #include "resources/kube/release.hpp"
 #include "resources/kube/sync.hpp"
+#include "resources/kube/unit_move.hpp"
 
 namespace slipway::compose {
 
@@ -36,9 +39,11 @@ void Leftovers::add(const engine::Address& address, const Value& record) {
   const bool is_gone = is_one_of(host, going_) || !delivery_.workspace_.has_state(host);
   const bool is_unit =
       is_one_of(address.kind, {delivery::Release::kind, delivery::Sync::record_kind});
-  // Someone else delivers it from now on.
+  // Someone else delivers it from now on, or it stays with nobody doing so.
   const bool has_moved = is_unit && (added_ == nullptr ||
-                                     delivery_.platform(name_).find_unit(address.name) != nullptr);
+                                     delivery_.platform(name_).find_unit(address.name) != nullptr ||
+                                     std::ranges::count(delivery_.platform(name_).staying,
+                                                        address.name, &gitops::Unit::name) > 0);
   const engine::Resource* step = nullptr;
   if (is_gone || has_moved) {
     if (added_ == nullptr) return;
@@ -47,6 +52,13 @@ void Leftovers::add(const engine::Address& address, const Value& record) {
       if (!delivery_.options_.waits) return;
       step = prunes_.emplace_back(
           &graph_.add<delivery::Prune>(state_, name_, address.name, *links.at(host)));
+    }
+  } else if (address.kind == delivery::Hold::kind) {
+    for (const delivery::LiveRoot& root : delivery_.roots_of(name_)) {
+      if (root.host().name() != host || !delivery_.links_[name_].contains(host)) continue;
+      // A hub that is down could not be asked whether the move is still due.
+      if (!root.host().can_be_surveyed()) return;
+      step = &graph_.add<delivery::Hold>(state_, root, address.name, false);
     }
   } else if (address.kind == delivery::Handover::kind) {
     step = detachments_.emplace_back(

@@ -21,6 +21,8 @@ class ClusterDelivery {
   void add_secrets(const gitops::Unit& unit);
   void add_release(const gitops::Unit& unit);
   void add_handover(const gitops::Handover& handover);
+  void add_adjustments(const gitops::Unit& unit);
+  void add_moves();
   void add_pre_pull();
   void add_buckets();
   /// After which what needs the unit may start. Waits are added only when asked for.

@@ -6,6 +6,7 @@
 #include "catalog/catalog.hpp"
 #include "fleet/component_resolve.hpp"
 #include "fleet/versions.hpp"
+#include "gitops/declared.hpp"
 
 namespace slipway::compose {
 namespace {
@@ -71,7 +72,7 @@ class Updater {
       reason = stated_in_file;
     } else if (applied != runs_.charts.end() && applied->second != component.version) {
       reason = not_yet_applied;
-    } else if (known.storage && (to->major != from->major || to->minor > from->minor + 1)) {
+    } else if (known.storage && gitops::skips_a_minor(*from, *to)) {
       reason = fmt::format("it holds data and must not skip a minor: state a {}.{} `version` first",
                            from->major, from->minor + 1);
     }

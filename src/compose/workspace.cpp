@@ -1,5 +1,6 @@
 #include "compose/workspace.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -7,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "compose/state_access.hpp"
+#include "compose/staying.hpp"
 #include "fleet/dotenv.hpp"
 #include "fleet/load.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
@@ -53,6 +55,12 @@ void Workspace::fill_lock_from_state() {
   fleet::LoadOptions options{.environment = runtime_.environment, .lock = fleet_.lock};
   bool is_out_of_step = false;
   for (const fleet::Cluster& spec : fleet_.clusters) {
+    const Value& kept = options.kept[spec.name] = kept_in(cluster(spec.name).state());
+    const auto has_left = [&](const Value::Entry& it) {
+      return spec.find_component(it.key) == nullptr;
+    };
+    is_out_of_step =
+        is_out_of_step || !spec.staying.empty() || std::ranges::any_of(kept.entries(), has_left);
     const Value stored = cluster(spec.name).state().get({"runs"});
     if (stored.is_null()) continue;
     const fleet::ClusterLock& runs = options.running[spec.name] = fleet::cluster_lock_from(stored);

@@ -127,6 +127,8 @@ struct Cluster {
   std::string hub;
   /// Sorted by name.
   std::vector<Component> components;
+  /// Those that have left the file and still run: see staying.hpp.
+  std::vector<Component> staying;
 
   /// Set exactly when a pool is autoscaled or `managed_by` is set.
   std::optional<Autoscaler> autoscaler;

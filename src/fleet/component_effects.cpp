@@ -1,6 +1,7 @@
 // What components need of nodes. It goes in before the user's own settings, which therefore win.
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -9,6 +10,7 @@
 #include "catalog/catalog.hpp"
 #include "catalog/pattern.hpp"
 #include "fleet/component_steps.hpp"
+#include "fleet/staying.hpp"
 
 namespace slipway::fleet {
 namespace {
@@ -98,6 +100,8 @@ void label_pool(Cluster& cluster, const std::string& name) {
 
 void apply_node_effects(const Fleet& fleet, Cluster& cluster) {
   for (Node& node : cluster.nodes) name_ceph_disks(fleet, node);
+  // Each that stays keeps its place in the order too, so that no node's settings change.
+  std::vector<Component> in_file = std::exchange(cluster.components, running_components(cluster));
   // Backwards, as each puts its patch first.
   for (std::size_t i = cluster.components.size(); i-- > 0;) {
     const Component& component = cluster.components[i];
@@ -105,6 +109,7 @@ void apply_node_effects(const Fleet& fleet, Cluster& cluster) {
     const catalog::Entry* entry = entry_of(component);
     if (entry != nullptr && !entry->nodes.is_null()) apply_component(fleet, cluster, component);
   }
+  cluster.components = std::move(in_file);
 }
 
 Value machine_disk_facts(const Machine& machine) {

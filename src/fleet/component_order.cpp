@@ -157,6 +157,12 @@ class Ordering {
     }
 
     const bool is_storage = capability == "default-storage-class";
+    // One that stays holds the place of k3s's own.
+    if (is_storage && cluster_.distribution == Distribution::k3s &&
+        std::ranges::any_of(cluster_.staying,
+                            [](const Component& it) { return it.settings["default"].is_true(); })) {
+      return nullptr;
+    }
     // Storage components that name no default are reported as that.
     if (is_storage && find_provider(cluster_, "storage-class") != nullptr &&
         std::ranges::count_if(components_, [](const ResolvedComponent& other) {

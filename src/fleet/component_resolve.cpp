@@ -9,6 +9,7 @@
 #include "catalog/pattern.hpp"
 #include "fleet/component_steps.hpp"
 #include "fleet/scaling.hpp"
+#include "fleet/staying.hpp"
 
 namespace slipway::fleet {
 namespace {
@@ -79,13 +80,15 @@ std::vector<ResolvedComponent> resolve_all(const Fleet& fleet, const Cluster& cl
 
 }  // namespace
 
-void resolve_components(Fleet& fleet, Problems& problems) {
+void resolve_components(Fleet& fleet, const std::map<std::string, Value>& kept,
+                        Problems& problems) {
   for (Cluster& cluster : fleet.clusters) {
     const auto locked = fleet.lock.clusters.find(cluster.name);
     const ClusterLock lock = locked == fleet.lock.clusters.end() ? ClusterLock() : locked->second;
     turn_on_engine(cluster);
     resolve_scaling(cluster, problems);
     for (Component& component : cluster.components) fill_defaults(lock, component, problems);
+    if (kept.contains(cluster.name)) find_staying(cluster, kept.at(cluster.name));
     apply_node_effects(fleet, cluster);
     check_components(cluster, resolve_all(fleet, cluster, problems), problems);
   }
@@ -97,6 +100,11 @@ std::vector<ResolvedComponent> resolved_components(const Fleet& fleet, const Clu
   std::vector<ResolvedComponent> all = resolve_all(fleet, cluster, problems);
   problems.throw_if_any();
   return all;
+}
+
+std::vector<ResolvedComponent> resolved_unchecked(const Fleet& fleet, const Cluster& cluster) {
+  Problems ignored(fleet.source);
+  return resolve_all(fleet, cluster, ignored);
 }
 
 const catalog::Entry* entry_of(const Component& component) {

@@ -2,6 +2,7 @@
 
 // Components against the catalogue.
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +17,9 @@ struct Entry;
 namespace slipway::fleet {
 
 /// The loader's last step. Turns on each cluster's engine, fills in versions and namespaces,
-/// applies what components need of nodes, and reports every mistake.
-void resolve_components(Fleet& fleet, Problems& problems);
+/// applies what components need of nodes, and reports every mistake. `kept` is by cluster, for
+/// find_staying().
+void resolve_components(Fleet& fleet, const std::map<std::string, Value>& kept, Problems& problems);
 
 /// The Service behind one item of `expose`.
 struct ServiceTarget {
@@ -57,6 +59,8 @@ struct ResolvedComponent {
 /// Of a loaded fleet: each after those that it depends on, bootstrap ones first. Reserved names are
 /// left out. Throws InputError if a folder that the fleet names has gone bad since loading.
 std::vector<ResolvedComponent> resolved_components(const Fleet& fleet, const Cluster& cluster);
+/// The same for a cluster with running_components(), whose mistakes are not the file's.
+std::vector<ResolvedComponent> resolved_unchecked(const Fleet& fleet, const Cluster& cluster);
 
 /// Null for the user's own component, and for a reserved or unknown name.
 const catalog::Entry* entry_of(const Component& component);

@@ -15,6 +15,7 @@
 #include "fleet/layers.hpp"
 #include "fleet/read.hpp"
 #include "fleet/schema.hpp"
+#include "fleet/staying.hpp"
 
 namespace slipway::fleet {
 namespace {
@@ -96,6 +97,16 @@ void read_clusters(const Field& file, const Context& context, const LoadOptions&
   }
 }
 
+std::map<std::string, Value> kept_by_cluster(const Fleet& fleet, const LoadOptions& options) {
+  std::map<std::string, Value> kept = options.kept;
+  for (const Cluster& cluster : fleet.clusters) {
+    const auto locked = fleet.lock.clusters.find(cluster.name);
+    if (locked == fleet.lock.clusters.end() || !has_any_engine(cluster)) continue;
+    kept.emplace(cluster.name, kept_components(locked->second));
+  }
+  return kept;
+}
+
 /// `earlier` holds what was wrong with the files beside this one.
 Fleet build(std::string_view text, const std::string& path, const LoadOptions& options,
             const std::vector<Diagnostic>& earlier) {
@@ -120,7 +131,7 @@ Fleet build(std::string_view text, const std::string& path, const LoadOptions& o
   check_address_supply(fleet, problems);
   assign_load_balancers(fleet, problems);
   check_fleet(fleet, problems);
-  resolve_components(fleet, problems);
+  resolve_components(fleet, kept_by_cluster(fleet, options), problems);
   check_cluster_api(fleet, problems);
   problems.throw_if_any();
   return fleet;

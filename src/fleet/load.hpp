@@ -23,6 +23,8 @@ struct LoadOptions {
   std::optional<Lock> lock = {};
   /// What clusters already run, by name. It fills whatever the file and the lock leave open.
   std::map<std::string, ClusterLock> running = {};
+  /// By cluster, kept_components() as its state has them. For any other cluster the lock tells.
+  std::map<std::string, Value> kept = {};
 };
 
 /// Reads the file, with the fleet.lock and .env beside it and the non-secret files that it names.

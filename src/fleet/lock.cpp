@@ -6,6 +6,7 @@
 #include "fleet/address_plan.hpp"
 #include "fleet/context.hpp"
 #include "fleet/formats.hpp"
+#include "fleet/staying.hpp"
 #include "fleet/versions.hpp"
 
 namespace slipway::fleet {
@@ -117,6 +118,10 @@ ClusterLock entry_for(const Cluster& cluster) {
       if (!expose.address) continue;
       entry.load_balancers[load_balancer_key(component, expose)] = *expose.address;
     }
+  }
+  // Machines that Cluster API makes are in the tree, so `render` must know what stays.
+  for (const Component& component : cluster.staying) {
+    if (has_any_engine(cluster)) entry.charts[component.name] = component.version;
   }
   return entry;
 }

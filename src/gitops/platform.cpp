@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
 #include "fleet/component_resolve.hpp"
+#include "fleet/staying.hpp"
 #include "gitops/cluster_api.hpp"
 #include "gitops/engines.hpp"
 #include "gitops/objects.hpp"
@@ -83,6 +84,26 @@ OpenBaoAccess openbao_access(const fleet::Fleet& fleet, const Platform& platform
   return {.read_paths = {paths.begin(), paths.end()}, .kv1_adjustment = adjustment};
 }
 
+void add_role(Platform& platform, const fleet::ResolvedComponent& resolved) {
+  if (const Value& privileges = resolved.definition["proxmoxRole"]; !privileges.empty()) {
+    platform.proxmox_roles.push_back({resolved.name(), privileges.to_strings()});
+  }
+}
+
+/// Resolved among the file's own components, since those decide how its secrets travel.
+void add_staying(Platform& platform, const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
+  fleet::Cluster running = cluster;
+  running.components = running_components(cluster);
+  const std::vector<fleet::ResolvedComponent> components = resolved_unchecked(fleet, running);
+  for (const fleet::ResolvedComponent& resolved : components) {
+    if (cluster.find_component(resolved.name()) == nullptr) add_role(platform, resolved);
+  }
+  platform.staying = units_of(fleet, running, components);
+  std::erase_if(platform.staying, [&](const Unit& unit) {
+    return !unit.keep || cluster.find_component(unit.component) != nullptr;
+  });
+}
+
 }  // namespace
 
 const Unit* Platform::find_unit(std::string_view name) const {
@@ -111,15 +132,13 @@ Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
   if (reads_openbao(fleet, cluster)) platform.openbao = openbao_access(fleet, platform);
 
   for (const fleet::ResolvedComponent& resolved : components) {
-    if (const Value& privileges = resolved.definition["proxmoxRole"]; !privileges.empty()) {
-      platform.proxmox_roles.push_back({resolved.name(), privileges.to_strings()});
-    }
+    add_role(platform, resolved);
     if (resolved.component->to) platform.buckets.push_back(*resolved.component->to);
     for (const Value& check : resolved.definition["checks"].items()) {
       if (check.contains("warning")) platform.warnings.push_back(check["warning"].text());
     }
   }
-
+  if (!cluster.staying.empty()) add_staying(platform, fleet, cluster);
   return platform;
 }
 

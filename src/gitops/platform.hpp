@@ -71,6 +71,8 @@ struct Platform {
   std::string cluster;
   /// Each after those it depends on, and `bootstrap` ones first.
   std::vector<Unit> units;
+  /// Of components that have left the file and still run, in the same order. Nobody delivers them.
+  std::vector<Unit> staying;
   /// To the cluster's own engine, then to its hub's. Empty when slipway delivers everything.
   std::vector<Handover> handovers;
   std::vector<ProxmoxRole> proxmox_roles;

@@ -8,9 +8,11 @@
 //   generated/<cluster>/<unit>/   a unit's objects
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "fleet/model.hpp"
 
 namespace slipway::gitops {
@@ -34,7 +36,9 @@ struct FileChange {
   bool operator==(const FileChange&) const = default;
 };
 
-/// What write_tree() would do, sorted by path. Only a file whose first line says that slipway
+/// The fleet's generated files as they are on disk.
+Tree read_tree(const fleet::Fleet& fleet);
+/// What write_tree() would do, sorted by path. Only a file whose first line says that this fleet
 /// generated it is ever updated or removed; any other file in the way throws Error.
 std::vector<FileChange> compare_tree(const fleet::Fleet& fleet, const Tree& tree);
 /// Returns what it did.
@@ -42,6 +46,9 @@ std::vector<FileChange> write_tree(const fleet::Fleet& fleet, const Tree& tree);
 
 /// Whether render() made this text for this fleet, as for a file found in a commit.
 bool is_generated(const fleet::Fleet& fleet, std::string_view text);
+/// The refusal to overwrite the file at `place`, if render() made it for another fleet.
+std::optional<Error> why_another_fleets(const fleet::Fleet& fleet, const std::string& place,
+                                        std::string_view text);
 
 std::string to_string(FileChange::Action action);
 

@@ -15,7 +15,10 @@ TEST(Catalogue, RemovingStorageNeedsTheClustersName) {
   ASSERT_FALSE(live(world, pool).is_null());
 
   world.edit("path: /export", "path: /export, namespace: elsewhere");
-  EXPECT_TRUE(apply_with(world).is(2, {"--allow-data-loss a"}));
+  EXPECT_TRUE(apply_with(world, {"--allow-data-loss", "a"})
+                  .is(1, {"cannot move from the namespace nfs-storage to elsewhere"}));
+  world.edit("namespace: elsewhere", "version: 4.0.17");
+  EXPECT_TRUE(apply_with(world).is(1, {"cannot go back from 4.0.18 to 4.0.17"}));
   world.rewrite(one_node_fleet("components: {}"));
   EXPECT_TRUE(apply_with(world).is(2, {"LOSES DATA", "--allow-data-loss a"}));
   EXPECT_FALSE(live(world, storage).is_null());

@@ -14,6 +14,8 @@
 
 {{- define "lab.metadata" }}
   {{- $metadata := dict "name" .name "labels" (dict "app.kubernetes.io/instance" .root.Release.Name) }}
+  {{- $chart := printf "%s-%s" .root.Chart.Name (replace "+" "_" .root.Chart.Version) }}
+  {{- $_ := set $metadata.labels "helm.sh/chart" $chart }}
   {{- if ne .item.namespace "none" }}
     {{- $_ := set $metadata "namespace" (.item.namespace | default .root.Release.Namespace) }}
   {{- end }}

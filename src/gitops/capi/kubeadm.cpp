@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "base/yaml.hpp"
-#include "fleet/component_resolve.hpp"
+#include "fleet/staying.hpp"
 #include "gitops/capi/data.hpp"
 #include "gitops/capi/objects.hpp"
 
@@ -123,8 +123,8 @@ Value kubeadm_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster, c
        {"ntp", Value::strings(network.ntp)},
        {"labels", join(labels, ",")},
        {"taints", registered_taints(cluster, group.pool)},
-       {"kubeProxy", find_catalog_component(cluster, "cilium") == nullptr},
-       {"cloudController", find_catalog_component(cluster, "proxmox-ccm") != nullptr},
+       {"kubeProxy", !runs_component(cluster, "cilium")},
+       {"cloudController", runs_component(cluster, "proxmox-ccm")},
        {"sshKeys", cluster.cloud_init.ssh_keys.empty() ? Value() : ssh_keys_secret(cluster)}});
   facts.set("kubeVip", to_yaml(from_pattern("kubeadm", "kubeVip", facts)));
   Value config = from_pattern("kubeadm", "config", facts);

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "fleet/cluster_api.hpp"
-#include "fleet/component_resolve.hpp"
+#include "fleet/staying.hpp"
 #include "gitops/capi/data.hpp"
 #include "gitops/capi/kubeadm.hpp"
 
@@ -29,7 +29,7 @@ Value cluster_facts(const fleet::Cluster& cluster) {
                      {"kubeadm", !cluster.managed_by.empty()},
                      {"version", cluster.kubernetes.str()},
                      {"credentials", credentials_secret(cluster)},
-                     {"kubeProxy", find_catalog_component(cluster, "cilium") == nullptr},
+                     {"kubeProxy", !runs_component(cluster, "cilium")},
                      {"network", Value::map({{"endpoint", network.endpoint},
                                              {"addresses", addresses},
                                              {"prefix", network.subnet.prefix},

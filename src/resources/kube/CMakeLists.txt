@@ -1,2 +1,2 @@
 slipway_library(resources_kube PUBLIC clients_git clients_helm clients_kube engine gitops
-                secrets state)
+                resources_stake secrets state)

@@ -5,20 +5,13 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "resources/kube/live_root.hpp"
 #include "resources/kube/objects.hpp"
 
 namespace slipway::delivery {
 namespace {
 
 using engine::Action;
-
-/// Of an Application, a GitRepository or a Kustomization.
-Value place_read_by(const Value& object) {
-  const Value& spec = object["spec"];
-  const Value& source = spec["source"];
-  return Value::list({source["repoURL"], source["targetRevision"], source["path"], spec["url"],
-                      spec["ref"], spec["secretRef"], spec["path"]});
-}
 
 const std::string& name_of(const Value& object) { return object["metadata"]["name"].text(); }
 
@@ -54,6 +47,13 @@ engine::Observation Handover::observe() {
           fmt::format("cluster {} has a {} that slipway did not make", target_.name(),
                       title_of(object)),
           "delete it, without what it has installed, or rename the cluster");
+    }
+    if (live && !target_.why_unseen().empty()) {
+      diff_.refusals.emplace_back(
+          fmt::format(
+              "the root of cluster {} is to move, and the plan could not see what that prunes",
+              platform_.cluster),
+          "run the command again");
     }
     is_new = is_new || !live;
     stale_.push_back(object);
@@ -112,21 +112,7 @@ engine::Outcome Detachment::act(const engine::ReportTransfer& /*report*/) {
     return engine::Done{"detached"};
   }
   ledger_.fence();
-  kube::Client& kube = target_.kube();
-  for (const Value& object : next) {
-    // With its finalizers, the engine would uninstall, or wait for a cluster that has gone.
-    Value changes;
-    changes.at("metadata").set("finalizers", nullptr);
-    if (is_flux && object["kind"].text() != "ExternalSecret")
-      changes.at("spec").set("suspend", true);
-    const std::string path = kube.path_of(object).value();
-    try {
-      kube.patch(path, changes);
-    } catch (const kube::StatusError& error) {
-      if (error.status() != 404) throw;
-    }
-    kube.remove(path, object["metadata"]["uid"].text());
-  }
+  for (const Value& object : next) orphan(target_.kube(), object);
   return engine::Waiting{"its objects to be deleted", title_of(next.front()), 5min};
 }
 

@@ -5,6 +5,7 @@
 //   component.<unit>   a release    the same, and digest, needs, hooks, preDelete
 //   handover.<host>    a root       engine, root, namespace, pending
 //   sync.<unit>        the digest of what was last seen ready, and the engine's object for it
+//   hold.<unit>        the host whose engine must leave the unit alone, as it moves to another
 //   images.prePull     by Node uid, the images that it has pulled
 #pragma once
 

@@ -55,6 +55,11 @@ void patch(kube::Client& kube, const Value& object, const Value& changes) {
   kube.patch(*path, changes);
 }
 
+bool is_custom_resource(const Value& object) {
+  const std::string& version = object["apiVersion"].text();
+  return contains(version, ".") && !contains(version, ".k8s.io/");
+}
+
 bool is_lasting(const Value& object) {
   const Value& annotations = object["metadata"]["annotations"];
   return !is_one_of(object["kind"].text(), {"Job", "Pod"}) &&

@@ -28,6 +28,8 @@ std::optional<Value> look_up_metadata(kube::Client& kube, const Value& object);
 /// A JSON merge patch to that object.
 void patch(kube::Client& kube, const Value& object, const Value& changes);
 
+/// Of a kind that a CRD brings.
+bool is_custom_resource(const Value& object);
 /// Not a Job, a Pod or a hook, which may be cleaned up once they have run.
 bool is_lasting(const Value& object);
 /// Whether `live` has all that `wanted` states. The server adds fields of its own.

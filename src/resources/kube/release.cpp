@@ -21,11 +21,6 @@ const std::string& hook_phases(const Value& object) {
   return object["metadata"]["annotations"]["helm.sh/hook"].text();
 }
 
-bool is_custom(const Value& object) {
-  const std::string& version = object["apiVersion"].text();
-  return contains(version, ".") && !contains(version, ".k8s.io/");
-}
-
 /// Pods need their accounts and settings, and a webhook must not come before its own server.
 int rank_of(const Value& object) {
   const std::string& kind = object["kind"].text();
@@ -34,14 +29,14 @@ int rank_of(const Value& object) {
                        "Pod"})) {
     return 1;
   }
-  return is_custom(object) ? 2 : 0;
+  return is_custom_resource(object) ? 2 : 0;
 }
 
 /// A custom resource is taken to, so that its reference is the same before its CRD exists.
 bool may_have_namespace(const Target& target, const Value& object) {
   if (object["kind"].text() == "Namespace") return false;
   const auto path =
-      target.exists() && !is_custom(object) ? target.kube().path_of(object) : std::nullopt;
+      target.exists() && !is_custom_resource(object) ? target.kube().path_of(object) : std::nullopt;
   return !path || contains(*path, "/namespaces/");
 }
 
@@ -178,7 +173,8 @@ void Release::prepare(const Value& record, const std::vector<std::string>& missi
     if (is_never_deleted(object)) continue;
     change.fields.push_back("- " + title_of(object));
     // A storage component keeps its pools and clusters as custom resources.
-    if (unit.storage && is_custom(object)) change.disruption = engine::Disruption::data_loss;
+    if (unit.storage && is_custom_resource(object))
+      change.disruption = engine::Disruption::data_loss;
   }
   if (unit.storage && is_upgrade && record["namespace"].text() != unit.namespace_name) {
     change.disruption = engine::Disruption::data_loss;

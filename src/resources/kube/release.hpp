@@ -36,6 +36,11 @@ class Release final : public InCluster {
 
   engine::Observation observe() override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
+  /// Its objects, for one that an engine installs. If there are none, diff() says why.
+  [[nodiscard]] std::optional<std::vector<Value>> preview() {
+    is_planning_ = true;
+    return render();
+  }
 
  private:
   [[nodiscard]] bool is_left_to_engine(const Value& record) const;

@@ -7,6 +7,7 @@
 
 #include "base/masking.hpp"
 #include "base/text.hpp"
+#include "base/yaml.hpp"
 #include "fleet/component_resolve.hpp"
 
 namespace slipway::delivery {
@@ -74,7 +75,7 @@ std::string RemoteTree::repository_path(const std::string& path) const {
   return gitops::repository_path(fleet_, path);
 }
 
-gitops::Tree RemoteTree::tree_at(const std::optional<std::string>& commit) const {
+gitops::Tree RemoteTree::files_at(const std::optional<std::string>& commit) const {
   gitops::Tree tree;
   if (!commit) return tree;
   const std::size_t start = repository_path("").size();
@@ -85,10 +86,15 @@ gitops::Tree RemoteTree::tree_at(const std::optional<std::string>& commit) const
   };
   for (auto& [path, text] : repository_.files(
            *commit, {repository_path("generated"), repository_path("clusters")}, could_be_ours)) {
-    if (gitops::is_generated(fleet_, text))
-      tree[path.substr(start)] = replace_all(text, "\r\n", "\n");
+    tree[path.substr(start)] = replace_all(text, "\r\n", "\n");
   }
   return tree;
+}
+
+gitops::Tree RemoteTree::ours_in(gitops::Tree files) const {
+  std::erase_if(files,
+                [&](const auto& file) { return !gitops::is_generated(fleet_, file.second); });
+  return files;
 }
 
 RemoteTree::Differences RemoteTree::differences(const gitops::Tree& theirs) const {
@@ -111,8 +117,12 @@ RemoteTree::Differences RemoteTree::differences(const gitops::Tree& theirs) cons
 
 engine::Diff RemoteTree::examine(const std::vector<std::string>& clusters, Unpushed policy) {
   const std::lock_guard lock(mutex_);
-  // This throws now, and not after the plan is approved, if a file of the user's is in the way.
-  gitops::compare_tree(fleet_, tree_);
+  try {
+    gitops::compare_tree(fleet_, tree_);
+  } catch (const Error& error) {
+    // Someone else's file is in the way, which must be known before the plan is approved.
+    return {.refusals = {error}};
+  }
   std::map<std::string, std::vector<std::string>> by_revision;
   for (const std::string& name : clusters) {
     by_revision[fleet_.find_cluster(name)->revision].push_back(name);
@@ -128,7 +138,15 @@ engine::Diff RemoteTree::examine_revision(const std::string& revision,
                                           const std::vector<std::string>& clusters,
                                           Unpushed policy) {
   const auto commit = repository_.fetch(revision);
-  const Differences found = differences(tree_at(commit));
+  const gitops::Tree files = files_at(commit);
+  for (const auto& [path, text] : files) {
+    if (!tree_.contains(path)) continue;
+    const std::string place = fmt::format("{} on {}", repository_path(path), revision);
+    if (const auto obstacle = gitops::why_another_fleets(fleet_, place, text)) {
+      return {.refusals = {*obstacle}};
+    }
+  }
+  const Differences found = differences(by_revision_[revision] = ours_in(files));
   std::vector<std::string> stale;
   std::ranges::copy_if(clusters, std::back_inserter(stale),
                        [&](const std::string& name) { return found.contains(name); });
@@ -149,18 +167,15 @@ engine::Diff RemoteTree::examine_revision(const std::string& revision,
             : "run `slipway apply --push`, or run `slipway render`, commit and push");
     return diff;
   }
-  if (policy != Unpushed::push) {
-    for (const std::string& name : stale) {
-      diff.changes.push_back(change_for(name, revision, found.at(name)));
-    }
-    return diff;
-  }
-  if (const auto obstacle = obstacle_to_pushing(revision, commit)) {
+  if (policy != Unpushed::push && stale.empty()) return diff;
+  if (const auto obstacle =
+          policy == Unpushed::push ? obstacle_to_pushing(revision, commit) : std::nullopt) {
     if (!stale.empty()) diff.refusals.push_back(*obstacle);
     return diff;
   }
   // The tree is the whole fleet's, so the plan shows what reaches clusters that -c left out too.
   for (const auto& [name, units] : found) diff.changes.push_back(change_for(name, revision, units));
+  if (policy != Unpushed::push) return diff;
   if (diff.changes.empty() && !has_lock(commit)) {
     diff.changes.push_back({{"", "gitops", revision}, Action::update, "a push changes fleet.lock"});
   }
@@ -171,6 +186,47 @@ engine::Diff RemoteTree::examine_revision(const std::string& revision,
                                         revision));
   }
   return diff;
+}
+
+gitops::Tree RemoteTree::held_at(const std::string& revision) {
+  const std::lock_guard lock(mutex_);
+  return by_revision_.at(revision);
+}
+
+std::vector<std::string> RemoteTree::units_reached(const std::string& revision,
+                                                   const std::string& cluster) {
+  Differences found = differences(held_at(revision));
+  std::vector<std::string> units;
+  for (const auto& [unit, action] : found[cluster]) units.push_back(unit);
+  return units;
+}
+
+std::optional<std::vector<Value>> RemoteTree::manifests_in(const std::string& revision,
+                                                           const std::string& folder) {
+  const std::lock_guard lock(mutex_);
+  auto commit = repository_.fetch(revision);
+  if (!obstacle_to_pushing(revision, commit) && repository_.commits_since(commit) > 0) {
+    commit = "HEAD";
+  }
+  if (!commit) return std::nullopt;
+  bool exists = false;
+  const auto is_manifest = [&](const std::string& path) {
+    exists = true;
+    return path.ends_with(".yaml") || path.ends_with(".yml") || path.ends_with(".json");
+  };
+  std::vector<Value> objects;
+  for (const auto& [path, text] : repository_.files(*commit, {folder}, is_manifest)) {
+    try {
+      for (const Value& object : parse_yaml_documents(text, {.as_kubernetes = true})) {
+        objects.push_back(object);
+        objects.insert(objects.end(), object["items"].items().begin(),
+                       object["items"].items().end());
+      }
+    } catch (const InputError&) {
+      // An engine gets no object from it either.
+    }
+  }
+  return exists ? std::optional(objects) : std::nullopt;
 }
 
 std::optional<Error> RemoteTree::obstacle_to_pushing(

@@ -28,6 +28,17 @@ class RemoteTree {
   /// A warning if an engine, with only the fleet's credentials, would not get in.
   engine::Diff check_engine_access();
 
+  [[nodiscard]] const gitops::Tree& rendered() const { return tree_; }
+  // These two are for a revision that has been examined.
+  /// The fleet's files there.
+  gitops::Tree held_at(const std::string& revision);
+  /// The units whose files a push to it would alter.
+  std::vector<std::string> units_reached(const std::string& revision, const std::string& cluster);
+  /// The manifests under a folder of the repository, as they will be once this clone's commits are
+  /// pushed. nullopt if it will not exist.
+  std::optional<std::vector<Value>> manifests_in(const std::string& revision,
+                                                 const std::string& folder);
+
   /// Commits the tree and fleet.lock, which must be on disk, and pushes.
   void push();
   [[nodiscard]] bool has_pushed() const { return has_pushed_; }
@@ -39,8 +50,13 @@ class RemoteTree {
   using Differences = std::map<std::string, std::map<std::string, engine::Action>>;
 
   [[nodiscard]] std::string repository_path(const std::string& path) const;
-  /// slipway's own files, by path under `gitops.dir`.
-  [[nodiscard]] gitops::Tree tree_at(const std::optional<std::string>& commit) const;
+  /// Whatever is where slipway's files go, by path under `gitops.dir`.
+  [[nodiscard]] gitops::Tree files_at(const std::optional<std::string>& commit) const;
+  /// Those of them that are this fleet's.
+  [[nodiscard]] gitops::Tree ours_in(gitops::Tree files) const;
+  [[nodiscard]] gitops::Tree tree_at(const std::optional<std::string>& commit) const {
+    return ours_in(files_at(commit));
+  }
   [[nodiscard]] Differences differences(const gitops::Tree& theirs) const;
   [[nodiscard]] std::optional<Error> obstacle_to_pushing(
       const std::string& revision, const std::optional<std::string>& commit) const;
@@ -55,6 +71,7 @@ class RemoteTree {
   gitops::Tree tree_;
   std::mutex mutex_;
   git::Repository repository_;
+  std::map<std::string, gitops::Tree> by_revision_;
   std::map<std::string, Differences> by_commit_;
   std::atomic<bool> has_pushed_ = false;
 };
