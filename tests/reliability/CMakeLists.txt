@@ -1,4 +1,4 @@
-slipway_test(reliability test_harness)
+slipway_test(reliability autoscaler_service lab_scaler test_platform)
 # See file_writes.cpp and pem_cache.cpp.
 target_link_options(reliability_test PRIVATE LINKER:--wrap=rename,--wrap=fsync
                     LINKER:--wrap=PEM_read_bio_PrivateKey,--wrap=PEM_read_bio_X509)

@@ -11,13 +11,10 @@
 #include "base/files.hpp"
 
 namespace slipway::test {
-namespace {
 
 int failures_so_far() {
   return testing::UnitTest::GetInstance()->current_test_info()->result()->total_part_count();
 }
-
-}  // namespace
 
 bool in_branch(const std::string& folder, const std::function<void()>& work) {
   namespace fs = std::filesystem;

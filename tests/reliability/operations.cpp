@@ -46,14 +46,71 @@ std::vector<Operation> operations_of(const std::string& name, const std::string&
           {name + "Destroy", usual, usual, {"destroy", "--all"}}};
 }
 
+/// In each, one component changes and loses an object, one goes, and one comes that needs a token.
+std::vector<Operation> component_operations() {
+  const auto fleet = [](const std::string& keys, const std::string& engine) {
+    return FleetParts{
+        .cluster = keys,
+        .control_plane = "count: 1",
+        .workers = "",
+        .lines =
+            engine.empty()
+                ? ""
+                : "gitops: {repo: 'https://git.example.net/me/site.git', engine: " + engine + "}\n"}
+        .text();
+  };
+  const std::string before = "components: {shop: {manifests: old}, metrics-server: {}}";
+  const std::string after = "components: {shop: {manifests: new}, proxmox-csi: {}}";
+  std::vector<Operation> all = {
+      {"ComponentsChange", fleet(before, ""), fleet(after, "")},
+      {"ArgoCdChange", fleet(before, "argocd"), fleet(after, "argocd")},
+      {"FluxTakesOver", fleet("engine: none, " + before, "flux"), fleet(after, "flux")}};
+  for (Operation& operation : all)
+    operation.files = {{"old/all.yaml", deployment_named("till")},
+                       {"new/all.yaml", deployment_named("web")}};
+  return all;
+}
+
+std::vector<Operation> autoscaling_operations() {
+  const auto fleet = [](const std::string& cluster, const std::string& pool) {
+    return FleetParts{cluster + "autoscaler: {image: 'registry.example.net/slipway:1'}", "count: 1",
+                      "w: {" + pool + "}"}
+        .text();
+  };
+  const std::string k3s = "distribution: k3s, template: 9000, ";
+  const std::string scaled = "autoscale: {min: 1, max: 2}";
+  return {{"AutoscaleInsteadOfCount", fleet("", "count: 1"), fleet("", scaled)},
+          {"AutoscaleRollOnK3s", fleet(k3s, scaled), fleet(k3s, scaled + ", cores: 3")},
+          {"AutoscaleDestroy", fleet("", scaled), fleet("", scaled), {"destroy", "--all"}}};
+}
+
 }  // namespace
+
+std::string deployment_named(const std::string& name) {
+  return fmt::format(R"(apiVersion: apps/v1
+kind: Deployment
+metadata: {{name: {0}}}
+spec:
+  selector: {{matchLabels: {{app: {0}}}}}
+  template:
+    metadata: {{labels: {{app: {0}}}}}
+    spec: {{containers: [{{name: main, image: example.net/{0}}}]}}
+)",
+                     name);
+}
 
 Operation Operation::with_shared_state() const {
   return {name + "WithSharedState", before.empty() ? "" : before + shared_state,
-          after + shared_state, command};
+          after + shared_state, command, files};
 }
 
 bool Operation::has_shared_state() const { return contains(after, shared_state); }
+
+bool Operation::has_autoscaler() const { return contains(after, "autoscaler:"); }
+
+bool Operation::has_components() const {
+  return has_autoscaler() || contains(after, "components:");
+}
 
 std::vector<Operation> operations() {
   const std::string talos = "talos: {version: v1.12.6}, kubernetes: v1.34.3";
@@ -81,6 +138,8 @@ std::vector<Operation> operations() {
           .text();
   all.push_back({"SiteCreate", "", with_site});
   all.push_back({"SiteDestroy", with_site, with_site, {"destroy", "--all"}});
+  for (const auto& further : {component_operations(), autoscaling_operations()})
+    all.insert(all.end(), further.begin(), further.end());
   return all;
 }
 

@@ -2,6 +2,7 @@
 
 // What the crash sweep and the storms put to the test: one command on a cluster named "a".
 
+#include <map>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -14,14 +15,21 @@ struct Operation {
   std::string before;
   std::string after;
   std::vector<std::string> command = {"apply"};
+  /// Those that the fleet files name, by path.
+  std::map<std::string, std::string> files = {};
 
   [[nodiscard]] bool is(const std::string& verb) const { return command.front() == verb; }
   /// The same, with the state in a bucket, where a lock is a lease.
   [[nodiscard]] Operation with_shared_state() const;
   [[nodiscard]] bool has_shared_state() const;
+  [[nodiscard]] bool has_autoscaler() const;
+  [[nodiscard]] bool has_components() const;
 
   friend std::ostream& operator<<(std::ostream& out, const Operation& it) { return out << it.name; }
 };
+
+/// Its manifest.
+std::string deployment_named(const std::string& name);
 
 /// All with local state.
 std::vector<Operation> operations();

@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "base/process.hpp"
 #include "base/text.hpp"
 #include "tests/reliability/branch.hpp"
+#include "tests/reliability/dice.hpp"
 #include "tests/reliability/verdict.hpp"
 #include "tests/reliability/weather.hpp"
 
@@ -16,19 +16,17 @@ namespace {
 
 std::vector<Operation> stormy_operations() {
   std::vector<Operation> all = operations();
-  for (const Operation& operation : operations()) all.push_back(operation.with_shared_state());
+  for (const Operation& operation : operations()) {
+    if (!operation.has_components()) all.push_back(operation.with_shared_state());
+  }
   return all;
 }
 
 std::vector<unsigned> seeds_of(const Operation& operation) {
   const std::vector<Operation> all = stormy_operations();
-  Environment environment = current_environment();
-  const std::int64_t first = parse_int(environment["SLIPWAY_SEED"]).value_or(1);
-  const std::int64_t count = parse_int(environment["SLIPWAY_SEEDS"]).value_or(3 * std::ssize(all));
-  std::vector<unsigned> seeds;
-  for (auto seed = static_cast<unsigned>(first); seed < first + count; ++seed) {
-    if (all[seed % all.size()].name == operation.name) seeds.push_back(seed);
-  }
+  std::vector<unsigned> seeds = chosen_seeds(3 * all.size());
+  std::erase_if(seeds,
+                [&](unsigned seed) { return all[seed % all.size()].name != operation.name; });
   return seeds;
 }
 
@@ -64,7 +62,7 @@ TEST_P(Storm, OnceTheFaultsStopItConverges) {
   for (const unsigned seed : seeds) {
     const bool has_passed = in_branch(trial.folder(), [&] { ride_out(trial, expected, seed); });
     fmt::print("seed {} {}\n", seed, has_passed ? "passed" : "FAILED");
-    EXPECT_TRUE(has_passed) << "to see it again: scripts/soak 1 " << seed;
+    EXPECT_TRUE(has_passed) << "to see it again: scripts/soak storms 1 " << seed;
   }
 }
 

@@ -1,6 +1,7 @@
 #include "tests/reliability/trial.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include <fmt/core.h>
 
@@ -8,6 +9,7 @@
 #include "lab/kube/objects.hpp"
 #include "state/cipher.hpp"
 #include "tests/harness/writes.hpp"
+#include "tests/support/paths.hpp"
 
 namespace slipway::test {
 namespace {
@@ -32,10 +34,14 @@ Value site_contents(World& world) {
 
 Trial::Trial(Operation which)
     : operation(std::move(which)),
-      world(operation.before.empty() ? operation.after : operation.before,
-            {.adjust = [](lab::Scenario& scenario) {
-              scenario.site.proxmox.files.push_back({"local:iso/slipway-theirs.iso", "theirs"});
-            }}) {
+      world(
+          operation.before.empty() ? operation.after : operation.before,
+          {.adjust =
+               [](lab::Scenario& scenario) {
+                 scenario.site.proxmox.files.push_back({"local:iso/slipway-theirs.iso", "theirs"});
+               },
+           .files = operation.files}) {
+  if (operation.has_components()) add_platform();
   world.site().add_service("s3", "https://s3.example.net", [this](const HttpRequest& request) {
     return bucket.handle(request, site_clock_.now());
   });
@@ -49,8 +55,19 @@ Trial::Trial(Operation which)
   world.site().clear_outages();
 }
 
+void Trial::add_platform() {
+  platform.emplace(world);
+  if (operation.has_autoscaler()) provider.emplace(world);
+  static const TempDir helm;
+  if (!path_exists(helm / "helm"))
+    std::filesystem::create_symlink(source_path("tests/reliability/helm_cache.sh"), helm / "helm");
+  world.environment["HELM_ITSELF"] = tool("helm");
+  world.environment["HELM_ANSWERS"] = helm.path();
+  world.environment["PATH"].insert(0, helm.path() + ":");
+}
+
 void Trial::create_cluster() {
-  require_success(run({"apply", "--yes"}));
+  require_success(run({"apply", "--yes", "--push"}));
   world.kube("a").create(lab::kube::new_object("v1", "ConfigMap", "default", "theirs"));
   for (auto& vm : world.proxmox().vms()) first_machines[vm.name] = vm.config["smbios1"];
 }
@@ -65,6 +82,7 @@ void Trial::lose_control_planes_and_state() {
 Outcome Trial::run_command() {
   Words words = operation.command;
   words.insert(words.end(), {"--yes", "--allow-data-loss", "a"});
+  if (operation.is("apply")) words.emplace_back("--push");
   if (operation.is("restore")) words.insert(words.end(), {"--from", world.path("a.backup")});
   return run(words);
 }
@@ -118,6 +136,10 @@ std::string Trial::consoles() {
     for (std::size_t i = lines.size() - std::min(lines.size(), shown_lines); i < lines.size(); ++i)
       text += fmt::format("\nVM {}: {}", node.vmid, lines[i]);
   }
+  constexpr std::size_t shown_bytes = 3000;
+  if (provider)
+    text += "\n" + provider->log.substr(provider->log.size() -
+                                        std::min(provider->log.size(), shown_bytes));
   return text;
 }
 

@@ -5,10 +5,12 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 
-#include "tests/harness/world.hpp"
+#include "tests/harness/platform/platform.hpp"
 #include "tests/reliability/bucket.hpp"
 #include "tests/reliability/operations.hpp"
+#include "tests/reliability/provider_pod.hpp"
 
 namespace slipway::test {
 
@@ -45,6 +47,9 @@ class Trial final : private HttpTransport, private RpcTransport, private Clock {
 
   const Operation operation;
   World world;
+  /// Each only if the operation needs it.
+  std::optional<Platform> platform;
+  std::optional<ProviderPod> provider;
   MemoryBucket bucket;
   /// What Proxmox and UniFi had before slipway came.
   Value pristine;
@@ -76,6 +81,7 @@ class Trial final : private HttpTransport, private RpcTransport, private Clock {
   void sleep(Duration duration) override;
 
   void add_foreign_vm(int vmid, const std::string& name);
+  void add_platform();
   void create_cluster();
   void lose_control_planes_and_state();
   void witness(const Request& request, const std::string& body);

@@ -13,10 +13,33 @@
 namespace slipway::test {
 namespace {
 
+/// An on-demand node's name ends in random letters.
+std::string without_chance(const std::string& node) {
+  const std::size_t end = node.rfind('-');
+  return parse_int(node.substr(end + 1)) ? node : node.substr(0, end) + "-*";
+}
+
+/// The workloads, and what an engine has been given to deliver.
+void describe_components(lab::kube::Api& kube, Words& lines) {
+  for (const lab::kube::Ref& kind :
+       std::vector<lab::kube::Ref>{{"apps/v1", "Deployment"},
+                                   {"apps/v1", "DaemonSet"},
+                                   {"argoproj.io/v1alpha1", "Application"},
+                                   {"kustomize.toolkit.fluxcd.io/v1", "Kustomization"},
+                                   {"helm.toolkit.fluxcd.io/v2", "HelmRelease"}}) {
+    if (!kube.knows(kind.api_version, kind.kind)) continue;
+    for (const Value& object : kube.list(kind)) {
+      lines.push_back(fmt::format("{} {}/{} suspended={}", kind.kind,
+                                  lab::kube::namespace_of(object), lab::kube::name_of(object),
+                                  object["spec"]["suspend"].is_true()));
+    }
+  }
+}
+
 std::string describe_vm(Trial& trial, lab::proxmox::VmView vm) {
   std::string line =
-      fmt::format("VM {}: running={} pool={} same-machine={}", vm.name, vm.is_running, vm.pool,
-                  trial.first_machines[vm.name] == vm.config["smbios1"]);
+      fmt::format("VM {}: running={} pool={} same-machine={}", without_chance(vm.name),
+                  vm.is_running, vm.pool, trial.first_machines[vm.name] == vm.config["smbios1"]);
   for (const auto& [key, value] : vm.config)
     line += " " + (is_one_of(key, {"cores", "tags"}) ? key + "=" + value : key);
   // When an ISO is ejected, Proxmox adds the empty drive to the boot order of the next start.
@@ -43,11 +66,13 @@ std::string describe_end(Trial& trial) {
   if (!trial.operation.is("destroy")) {
     lab::kube::Api kube = trial.world.kube("a");
     for (const Value& node : kube.list({"v1", "Node"})) {
-      lines.push_back(fmt::format("Node {}: {} cordoned={}", lab::kube::name_of(node),
+      lines.push_back(fmt::format("Node {}: {} cordoned={}",
+                                  without_chance(lab::kube::name_of(node)),
                                   node["status"]["nodeInfo"]["kubeletVersion"].text(),
                                   node["spec"]["unschedulable"].is_true()));
     }
     if (kube.get({"v1", "ConfigMap", "default", "theirs"})) lines.emplace_back("the ConfigMap");
+    if (trial.platform) describe_components(kube, lines);
   }
   std::ranges::sort(lines);
   return join(lines, "\n");
@@ -97,6 +122,8 @@ void expect_nothing_left(Trial& trial) {
   }
   for (const std::string& name : stored)
     EXPECT_FALSE(name.ends_with(".state") || name.ends_with(".kubeconfig")) << name << " is left";
+  EXPECT_EQ(list_directory(trial.world.environment["HOME"] + "/.config/slipway/copies/site"),
+            Words());
 }
 
 }  // namespace
@@ -107,6 +134,7 @@ Undisturbed Undisturbed::of(Trial& trial) {
     trial.hooks.after = [&](const Request& request) { seen.writes += request.is_write ? 1 : 0; };
     EXPECT_TRUE(trial.run_command().is(0));
     trial.hooks = {};
+    if (trial.provider) trial.pass(1min);
     seen.end_state = describe_end(trial);
     expect_quorum_was_kept(trial);
     expect_sound_end(trial, seen);
@@ -116,6 +144,10 @@ Undisturbed Undisturbed::of(Trial& trial) {
 }
 
 void expect_sound_end(Trial& trial, const Undisturbed& expected) {
+  // The provider works at its own pace, and cluster-autoscaler backs off after a failure.
+  const int minutes = trial.provider && !trial.operation.is("destroy") ? 30 : 0;
+  for (int minute = 0; minute < minutes && describe_end(trial) != expected.end_state; ++minute)
+    trial.pass(1min);
   ASSERT_EQ(describe_end(trial), expected.end_state) << trial.consoles();
   if (!trial.operation.is("destroy")) {
     EXPECT_TRUE(trial.run({"plan", "--exit-code"}).is(0)) << "the plan is not empty";

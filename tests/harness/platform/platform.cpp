@@ -31,6 +31,8 @@ class Platform::Ticker final : public lab::kube::Controller {
 
 Platform::Platform(World& world)
     : world_(world),
+      // With the rest of the world's files, which a test may copy as one.
+      remotes_(parent_path(world.environment.at("HOME"))),
       platform_(world.site(), world.surroundings(), world.backend(), world.clock(),
                 world.scenario(), {remotes_.path()}),
       mirror_(std::make_unique<lab::HttpServer>(
