@@ -59,6 +59,9 @@ class Node final : public Guest {
   void hardware_changed(const Hardware& hardware) override;
   void request_shutdown() override;
   [[nodiscard]] bool has_powered_off() const override { return stage_ == Stage::off; }
+  [[nodiscard]] bool releases_devices() const override {
+    return stage_ != Stage::booting && !has_fault(talos::NodeFault::hang);
+  }
   [[nodiscard]] std::optional<std::vector<GuestInterface>> agent_interfaces() const override;
   [[nodiscard]] std::optional<std::string> agent_read_file(const std::string& path) const override;
 

@@ -37,6 +37,8 @@ class Guest {
   /// The power button, which a hung guest ignores.
   virtual void request_shutdown() = 0;
   [[nodiscard]] virtual bool has_powered_off() const = 0;
+  /// Only a kernel that works gives up a PCI device, such as a NIC.
+  [[nodiscard]] virtual bool releases_devices() const { return true; }
   /// nullopt while no guest agent answers.
   [[nodiscard]] virtual std::optional<std::vector<GuestInterface>> agent_interfaces() const = 0;
   /// Asked only while the agent answers. nullopt when there is no such file.

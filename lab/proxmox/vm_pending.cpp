@@ -102,6 +102,8 @@ void hotplug_pending(Cluster& cluster, Vm& vm, const std::set<std::string>& keys
     try {
       if (vm.pending_deletes.contains(key) &&
           (needs_no_device(key) || is_pluggable_slot(vm, key))) {
+        if (key_family(key) == "net" && vm.config.contains(key) && !vm.guest->releases_devices())
+          fail("error on hot-unplugging device '" + key + "'");
         commit_delete(cluster, vm, key);
       } else if (vm.pending.contains(key) && can_plug(cluster, vm, key)) {
         commit_value(cluster, vm, key);

@@ -148,6 +148,7 @@ class Node final : public Guest {
   void hardware_changed(const Hardware& hardware) override;
   void request_shutdown() override;
   [[nodiscard]] bool has_powered_off() const override;
+  [[nodiscard]] bool releases_devices() const override { return is_alive(); }
   [[nodiscard]] std::optional<std::vector<GuestInterface>> agent_interfaces() const override;
 
   /// Does whatever can be done at the world's time.

@@ -68,13 +68,20 @@ TEST(Creation, SaysHowToLetTheImageStorageHoldWhatIsNeeded) {
   EXPECT_TRUE(is_refused_early(bare, {"`pvesm set local --content iso,snippets`"}));
 }
 
+/// Leaves that node in its firmware, from which a restart would take it further.
+void create_but_for(World& world, const std::string& node) {
+  world.fault({"never-boots", node});
+  const Duration end = world.clock().elapsed() + 30s;
+  world.on_tick = [&] { world.is_stopping = world.clock().elapsed() > end; };
+  EXPECT_TRUE(apply(world).is(1, {"for Talos to boot"}));
+  world.on_tick = {};
+  world.fault({"clear"});
+}
+
 TEST(Creation, RestartsANodeThatNeverBootedWithoutWaitingForIt) {
   for (const char* node : {"a-cp-1", "a-w-1"}) {
     World world(small_fleet({.worker = "disks: {x: {size: 8Gi}}"}));
-    world.fault({"never-boots", node});
-    ASSERT_TRUE(apply(world).is(1, {"waiting for Talos to boot"}));
-    world.fault({"clear"});
-
+    create_but_for(world, node);
     world.edit("disks: {x: {size: 8Gi}}", "cpu: host");
     world.edit("controlPlane: {count: 1}", "controlPlane: {count: 1, cpu: host}");
     EXPECT_TRUE(world.converges({"--allow-data-loss", "a"})) << node;
@@ -85,11 +92,20 @@ TEST(Creation, RestartsANodeThatNeverBootedWithoutWaitingForIt) {
 
 TEST(Creation, RebootsANodeThatNeverBooted) {
   World world(small_fleet());
-  world.fault({"never-boots", "a-w-1"});
-  ASSERT_TRUE(apply(world).is(1, {"waiting for Talos to boot"}));
-  world.fault({"clear"});
+  create_but_for(world, "a-w-1");
   EXPECT_TRUE(world.run({"reboot", "a-w-1", "--yes"}).is(0));
   EXPECT_TRUE(world.converges());
+}
+
+TEST(Creation, ANicThatTheGuestKeepsGoesAtARestartThatThePlanShowed) {
+  const std::string nic = "nics: {san: {bridge: vmbr1, subnet: 10.9.0.0/24}}";
+  World world(small_fleet({.worker = nic}));
+  create_but_for(world, "a-w-1");
+  world.edit(nic, "nics: {}");
+  EXPECT_TRUE(apply(world).is(1, {"hot-unplugging", "a restart that the plan did not show"}));
+  EXPECT_EQ(vm_named(world, "a-w-1").starts, 1);
+  EXPECT_TRUE(world.converges());
+  EXPECT_FALSE(vm_named(world, "a-w-1").config.contains("net1"));
 }
 
 TEST(Creation, WaitsForASlowGuestAgent) {

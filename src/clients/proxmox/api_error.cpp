@@ -15,7 +15,7 @@ Cause classify(int status, const std::string& text) {
   if (status == 401 || status == 403) return Cause::denied;
   if (status == 595) return Cause::host_unreachable;
   if (status == 596 || status == 599 || (status >= 502 && status <= 504)) return Cause::no_answer;
-  constexpr std::array<std::pair<std::string_view, Cause>, 15> phrases = {{
+  constexpr std::array<std::pair<std::string_view, Cause>, 16> phrases = {{
       {".conf' does not exist", Cause::no_such_vm},
       {"already exists on node", Cause::vmid_taken},
       {"config file already exists", Cause::vmid_taken},
@@ -31,6 +31,8 @@ Cause classify(int status, const std::string& text) {
       {"got no worker upid", Cause::busy},
       {"no quorum", Cause::busy},
       {"got timeout", Cause::busy},
+      // The guest did not let go. The removal stays pending, as the next look finds.
+      {"error on hot-unplugging", Cause::busy},
   }};
   for (const auto& [phrase, cause] : phrases) {
     if (contains(text, phrase)) return cause;
