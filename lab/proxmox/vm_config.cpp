@@ -136,7 +136,7 @@ Value live_status(const Cluster& cluster, const Vm& vm) {
       {"uptime", vm.is_running() ? (cluster.clock.elapsed() - vm.started_at) / 1s : 0},
   });
   if (vm.is_template()) status.set("template", 1);
-  if (vm.is_running()) status.set("pid", 100000 + vm.vmid % 100000);
+  if (vm.is_running()) status.set("pid", 100000 * vm.starts + vm.vmid % 100000);
   for (const char* key : {"tags", "lock"}) {
     if (vm.config.contains(key)) status.set(key, vm.config.at(key));
   }

@@ -1,0 +1,1 @@
+"""Tries the real slipway on any Proxmox. docs/acceptance.md is its manual."""

@@ -1,0 +1,2 @@
+slipway_test(acceptance base)
+add_dependencies(acceptance_test slipway slipway-lab)
