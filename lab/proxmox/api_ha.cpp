@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "lab/proxmox/jobs.hpp"
 #include "lab/proxmox/vm.hpp"
 
 namespace slipway::lab::proxmox {
@@ -14,8 +15,10 @@ int vmid_in(const Call& call) {
 }
 
 Value describe_ha_resource(int vmid, const HaResource& resource) {
-  return Value::map(
-      {{"sid", "vm:" + std::to_string(vmid)}, {"type", "vm"}, {"state", resource.state}});
+  return row_of(resource.settings)
+      .set("sid", "vm:" + std::to_string(vmid))
+      .set("type", "vm")
+      .set("state", resource.state);
 }
 
 Value list_resources(Call& call) {
@@ -43,7 +46,9 @@ Value add_resource(Call& call) {
   }
   const std::string state = value_or(call.parameters, "state", "started");
   cluster.ha[vmid] = {.state = state == "enabled" ? "started" : state,
-                      .requested_at = cluster.clock.elapsed()};
+                      .requested_at = cluster.clock.elapsed(),
+                      .settings = call.parameters};
+  cluster.ha[vmid].settings.erase("state");
   return {};
 }
 
@@ -52,6 +57,8 @@ Value remove_resource(Call& call) {
   if (call.cluster.ha.erase(vmid_in(call)) == 0) {
     fail("cannot delete service '" + call.text("sid") + "', not HA managed!");
   }
+  if (call.text("purge") != "0")
+    strike_from_lists(call.cluster.ha_rules, "resources", "vm:" + std::to_string(vmid_in(call)));
   return {};
 }
 
@@ -62,7 +69,25 @@ Value list_groups(Call& call) {
   return Value::list();
 }
 
-Value list_rules(Call& /*call*/) { return Value::list(); }
+Value list_rules(Call& call) {
+  Value list = Value::list();
+  for (const auto& [id, rule] : call.cluster.ha_rules) {
+    const bool is_named = is_one_of(call.text("resource"), split_list(rule.at("resources")));
+    if (value_or(call.parameters, "type", rule.at("type")) == rule.at("type") &&
+        (is_named || !call.has("resource"))) {
+      list.push(row_of(rule));
+    }
+  }
+  return list;
+}
+
+/// The manager here does not obey them.
+Value add_rule(Call& call) {
+  call.cluster.require_quorum();
+  if (!call.cluster.ha_rules.emplace(call.text("rule"), call.parameters).second)
+    fail("create ha rule failed: HA rule '" + call.text("rule") + "' already defined");
+  return {};
+}
 
 bool has_task(const Cluster& cluster, const Vm& vm) {
   return std::ranges::any_of(cluster.running_tasks,
@@ -102,8 +127,8 @@ std::string spawn_ha_request(const Call& call, const std::string& type, const st
   return spawn(call, {.type = type, .id = call.text("vmid"), .finish = [=](Task&) {
                         call.cluster.require_quorum();
                         if (!is_ha_managed(call.cluster, call.vmid())) fail("no such resource");
-                        call.cluster.ha[call.vmid()] = {state, target,
-                                                        call.cluster.clock.elapsed()};
+                        HaResource& resource = call.cluster.ha[call.vmid()];
+                        resource = {state, target, call.cluster.clock.elapsed(), resource.settings};
                       }});
 }
 
@@ -134,6 +159,11 @@ Routes ha_routes(int major) {
     all.push_back({"GET", "/cluster/ha/rules",
                    "resource:text type:text(node-affinity|resource-affinity)", "/ Sys.Audit",
                    list_rules});
+    all.push_back({"POST", "/cluster/ha/rules",
+                   "affinity:text(positive|negative) comment:text[..4096] disable:bool nodes:text "
+                   "resources:!text#ha-id-list rule:!text#configid strict:bool "
+                   "type:!text(node-affinity|resource-affinity)",
+                   "/ Sys.Console", add_rule});
   }
   return all;
 }

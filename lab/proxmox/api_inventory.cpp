@@ -6,8 +6,6 @@
 namespace slipway::lab::proxmox {
 namespace {
 
-constexpr Bytes host_own_memory = 2 * gib;
-
 Value version(Call& call) {
   const bool is_eight = call.cluster.setup.major == 8;
   return Value::map({{"version", is_eight ? "8.4.18" : "9.1.9"},
@@ -16,7 +14,7 @@ Value version(Call& call) {
 }
 
 Bytes used_memory(const Cluster& cluster, const Host& host) {
-  Bytes used = host_own_memory;
+  Bytes used = host.own_memory;
   for (const auto& [vmid, vm] : cluster.vms) {
     if (vm.host == host.name && vm.is_running()) used += vm.hardware.memory / 2;
   }
@@ -33,6 +31,7 @@ Value node_row(const Call& call, const Host& host) {
                           {"node", host.name},
                           {"status", host.is_up ? "online" : "offline"}});
   if (!host.is_up) return row;
+  if (call.cluster.faults.unreported_hosts.contains(host.name)) return row.set("status", "unknown");
   row.set("level", "");
   if (!call.may("/nodes/" + host.name, "Sys.Audit")) return row;
   return row.set("maxcpu", host.cores)
@@ -65,12 +64,25 @@ Value node_status(Call& call) {
                               {"sockets", 1},
                               {"hvm", "1"},
                               {"model", "Simulated x86-64 processor"},
-                              {"flags",
-                               "fpu cx16 lahf_lm popcnt pni ssse3 sse4_1 sse4_2 aes avx avx2 bmi1 "
-                               "bmi2 f16c fma abm movbe xsave vmx"}})},
+                              {"flags", host.cpu_flags}})},
       {"memory",
        Value::map({{"total", host.memory}, {"used", used}, {"free", host.memory - used}})},
   });
+}
+
+/// A sample of the real list.
+Value list_cpu_models(Call& /*call*/) {
+  Value list = Value::list();
+  for (const auto& [vendor, names] :
+       {std::pair("default", "host kvm64 max qemu64 x86-64-v2 x86-64-v2-AES x86-64-v3 x86-64-v4"),
+        {"AuthenticAMD", "EPYC EPYC-Genoa EPYC-Milan EPYC-Rome Opteron_G4 Opteron_G5"},
+        {"GenuineIntel",
+         "Broadwell Cascadelake-Server Haswell Icelake-Server IvyBridge Nehalem SandyBridge "
+         "SapphireRapids Skylake-Client Skylake-Server Westmere"}}) {
+    for (const std::string& name : split_list(names))
+      list.push(Value::map({{"name", name}, {"custom", 0}, {"vendor", vendor}}));
+  }
+  return list;
 }
 
 Value cluster_status(Call& call) {
@@ -200,6 +212,7 @@ Routes inventory_routes() {
       {"GET", "/version", "", "", version},
       {"GET", "/nodes", "", "", list_nodes},
       {"GET", "/nodes/{node}/status", "", "/nodes/{node} Sys.Audit", node_status},
+      {"GET", "/nodes/{node}/capabilities/qemu/cpu", "", "", list_cpu_models},
       {"GET", "/nodes/{node}/qemu", "full:bool", "", list_vms},
       {"GET", "/cluster/status", "", "/ Sys.Audit", cluster_status},
       {"GET", "/cluster/resources", "type:text(vm|storage|node|sdn)", "", resources},

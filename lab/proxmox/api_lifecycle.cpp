@@ -4,6 +4,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "lab/proxmox/jobs.hpp"
 #include "lab/proxmox/vm.hpp"
 
 namespace slipway::lab::proxmox {
@@ -92,6 +93,7 @@ void check_destroyable(const Call& call) {
   if (call.cluster.ha.contains(vm.vmid) && !call.flag("purge")) {
     fail("unable to remove VM " + vm.id() + " - used in HA resources and purge parameter not set.");
   }
+  if (!call.flag("purge")) require_no_replication(call.cluster, vm.vmid);
   if (vm.is_running()) fail("VM " + vm.id() + " is running - destroy failed");
 }
 
@@ -127,7 +129,7 @@ void remove_vm(const Call& call, Task& task) {
     }
   }
   cluster.access.forget_vm(call.vmid());
-  cluster.ha.erase(call.vmid());
+  if (call.flag("purge")) purge_vmid(cluster, call.vmid());
   cluster.vms.erase(call.vmid());
 }
 

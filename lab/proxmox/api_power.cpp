@@ -6,8 +6,9 @@ namespace {
 Value current_status(Call& call) {
   const Vm& vm = call.vm();
   Value status = live_status(call.cluster, vm);
-  status.set("qmpstatus", status["status"]);
-  status.set("ha", Value::map({{"managed", call.cluster.ha.contains(vm.vmid) ? 1 : 0}}));
+  status.set("qmpstatus",
+             vm.is_running() && !vm.pause.empty() ? Value(vm.pause) : status["status"]);
+  status.set("ha", Value::map({{"managed", is_ha_managed(call.cluster, vm.vmid) ? 1 : 0}}));
   if (value_or(call.cluster.properties("agent", value_or(vm.config, "agent")), "enabled") == "1") {
     status.set("agent", 1);
   }
@@ -76,6 +77,11 @@ Work graceful_stop(const Call& call, const std::string& type) {
 Value shutdown(Call& call) {
   call.require_root_for({"keepActive"});
   if (is_ha_managed(call.cluster, call.vmid())) return spawn_ha_request(call, "hastop", "stopped");
+  if (const auto vm = call.cluster.vms.find(call.vmid());
+      vm != call.cluster.vms.end() && vm->second.is_running() && vm->second.pause == "paused") {
+    if (!call.flag("forceStop")) fail("VM is paused - cannot shutdown");
+    return stop(call);
+  }
   return spawn(call, graceful_stop(call, "qmshutdown"));
 }
 
@@ -113,6 +119,17 @@ Value reset(Call& call) {
                       }});
 }
 
+Value resume(Call& call) {
+  require_running(call);
+  return spawn(call, {.type = "qmresume",
+                      .id = call.text("vmid"),
+                      .locked_vm = call.vmid(),
+                      .finish = [call](Task&) {
+                        call.vm().pause.clear();
+                        refresh_hardware(call.cluster, call.vm());
+                      }});
+}
+
 }  // namespace
 
 Routes power_routes() {
@@ -135,6 +152,7 @@ Routes power_routes() {
        power, shutdown},
       {"POST", status + "reboot", "timeout:int[0..]", power, reboot},
       {"POST", status + "reset", "skiplock:bool", power, reset},
+      {"POST", status + "resume", "nocheck:bool skiplock:bool", power, resume},
   };
 }
 

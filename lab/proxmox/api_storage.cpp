@@ -15,6 +15,7 @@ Value definition(const Storage& storage) {
   Value row = Value::map(
       {{"storage", storage.name}, {"type", storage.type}, {"content", join(storage.content, ",")}});
   if (storage.shared) row.set("shared", 1);
+  if (storage.type == "zfspool" && storage.sparse) row.set("sparse", 1);
   if (storage.is_disabled) row.set("disable", 1);
   if (!storage.nodes.empty()) row.set("nodes", join(storage.nodes, ","));
   return row;

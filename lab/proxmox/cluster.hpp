@@ -33,6 +33,10 @@ struct Vm {
   Duration started_at = {};
   int starts = 0;
   std::map<std::int64_t, GuestCommandResult> agent_commands = {};
+  /// QEMU's state while it holds the guest still, such as "io-error".
+  std::string pause = {};
+  /// By name, each with the fields that the list of them gives.
+  std::map<std::string, Value> snapshots = {};
 
   [[nodiscard]] bool is_running() const { return guest != nullptr; }
   [[nodiscard]] bool is_template() const { return value_or(config, "template") == "1"; }
@@ -47,6 +51,15 @@ struct HaResource {
   /// Where a migration was requested to.
   std::string target = {};
   Duration requested_at = {};
+  /// Its comment, group and limits.
+  Settings settings = {};
+};
+
+struct ReplicationJob {
+  int vmid = 0;
+  Settings settings;
+  /// Set once it is marked for removal.
+  std::optional<Duration> removed_at = {};
 };
 
 /// What the status daemon last saw of a VM.
@@ -66,6 +79,10 @@ struct Cluster {
   std::map<int, Vm> vms = {};
   AccessControl access = {};
   std::map<int, HaResource> ha = {};
+  /// Each by its id.
+  std::map<std::string, Settings> ha_rules = {};
+  std::map<std::string, Settings> backup_jobs = {};
+  std::map<std::string, ReplicationJob> replication_jobs = {};
   std::deque<Task> tasks = {};
   std::vector<Task*> running_tasks = {};
   std::map<int, Sample> samples = {};

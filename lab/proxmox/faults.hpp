@@ -70,6 +70,8 @@ struct Faults {
   int agent_timeouts = 0;
   /// The sampled fields of /cluster/resources stop following the VMs.
   bool sampler_stalled = false;
+  /// These work, and their status daemon has long been silent.
+  std::set<std::string> unreported_hosts;
 };
 
 }  // namespace slipway::lab::proxmox

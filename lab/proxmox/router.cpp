@@ -10,8 +10,9 @@ Routes build_routes(int major) {
   Routes all;
   for (const Routes& group :
        {access_routes(), agent_routes(major), clone_routes(), config_routes(), ha_routes(major),
-        inventory_routes(), lifecycle_routes(), migrate_routes(), network_routes(), pool_routes(),
-        power_routes(), storage_routes(), task_routes(), transfer_routes(), user_routes()}) {
+        inventory_routes(), job_routes(), lifecycle_routes(), migrate_routes(), network_routes(),
+        pool_routes(), power_routes(), snapshot_routes(), storage_routes(), task_routes(),
+        transfer_routes(), user_routes()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   for (Route& route : all) {

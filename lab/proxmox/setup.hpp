@@ -3,6 +3,7 @@
 // What a simulated Proxmox cluster has before any client comes. Wherever a `nodes` list is
 // empty, it means every host.
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,18 +19,25 @@ struct HostSetup {
   Ipv4 address = {};
   int cores = 32;
   Bytes memory = 128 * gib;
+  /// In use with no guest running, as by hugepages that are set aside.
+  Bytes own_memory = 2 * gib;
+  std::string cpu_flags =
+      "fpu cx16 lahf_lm popcnt pni ssse3 sse4_1 sse4_2 aes avx avx2 bmi1 bmi2 f16c fma abm movbe "
+      "xsave avx512f avx512bw avx512cd avx512dq avx512vl vmx";
 };
 
 struct StorageSetup {
   std::string name;
-  /// dir, btrfs, nfs, cifs, cephfs, lvm, lvmthin, zfspool or rbd.
+  /// dir, btrfs, nfs, cifs, cephfs, lvm, lvmthin, zfspool, rbd, or LINSTOR's drbd.
   std::string type;
   /// Of images, iso, import, snippets, backup, vztmpl and rootdir.
   std::vector<std::string> content;
-  /// nfs, cifs, cephfs and rbd are shared whatever this says.
+  /// nfs, cifs, cephfs, rbd and drbd are shared whatever this says.
   bool shared = false;
   Bytes size = 4096 * gib;
   std::vector<std::string> nodes = {};
+  /// A zfspool that is not reserves each disk's whole size.
+  bool sparse = true;
 };
 
 /// A name may repeat with other `nodes`, so that hosts can differ.
@@ -43,6 +51,7 @@ struct BridgeSetup {
   /// When set, this is an SDN vnet in that zone.
   std::string zone = {};
   std::vector<std::string> nodes = {};
+  int mtu = 1500;
 };
 
 struct PciMappingSetup {
@@ -50,6 +59,12 @@ struct PciMappingSetup {
   std::vector<std::string> nodes = {};
   /// On each of those hosts. A running VM holds one.
   int devices = 8;
+  /// By type: how many mediated devices each of them can make.
+  std::map<std::string, int> mediated = {};
+
+  [[nodiscard]] int instances_of(const std::string& type) const {
+    return mediated.contains(type) ? mediated.at(type) : 0;
+  }
 };
 
 /// A template, or someone else's VM or container.
@@ -113,6 +128,9 @@ struct ClusterSetup {
   std::vector<StorageSetup> storages = {};
   std::vector<BridgeSetup> bridges = {};
   std::vector<PciMappingSetup> pci_mappings = {};
+  /// Each has one device, or one directory, on every host.
+  std::vector<std::string> usb_mappings = {};
+  std::vector<std::string> directory_mappings = {};
   std::vector<std::string> pools = {};
   std::vector<FileSetup> files = {};
   std::vector<GuestSetup> guests = {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "lab/proxmox/jobs.hpp"
 #include "lab/proxmox/vm.hpp"
 
 namespace slipway::lab::proxmox {
@@ -24,7 +25,7 @@ Vm& known_vm(Cluster& cluster, int vmid) {
 
 void add_storage(Cluster& cluster, const StorageSetup& setup) {
   Storage storage{setup};
-  const bool is_block = is_one_of(setup.type, {"lvm", "lvmthin", "zfspool", "rbd"});
+  const bool is_block = is_one_of(setup.type, {"lvm", "lvmthin", "zfspool", "rbd", "drbd"});
   if (!is_block && !storage.holds_files()) {
     throw Error("storage " + setup.name + ": the lab has no storage type '" + setup.type + "'");
   }
@@ -33,7 +34,7 @@ void add_storage(Cluster& cluster, const StorageSetup& setup) {
     if (is_disk ? setup.type != "cephfs" : !is_block) continue;
     throw Error("storage " + setup.name + " does not support content type '" + content + "'");
   }
-  storage.shared = setup.shared || is_one_of(setup.type, {"nfs", "cifs", "cephfs", "rbd"});
+  storage.shared = setup.shared || is_one_of(setup.type, {"nfs", "cifs", "cephfs", "rbd", "drbd"});
   std::ranges::sort(storage.content);
   cluster.storages[setup.name] = std::move(storage);
 }
@@ -114,11 +115,12 @@ HttpResponse Simulator::handle(const std::string& connected_host, const HttpRequ
 void Simulator::tick() {
   Cluster& cluster = *cluster_;
   for (auto& [vmid, vm] : cluster.vms) {
-    if (!vm.is_running()) continue;
+    if (!vm.is_running() || !vm.pause.empty()) continue;
     vm.guest->tick();
     if (vm.guest->has_powered_off()) vm.guest.reset();
   }
   run_ha_manager(cluster);
+  run_replication(cluster);
   run_tasks(cluster);
   if (!cluster.faults.sampler_stalled &&
       cluster.clock.elapsed() - cluster.sampled_at >= durations::sample_interval) {
@@ -182,6 +184,12 @@ void Simulator::relocate(int vmid, const std::string& host) {
   if (!restarts || vm.is_template()) return;
   spawn_start(daemon_call(cluster, vm));
   run_tasks(cluster, true);
+}
+
+void Simulator::pause(int vmid, const std::string& state) {
+  Vm& vm = known_vm(*cluster_, vmid);
+  vm.pause = state;
+  refresh_hardware(*cluster_, vm);
 }
 
 void Simulator::set_config_lock(int vmid, const std::string& lock) {

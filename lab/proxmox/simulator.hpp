@@ -90,6 +90,8 @@ class Simulator {
   /// As HA recovery does: the VM loses power, moves, and starts again if it was running or its
   /// host is down. Disks on local storage move too, as if replicated.
   void relocate(int vmid, const std::string& host);
+  /// QEMU holds the guest still, in a state such as "io-error", until it is resumed or stopped.
+  void pause(int vmid, const std::string& state);
   /// Leaves a lock such as "backup" in the config. An empty name is `qm unlock`.
   void set_config_lock(int vmid, const std::string& lock);
   /// As editing the files under /etc/pve does, past every check.

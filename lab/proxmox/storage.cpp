@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "lab/proxmox/cluster.hpp"
 
@@ -50,9 +51,13 @@ Bytes rounded(const Storage& storage, Bytes size) {
   return (size + unit - 1) / unit * unit;
 }
 
+bool reserves_space(const Storage& storage) {
+  return storage.type == "lvm" || (storage.type == "zfspool" && !storage.sparse);
+}
+
 void require_room(Storage& storage, const std::string& host, Bytes more) {
   const Bytes room = storage.size - storage.used(host);
-  if (storage.type != "lvm" || more <= room) return;
+  if (!reserves_space(storage) || more <= room) return;
   fail("not enough free space (" + std::to_string(room) + " < " + std::to_string(more) + ")");
 }
 
@@ -87,7 +92,7 @@ Bytes Storage::used(const std::string& host) {
   for (const auto& [file, stored] : shelf(host)) {
     // A thin disk takes only what was written to it, here at most an operating system.
     const Bytes written = stored.volume->image.empty() ? 0 : std::min(stored.volume->size, gib);
-    total += type == "lvm" ? stored.volume->size : written;
+    total += reserves_space(*this) ? stored.volume->size : written;
   }
   return total;
 }
@@ -138,6 +143,10 @@ VolumeName parse_volume(Cluster& cluster, const std::string& volume_id) {
   const std::string file = last_part(volume.name);
   if (storage.holds_files()) {
     parse_file_name(volume);
+  } else if (storage.type == "drbd" && matches("pm-[0-9a-f]{8}_[0-9]+", volume.name)) {
+    volume.content = "images";
+    volume.format = "raw";
+    volume.owner = to_vmid(split(file, '_')[1]);
   } else if (matches("(base-[0-9]+-[^/]+/)?(vm|base)-[0-9]+-[^/[:space:]]+", volume.name)) {
     volume.content = "images";
     volume.format = "raw";
@@ -172,7 +181,9 @@ std::string allocate_volume(Cluster& cluster, const std::string& host, Allocatio
   if (wanted.size <= 0 && !storage.holds_files()) fail("volume size may not be zero");
   Shelf& shelf = storage.shelf(host);
   std::string name = wanted.name;
-  if (name.empty()) {
+  if (name.empty() && storage.type == "drbd") {
+    name = "pm-" + random_text(8, "0123456789abcdef") + "_" + std::to_string(wanted.vmid);
+  } else if (name.empty()) {
     name = next_disk_name(shelf, wanted.vmid) + (storage.holds_files() ? "." + wanted.format : "");
   }
   if (storage.holds_files()) name = std::to_string(wanted.vmid) + "/" + name;

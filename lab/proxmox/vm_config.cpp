@@ -50,7 +50,14 @@ bool has_volume(const Settings& drive) {
   return contains(file, ":") && !file.starts_with('/');
 }
 
-std::string print_drive(const Settings& drive) { return print_properties(drive, "file"); }
+std::string print_drive(const Settings& drive) {
+  Settings stored = drive;
+  // Proxmox means to convert these, and loses the number.
+  for (const std::string key : {"bps", "bps_rd", "bps_wr"}) {
+    if (stored.erase(key) > 0) stored["m" + key] = "0.000";
+  }
+  return print_properties(stored, "file");
+}
 
 std::string print_net(Settings net) {
   net["model"] += "=" + value_or(net, "macaddr", random_mac());

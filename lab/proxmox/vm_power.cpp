@@ -24,7 +24,7 @@ Nic make_nic(const Cluster& cluster, const Vm& vm, const std::string& key, const
           .vlan = static_cast<int>(number_or(net, "tag", 0))};
   const BridgeSetup* bridge = cluster.find_bridge(vm.host, nic.bridge);
   nic.connected = bridge != nullptr && !bridge->port.empty() && carries_vlan(*bridge, nic.vlan) &&
-                  value_or(net, "link_down") != "1";
+                  value_or(net, "link_down") != "1" && vm.pause.empty();
   return nic;
 }
 
@@ -133,7 +133,11 @@ void claim_pci_device(const Cluster& cluster, const Vm& vm, const std::string& k
     if (!other.is_running() || other.host != vm.host) continue;
     in_use += std::ranges::count(other.hardware.pci_mappings, id);
   }
-  if (in_use >= mapping->devices) fail("could not find a free device for '" + key + "'");
+  const std::string type = value_or(device, "mdev");
+  if (!type.empty() && in_use >= std::int64_t{mapping->devices} * mapping->instances_of(type))
+    fail("could not create mediated device");
+  if (type.empty() && in_use >= mapping->devices)
+    fail("could not find a free device for '" + key + "'");
   hardware.pci_mappings.push_back(id);
 }
 
@@ -161,13 +165,22 @@ void start_vm(Cluster& cluster, Vm& vm, Task& task) {
   for (const auto& [key, value] : vm.config) {
     if (key_family(key) == "hostpci") claim_pci_device(cluster, vm, key, board);
     if (key_family(key) != "net") continue;
-    const std::string why = nic_problem(cluster, vm.host, cluster.properties(key, value));
+    const Settings net = cluster.properties(key, value);
+    const BridgeSetup* bridge = cluster.find_bridge(vm.host, value_or(net, "bridge"));
+    if (bridge != nullptr && number_or(net, "mtu", 0) > bridge->mtu) {
+      fail("netdev " + key + ": MTU '" + net.at("mtu") + "' is bigger than the bridge MTU '" +
+           std::to_string(bridge->mtu) + "'");
+    }
+    const std::string why = nic_problem(cluster, vm.host, net);
     if (!why.empty()) fail_in_qemu(task, why);
   }
+  if (board.cpu_model.ends_with("-AES") && !is_one_of("aes", split_list(host.cpu_flags)))
+    fail_in_qemu(task, "kvm: Host doesn't support requested features");
   if (memory_of(cluster, vm.config) > host.memory) {
     fail_in_qemu(task, "kvm: cannot set up guest memory 'pc.ram': Cannot allocate memory");
   }
   vm.hardware = std::move(board);
+  vm.pause.clear();
   plug_devices(cluster, vm);
   if (vm.hardware.cloud_init) task.log.emplace_back("generating cloud-init ISO");
   vm.started_at = cluster.clock.elapsed();

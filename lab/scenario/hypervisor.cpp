@@ -63,6 +63,7 @@ std::string storage_type(const std::string& name, bool holds_files) {
   if (contains(lower, "nfs") || contains(lower, "nas")) return "nfs";
   if (contains(lower, "ceph") || contains(lower, "rbd")) return holds_files ? "cephfs" : "rbd";
   if (holds_files) return "dir";
+  if (contains(lower, "linstor") || contains(lower, "drbd")) return "drbd";
   return contains(lower, "zfs") ? "zfspool" : "lvmthin";
 }
 
@@ -86,8 +87,34 @@ void add_bridge(ClusterSetup& setup, const std::string& name) {
                            .zone = contains(name, "vnet") ? "lab" : ""});
 }
 
+void carry_frames_of(ClusterSetup& setup, const Value& nic) {
+  const auto bridge =
+      std::ranges::find(setup.bridges, nic["bridge"].text(), &proxmox::BridgeSetup::name);
+  if (bridge == setup.bridges.end()) return;
+  bridge->mtu = std::max(bridge->mtu, static_cast<int>(nic["mtu"].to_int().value_or(0)));
+}
+
+void add_mappings(ClusterSetup& setup, const Value& machine) {
+  for (const Value& device : machine["pci"].items()) {
+    const std::string& id = device["mapping"].text();
+    auto mapping = std::ranges::find(setup.pci_mappings, id, &proxmox::PciMappingSetup::id);
+    if (mapping == setup.pci_mappings.end()) mapping = setup.pci_mappings.insert(mapping, {id});
+    if (!device["mdev"].text().empty()) mapping->mediated[device["mdev"].text()] = 4;
+  }
+  for (const Value::Entry& option : machine["vm"].entries()) {
+    for (const std::string& part : split(option.value.text(), ',')) {
+      const std::string id = part.substr(part.find('=') + 1);
+      if (option.key.starts_with("usb") && part.starts_with("mapping="))
+        add_once(setup.usb_mappings, id);
+      if (option.key.starts_with("virtiofs") && (part == id || part.starts_with("dirid=")))
+        add_once(setup.directory_mappings, id);
+    }
+  }
+}
+
 void equip_for(ClusterSetup& setup, const Value& cluster) {
   add_bridge(setup, cluster["network"]["bridge"].text());
+  carry_frames_of(setup, cluster["network"]);
   for (const Value& storage : cluster["components"]["proxmox-csi"]["storages"].items()) {
     add_storage(setup, storage.text(), {"images"});
   }
@@ -99,13 +126,9 @@ void equip_for(ClusterSetup& setup, const Value& cluster) {
     }
     for (const Value::Entry& nic : machine["nics"].entries()) {
       add_bridge(setup, nic.value["bridge"].text());
+      carry_frames_of(setup, nic.value);
     }
-    for (const Value& device : machine["pci"].items()) {
-      const std::string& id = device["mapping"].text();
-      if (std::ranges::count(setup.pci_mappings, id, &proxmox::PciMappingSetup::id) == 0) {
-        setup.pci_mappings.push_back({id});
-      }
-    }
+    add_mappings(setup, machine);
   }
 }
 

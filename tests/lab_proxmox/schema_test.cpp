@@ -110,6 +110,7 @@ TEST(ProxmoxSchema, TheSimulatorsTablesAgreeWithIt) {
     for (const Route& route : routes(major)) {
       const std::string place = std::to_string(major) + " " + route.method + " " + route.path + " ";
       const Value& real = test::pve_schema(major)[route.path][route.method];
+      if (real.is_null() && test::pve_schema_omits(route.path)) continue;
       ASSERT_TRUE(real.is_map()) << place;
       // The lab lets clients change only a storage's content, nodes and state.
       const bool is_partial = route.method == "PUT" && route.path == "/storage/{storage}";

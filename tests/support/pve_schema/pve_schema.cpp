@@ -116,7 +116,8 @@ void read_body(const HttpRequest& request, PveArguments& arguments, Problems& pr
 Problems check_call(int major, const HttpRequest& request, const std::string& path,
                     const std::string& query) {
   Endpoint endpoint = find_endpoint(pve_schema(major), path);
-  if (endpoint.methods == nullptr) return {"no such path"};
+  if (endpoint.methods == nullptr)
+    return pve_schema_omits(path) ? Problems() : Problems{"no such path"};
   const Value& method = (*endpoint.methods)[request.method];
   if (method.is_null()) return {"no such method"};
   Problems problems;
@@ -147,6 +148,11 @@ const Value& pve_schema(int major) {
   if (major != 9) throw Error("there is no schema of Proxmox VE " + std::to_string(major));
   static const Value nine = load(9);
   return nine;
+}
+
+bool pve_schema_omits(const std::string& path) {
+  return path == "/cluster/backup" || path.starts_with("/cluster/replication") ||
+         path.ends_with("/capabilities/qemu/cpu") || path.ends_with("/mdev");
 }
 
 std::vector<std::string> pve_schema_violations(int major, const HttpRequest& request) {
