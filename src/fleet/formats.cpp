@@ -206,8 +206,12 @@ const Format storage{"a storage's name", "write its ID alone, as in local-lvm",
                      [](Text t) { return is_token(t, "-_.", 100) && !is_digits(t.substr(0, 1)); }};
 const Format bridge{"a bridge's name", "write its name alone, as in vmbr0; a tag goes under vlan",
                     [](Text t) { return is_token(t, "-_.", 15); }};
-const Format resource_pool{"a resource pool's name", "use letters, digits and . - _ /",
-                           [](Text t) { return made_of(t, ".-_/") && stays_inside(t); }};
+const Format resource_pool{
+    "a resource pool's name", "use letters, digits and . - _, with / between at most three levels",
+    [](Text t) {
+      const std::vector<std::string> levels = split(t, '/');
+      return made_of(t, ".-_/") && stays_inside(t) && levels.size() <= 3 && !is_one_of("", levels);
+    }};
 const Format cpu{"a CPU model", "write the model alone, as in host or x86-64-v3",
                  [](Text t) { return is_token(t, "-_.", 100); }};
 const Format mapping{"a resource mapping's name",

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "fleet/context.hpp"
+#include "fleet/proxmox_values.hpp"
 
 namespace slipway::fleet {
 namespace {
@@ -16,13 +17,15 @@ struct Managed {
 };
 
 constexpr const char* passed_vm_options =
-    "acpi allow-ksm amd-sev arch audio0 autostart balloon cpulimit cpuunits freeze hotplug "
-    "intel-tdx keyboard kvm localtime machine migrate_downtime migrate_speed numa numa# onboot "
-    "ostype protection reboot rng0 serial# shares sockets spice_enhancements startdate startup "
-    "tablet tags tdf usb# vcpus vga virtiofs# vmstatestorage watchdog";
+    "acpi allow-ksm audio0 autostart balloon cpulimit cpuunits freeze hotplug keyboard kvm "
+    "localtime machine migrate_downtime migrate_speed numa numa# onboot ostype protection reboot "
+    "rng0 serial# shares sockets startdate startup tablet tags tdf usb# vcpus vga virtiofs# "
+    "vmstatestorage watchdog";
 
 constexpr const char* root_only_vm_options =
-    "affinity args hookscript hugepages ivshmem keephugepages lock parallel# skiplock";
+    "affinity amd-sev arch args hookscript hugepages intel-tdx ivshmem keephugepages lock "
+    "parallel# "
+    "skiplock spice_enhancements";
 
 constexpr Managed managed_vm_options[] = {
     {"cores smp", "use the pool's own key, cores"},
@@ -86,11 +89,13 @@ std::optional<OptionRefusal> refuse_vm_option(const std::string& key, const std:
     return OptionRefusal{root_only + ", when it names a device",
                          "make a USB resource mapping, and write mapping=<name>"};
   }
-  return refuse(key, passed_vm_options, managed_vm_options);
+  if (auto refusal = refuse(key, passed_vm_options, managed_vm_options)) return refusal;
+  return refuse_vm_value(key, value);
 }
 
-std::optional<OptionRefusal> refuse_disk_option(const std::string& key) {
-  return refuse(key, passed_disk_options, managed_disk_options);
+std::optional<OptionRefusal> refuse_disk_option(const std::string& key, const std::string& value) {
+  if (auto refusal = refuse(key, passed_disk_options, managed_disk_options)) return refusal;
+  return refuse_disk_value(key, value);
 }
 
 }  // namespace slipway::fleet

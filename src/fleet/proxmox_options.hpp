@@ -16,6 +16,6 @@ struct OptionRefusal {
 /// For a key of `vm`; nullopt when it may be passed on.
 std::optional<OptionRefusal> refuse_vm_option(const std::string& key, const std::string& value);
 /// For a key of a data disk's `options`.
-std::optional<OptionRefusal> refuse_disk_option(const std::string& key);
+std::optional<OptionRefusal> refuse_disk_option(const std::string& key, const std::string& value);
 
 }  // namespace slipway::fleet

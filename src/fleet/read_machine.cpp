@@ -38,7 +38,8 @@ std::map<std::string, std::string> read_options(const Field& field, Problems& pr
       value = option.value().is_true() ? yes : no;
     }
     const bool is_vm = field.name() == "vm";
-    if (const auto refusal = is_vm ? refuse_vm_option(key, value) : refuse_disk_option(key)) {
+    if (const auto refusal =
+            is_vm ? refuse_vm_option(key, value) : refuse_disk_option(key, value)) {
       problems.add(option.mark(), fmt::format("{}.{} {}", field.name(), key, refusal->problem),
                    refusal->hint);
     }
@@ -64,16 +65,6 @@ Nic read_nic(const Field& field, const Network& network) {
           .mtu = field["mtu"].integer(),
           .subnet = Cidr::parse(field["subnet"].text()),
           .marks = field.marks()};
-}
-
-void check_pci_express(const Machine& machine, Problems& problems) {
-  const auto type = machine.vm.find("machine");
-  if (type == machine.vm.end() || contains(type->second, "q35")) return;
-  for (const PciDevice& device : machine.pci) {
-    if (!device.pcie) continue;
-    problems.add(device.mark, "pcie needs a q35 machine, and vm.machine names another",
-                 "remove pcie, or set vm.machine to q35");
-  }
 }
 
 }  // namespace
@@ -106,7 +97,6 @@ Machine read_machine(const Field& field, const Context& context, const Fleet& fl
   std::ranges::sort(machine.disks, {}, &DataDisk::name);
   std::ranges::sort(machine.nics, {}, &Nic::name);
   machine.marks = field.marks();
-  check_pci_express(machine, problems);
   return machine;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "fleet/check_machine.hpp"
 #include "fleet/read.hpp"
 
 namespace slipway::fleet {
@@ -42,7 +43,7 @@ class PoolReader {
     pool.role = role;
     pool.marks = field.marks();
     read_size(field, pool);
-    pool.machine = read_machine(field, context_, fleet_, cluster_);
+    pool.machine = checked_machine(field, role);
     for (const Field& host : field["hosts"].items()) check_host(host);
     pool.hosts = field["hosts"].texts();
     if (pool.hosts.empty()) pool.hosts = fleet_.proxmox.hosts;
@@ -55,6 +56,14 @@ class PoolReader {
   }
 
  private:
+  [[nodiscard]] Machine checked_machine(const Field& field, Role role) const {
+    const std::size_t earlier = problems_.count();
+    Machine machine = read_machine(field, context_, fleet_, cluster_);
+    if (field.sound() && problems_.count() == earlier)
+      check_machine(field, machine, cluster_, role, problems_);
+    return machine;
+  }
+
   void read_size(const Field& field, Pool& pool) const {
     pool.max_unavailable = *field["maxUnavailable"].integer();
     const bool is_worker = pool.role == Role::worker;
@@ -124,7 +133,7 @@ class PoolReader {
   }
 
   void apply_overrides(const Field& field, Node& node) const {
-    node.machine = read_machine(field, context_, fleet_, cluster_);
+    node.machine = checked_machine(field, node.role);
     node.marks = field.marks();
     if (field["host"].present()) {
       check_host(field["host"]);
