@@ -137,6 +137,10 @@ Job::Next Job::await_node(const Instance& instance) {
   }
   if (node) return boot_poll;
   try {
+    if (const auto halt = lasting_standstill()) {
+      workshop_->fail({name_}, {"NeverJoined", halt->seen});
+      return 0s;
+    }
     configure(instance);
   } catch (const LedgerError&) {
     throw;
@@ -144,6 +148,18 @@ Job::Next Job::await_node(const Instance& instance) {
     last_seen_ = error.what();
   }
   return boot_poll;
+}
+
+/// Looked for rarely, since hundreds of nodes may be booting.
+std::optional<engine::Waiting> Job::lasting_standstill() {
+  constexpr Duration period = 30s;
+  const Duration now = workshop_->outside.clock.elapsed();
+  if (now - std::max(looked_at_, awaited_since_) < period) return std::nullopt;
+  looked_at_ = now;
+  look();
+  const auto halt = vm_.standstill();
+  const bool was_halted = std::exchange(is_halted_, halt.has_value());
+  return was_halted && halt && halt->limit <= period ? halt : std::nullopt;
 }
 
 /// Without the Talos CA, the provider can talk to a node only while it has no config.

@@ -33,6 +33,7 @@ class Job final : private vm::Journal {
   Next build(const Instance& instance);
   Next start_over(const Instance& instance);
   Next await_node(const Instance& instance);
+  std::optional<engine::Waiting> lasting_standstill();
   void configure(const Instance& instance);
   /// Under DHCP it asks the guest agent. False while there is none.
   bool learn_address();
@@ -61,6 +62,8 @@ class Job final : private vm::Journal {
   /// What the job is waiting for, and since when.
   std::string awaited_;
   Duration awaited_since_{};
+  Duration looked_at_{};
+  bool is_halted_ = false;
   std::string last_seen_;
   int errors_ = 0;
   bool has_sent_config_ = false;

@@ -86,6 +86,10 @@ class Placer::Round {
     // The listing is sampled, and knows nothing of a VM that is yet to be made or started.
     fleet::Node node{.pool = instance.pool};
     node.machine.memory = instance.memory;
+    if (const PoolSettings* pool = settings_.find_pool(instance.pool)) {
+      node.machine.pci = pool->pool.machine.pci;
+      node.machine.vm = pool->pool.machine.vm;
+    }
     vm::VmRecord record = *instance.vm;
     if (const proxmox::Guest* guest = inventory_.listing()->find_guest(record.vmid))
       record.host = guest->host;

@@ -24,6 +24,8 @@ std::size_t pem_block(std::string_view text) {
 
 // Hashes, paths and identifiers are long too, but have few capitals.
 std::size_t base64_run(std::string_view text) {
+  // udev's links hold a disk's make and model, in capitals.
+  if (text.starts_with("/dev/disk/")) return 0;
   const auto end = std::find_if_not(text.begin(), text.end(), is_base64);
   const auto length = end - text.begin();
   const bool is_random = length >= 32 && std::count_if(text.begin(), end, is_upper) * 6 >= length;

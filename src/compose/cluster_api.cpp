@@ -143,7 +143,8 @@ const engine::Resource& ClusterApi::add_handover(const GraphParts& parts,
   }
   graph.order(graph.add<capi::Resumption>(manager), objects_may_come);
 
-  const auto& handover = graph.add<capi::Handover>(manager, capi::machine_objects(fleet, spec),
+  const auto& handover = graph.add<capi::Handover>(manager, parts.workspace.inventory(),
+                                                   capi::machine_objects(fleet, spec),
                                                    parts.workspace.outside().clock);
   graph.order(secrets, handover);
   graph.order(objects_may_come, handover);

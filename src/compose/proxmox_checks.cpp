@@ -2,45 +2,9 @@
 
 #include "base/text.hpp"
 #include "compose/checks.hpp"
-#include "compose/scaling.hpp"
 #include "resources/vm/host_fit.hpp"
 
 namespace slipway::compose {
-namespace {
-
-bool may_be_of(const proxmox::Guest& guest, const std::string& cluster) {
-  // A VM's name is sampled, so one that was just made has none.
-  return guest.name.empty() || guest.name.starts_with(cluster + "-") ||
-         (is_one_of(vm::slipway_tag, guest.tags) && is_one_of(cluster, guest.tags));
-}
-
-std::set<int> known_vmids(Workspace& workspace, const std::list<Roster>& rosters) {
-  std::set<int> known;
-  for (const std::string& name : workspace.cluster_names()) {
-    for (const vm::VmRecord& record : workspace.cluster(name).state().records())
-      known.insert(record.vmid);
-    for (const int vmid : on_demand_vmids(workspace.cluster(name))) known.insert(vmid);
-  }
-  for (const Roster& roster : rosters) {
-    for (const Berth& berth : roster.berths) {
-      if (berth.vm && berth.vm->state() == vm::Vm::State::foreign)
-        known.erase(berth.vm->record().vmid);
-    }
-  }
-  return known;
-}
-
-std::optional<vm::Marker> read_marker(proxmox::Api& api, const proxmox::Guest& guest) {
-  try {
-    return vm::Marker::find_in(proxmox::VmApi(api, guest.host, guest.vmid).config()["description"]);
-  } catch (const proxmox::ApiError& error) {
-    using Cause = proxmox::ApiError::Cause;
-    if (error.cause() != Cause::no_such_vm && error.cause() != Cause::host_unreachable) throw;
-    return std::nullopt;
-  }
-}
-
-}  // namespace
 
 engine::Diff check_hosts(Workspace& workspace) {
   const auto listing = workspace.inventory().listing();
@@ -48,7 +12,8 @@ engine::Diff check_hosts(Workspace& workspace) {
   engine::Diff findings;
   for (const proxmox::Host& host : listing->hosts) {
     names.push_back(host.name);
-    if (!host.is_online) findings.warnings.push_back(fmt::format("host {} is offline", host.name));
+    if (!host.is_online)
+      findings.warnings.push_back(fmt::format("host {} {}", host.name, host.trouble()));
   }
   for (const fleet::Cluster& cluster : workspace.fleet().clusters) {
     for (const fleet::Node& node : cluster.nodes) {
@@ -67,37 +32,6 @@ engine::Diff check_hosts(Workspace& workspace) {
   } catch (const proxmox::ApiError& error) {
     // Reading this takes Sys.Audit on /, which nothing else needs.
     if (error.cause() != proxmox::ApiError::Cause::denied) throw;
-  }
-  return findings;
-}
-
-engine::Diff check_for_strays(Workspace& workspace, const std::list<Roster>& rosters) {
-  const std::set<int> known = known_vmids(workspace, rosters);
-  const auto listing = workspace.inventory().listing();
-  engine::Diff findings;
-  for (const Roster& roster : rosters) {
-    std::vector<std::string> strays;
-    for (const proxmox::Guest& guest : listing->guests) {
-      if (guest.is_container || known.contains(guest.vmid) || !may_be_of(guest, roster.spec.name))
-        continue;
-      const proxmox::Host* host = listing->find_host(guest.host);
-      const bool is_readable = host != nullptr && host->is_online;
-      const auto marker = is_readable ? read_marker(workspace.proxmox(), guest) : std::nullopt;
-      if (marker && marker->vmid == guest.vmid && marker->owner.fleet == roster.fleet.name &&
-          marker->owner.cluster == roster.spec.name) {
-        strays.push_back(fmt::format("{} ({})", guest.vmid, printable(marker->node)));
-      } else if (!is_readable && is_one_of(vm::slipway_tag, guest.tags) &&
-                 is_one_of(roster.spec.name, guest.tags)) {
-        strays.push_back(fmt::format("{} (on {}, which is offline)", guest.vmid, guest.host));
-      }
-    }
-    if (strays.empty()) continue;
-    findings.refusals.emplace_back(
-        fmt::format("VMs are marked as cluster {}'s, but are not in its state: {}",
-                    roster.spec.name, join(strays, ", ")),
-        fmt::format("the state at {} is lost or out of date: put it back. To start over, delete "
-                    "those VMs in Proxmox",
-                    workspace.repository().store().location(roster.spec.name)));
   }
   return findings;
 }
@@ -127,6 +61,8 @@ engine::Diff check_fit(Workspace& workspace, const std::list<Roster>& rosters, b
         continue;
       }
       findings.append(vm::check_network(workspace.inventory(), spec, host));
+      if (berth.vm->is_gone())
+        findings.append(vm::check_leftovers(workspace.inventory(), spec, berth.final_record()));
       if (berth.needs_new_vm() && berth.final_record().boot != roster.spec.talos.boot) {
         findings.append(
             {.warnings = {fmt::format(

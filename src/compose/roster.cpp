@@ -68,6 +68,8 @@ void add_stand_in_if_needed(Roster& roster, const Requests& requests) {
   fleet::Node node = fleet::make_node(roster.spec.name, roster.spec.control_plane, 0);
   node.machine.disks.clear();
   node.machine.pci.clear();
+  std::erase_if(node.machine.vm,
+                [](const auto& option) { return option.first.starts_with("usb"); });
   const auto existing = std::ranges::find_if(roster.berths, [&](const Berth& berth) {
     return berth.vm && berth.vm->record().node == node.name;
   });

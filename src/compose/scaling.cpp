@@ -279,8 +279,8 @@ const engine::Resource& Scaling::add_pools(const ClusterGraph& cluster, Images& 
              return change.address.name == autoscaler_parcel;
            });
   };
-  const engine::Resource& rollout =
-      graph_.add<autoscaler::Rollout>(roster.cluster, briefing, awaits_minimum);
+  const engine::Resource& rollout = graph_.add<autoscaler::Rollout>(
+      roster.cluster, workspace_.inventory(), briefing, awaits_minimum);
   graph_.order(parcel, rollout);
   graph_.order(rollout, *releases_.at(name));
   return rollout;

@@ -65,7 +65,7 @@ std::vector<StrayVm> find_strays(Workspace& workspace, const std::string& cluste
     } else if (!is_readable && is_one_of(vm::slipway_tag, guest.tags) &&
                is_one_of(cluster, guest.tags)) {
       strays.push_back(
-          {guest.vmid, fmt::format("{} (on {}, which is offline)", guest.vmid, guest.host)});
+          {guest.vmid, fmt::format("{} (on {}, which is not online)", guest.vmid, guest.host)});
     }
   }
   return strays;

@@ -33,6 +33,9 @@ NodeStatus status_of(const vm::Vm& vm, const std::map<std::string, kube::Node>* 
   } else if (!vm.is_running()) {
     status.is_ready = false;
     status.detail = vm.is_gone() ? "its VM does not exist" : "its VM is not running";
+  } else if (vm.is_paused()) {
+    status.is_ready = false;
+    status.detail = vm.condition();
   }
   return status;
 }

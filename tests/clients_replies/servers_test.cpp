@@ -9,6 +9,7 @@
 #include "clients/kube/nodes.hpp"
 #include "clients/openbao/client.hpp"
 #include "clients/proxmox/files.hpp"
+#include "clients/proxmox/hardware.hpp"
 #include "clients/proxmox/site.hpp"
 #include "clients/proxmox/templates.hpp"
 #include "clients/s3/bucket.hpp"
@@ -67,7 +68,7 @@ TEST_F(BadReplies, FromProxmox) {
                        [&] { has_quorum(pve); },
                        [&] { list_storages(pve, "pve1"); },
                        [&] { list_bridges(pve, "pve1"); },
-                       [&] { list_pci_mappings(pve); },
+                       [&] { list_mapped_devices(pve, "pci"); },
                        [&] { file_size(pve, {"pve1", "local", "iso", "a.iso"}); },
                        [&] { running_tasks(pve, "pve1", 100); },
                        [&] { task_status(pve, task); },

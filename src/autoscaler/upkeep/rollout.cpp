@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "autoscaler/telemetry.hpp"
+#include "resources/vm/vm.hpp"
 
 namespace slipway::autoscaler {
 
@@ -27,9 +28,11 @@ Waiting await_provider(const fleet::Cluster& spec, std::string what, std::string
 
 }  // namespace
 
-Rollout::Rollout(node::Cluster& cluster, Briefing& briefing, std::function<bool()> awaits_minimum)
+Rollout::Rollout(node::Cluster& cluster, vm::Inventory& inventory, Briefing& briefing,
+                 std::function<bool()> awaits_minimum)
     : Resource({cluster.name(), "autoscaler", cluster.name()}),
       cluster_(cluster),
+      inventory_(inventory),
       briefing_(briefing),
       awaits_minimum_(std::move(awaits_minimum)),
       eviction_(cluster) {}
@@ -48,11 +51,19 @@ engine::Observation Rollout::survey() {
     // The cluster's own warning says so, once.
     return {};
   }
-  return observe();
+  engine::Observation observation = observe();
+  objections_.clear();
+  for (const Departure& departure : record_ ? departures() : std::vector<Departure>()) {
+    const vm::VmRecord& record = *departure.instance->vm;
+    if (const auto objection =
+            vm::objection_to_snapshots(record, inventory_.snapshots_of(record.vmid)))
+      objections_.push_back(*objection);
+  }
+  return observation;
 }
 
 engine::Diff Rollout::diff() const {
-  engine::Diff diff;
+  engine::Diff diff{.refusals = objections_};
   if (!record_) return diff;
   if (record_->orders.is_stopped)
     diff.changes.push_back({address(), engine::Action::update, "an earlier run stopped it"});

@@ -8,6 +8,7 @@
 
 #include "autoscaler/upkeep/briefing.hpp"
 #include "autoscaler/upkeep/orders.hpp"
+#include "resources/vm/inventory.hpp"
 
 namespace slipway::autoscaler {
 
@@ -17,7 +18,8 @@ namespace slipway::autoscaler {
 class Rollout final : public engine::Resource {
  public:
   /// `awaits_minimum`, asked once the plan is known: also wait for each pool's fewest nodes.
-  Rollout(node::Cluster& cluster, Briefing& briefing, std::function<bool()> awaits_minimum);
+  Rollout(node::Cluster& cluster, vm::Inventory& inventory, Briefing& briefing,
+          std::function<bool()> awaits_minimum);
 
   engine::Observation observe() override;
   engine::Observation survey() override;
@@ -39,10 +41,13 @@ class Rollout final : public engine::Resource {
   [[nodiscard]] std::optional<engine::Waiting> await_minimum() const;
 
   node::Cluster& cluster_;
+  vm::Inventory& inventory_;
   Briefing& briefing_;
   std::function<bool()> awaits_minimum_;
   Eviction eviction_;
   std::optional<Record> record_;
+  /// Why the provider would not delete a node that is to go.
+  std::vector<Error> objections_;
   /// The addition that this run last ordered, until it has joined.
   std::optional<Orders::Addition> ordered_;
   /// Nodes whose successor can be made only once they have gone.

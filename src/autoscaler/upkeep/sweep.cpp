@@ -57,7 +57,12 @@ engine::Observation Sweep::observe() {
     doubts_ = marked.doubts;
   }
   if (!std::exchange(has_surveyed_, true)) {
-    for (Target& target : targets_) target.vm.survey();
+    for (Target& target : targets_) {
+      target.vm.survey();
+      if (auto names = lives_on_ ? target.vm.snapshots() : std::vector<std::string>();
+          !names.empty())
+        snapshots_[target.instance.name] = std::move(names);
+    }
   }
   return {};
 }
@@ -88,6 +93,8 @@ engine::Diff Sweep::diff() const {
                             Action::remove,
                             target.vm.label() + ", an on-demand node",
                             lives_on_ ? cost_of_removing(target.instance) : Disruption::data_loss});
+    if (snapshots_.contains(target.instance.name))
+      vm::count_snapshots(diff.changes.back(), snapshots_.at(target.instance.name));
     if (const auto objection = target.vm.objection_to_removal())
       diff.refusals.push_back(*objection);
   }
@@ -176,7 +183,8 @@ engine::Outcome Sweep::remove(Target& target) {
     if (auto outcome = eviction_.step(target.instance.name)) return *outcome;
     target.is_drained = true;
   }
-  engine::Outcome outcome = target.vm.remove(false);
+  engine::Outcome outcome = target.vm.remove(
+      false, {.takes_snapshots = !lives_on_ || snapshots_.contains(target.instance.name)});
   if (!lives_on_ || !std::holds_alternative<engine::Done>(outcome)) return outcome;
   const auto node = kube::get_node(cluster_.kube(), target.instance.name);
   if (node && node->machine_uuid == target.vm.record().uuid)

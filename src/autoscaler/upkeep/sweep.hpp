@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,8 @@ class Sweep final : public engine::Resource, private vm::Journal {
   bool lives_on_;
   Eviction eviction_;
   std::list<Target> targets_;
+  /// By node, as the plan has shown them.
+  std::map<std::string, std::vector<std::string>> snapshots_;
   std::vector<std::string> doubts_;
   vm::TaskWatch seed_removal_;
   bool has_surveyed_ = false;

@@ -6,7 +6,6 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "clients/proxmox/property_string.hpp"
 #include "clients/proxmox/replies.hpp"
 
 namespace slipway::proxmox {
@@ -33,10 +32,16 @@ Guest read_guest(const Value& row) {
           split_list(row["tags"].text()),
           row["status"].text() == "stopped",
           row["template"].is_true(),
-          size_in(row["maxmem"])};
+          size_in(row["maxmem"]),
+          size_in(row[row.contains("memhost") ? "memhost" : "mem"]),
+          row.contains("hastate")};
 }
 
 }  // namespace
+
+std::string Host::trouble() const {
+  return is_offline ? "is offline" : "reports no status (its pvestatd may be stuck)";
+}
 
 const Host* Listing::find_host(const std::string& name) const {
   const auto found = std::ranges::find(hosts, name, &Host::name);
@@ -63,7 +68,8 @@ Listing list_site(Api& api) {
     if (type == "node") {
       if (row["node"].text().empty()) throw_unexpected(listing_path);
       listing.hosts.push_back({row["node"].text(), row["status"].text() == "online",
-                               size_in(row["maxmem"]), small(row["maxcpu"])});
+                               size_in(row["maxmem"]), small(row["maxcpu"]), size_in(row["mem"]),
+                               row["status"].text() == "offline"});
     } else if (type == "qemu" || type == "lxc") {
       listing.guests.push_back(read_guest(row));
     }
@@ -98,16 +104,17 @@ bool has_quorum(Api& api) {
   });
 }
 
-Release host_release(Api& api, const std::string& host) {
+HostStatus host_status(Api& api, const std::string& host) {
+  const Value status = api.get(host_path(host) + "/status");
   // As in "pve-manager/8.4.1/2a5fa54a8503f96d".
-  const std::string text = api.get(host_path(host) + "/status")["pveversion"].text();
+  const std::string text = status["pveversion"].text();
   const std::vector<std::string> numbers =
       split(replace_all(text.substr(text.find('/') + 1), "-", "."), '.');
   if (numbers.size() < 2 || !parse_int(numbers[0])) {
     throw Error(
         fmt::format("cannot read the Proxmox version of {}: \"{}\"", host, printable(text)));
   }
-  return {small(numbers[0]), small(numbers[1])};
+  return {{small(numbers[0]), small(numbers[1])}, split_list(status["cpuinfo"]["flags"].text())};
 }
 
 std::vector<Storage> list_storages(Api& api, const std::string& host) {
@@ -130,24 +137,12 @@ std::vector<Bridge> list_bridges(Api& api, const std::string& host) {
     const std::string& type = row["type"].text();
     bridges.push_back(
         {row["iface"].text(), type == "vnet",
-         row["bridge_vlan_aware"].is_true() || type == "OVSBridge",
+         row["bridge_vlan_aware"].is_true() || row["vlanaware"].is_true() || type == "OVSBridge",
          !split_list(row["bridge_ports"].text()).empty() && row["bridge_ports"].text() != "none",
-         row["bridge_vids"].text()});
+         row["bridge_vids"].text(), small(row["mtu"])});
   }
   std::ranges::sort(bridges, {}, &Bridge::name);
   return bridges;
-}
-
-std::vector<PciMapping> list_pci_mappings(Api& api) {
-  std::vector<PciMapping> mappings;
-  const Value rows = get_rows(api, "/cluster/mapping/pci", "id");
-  for (const Value& row : rows.items()) {
-    PciMapping& mapping = mappings.emplace_back(PciMapping{row["id"].text(), {}});
-    for (const Value& device : row["map"].items()) {
-      mapping.hosts.push_back(PropertyString::parse(device.text()).get("node"));
-    }
-  }
-  return mappings;
 }
 
 std::set<std::string> privileges_at(Api& api, const std::string& path) {

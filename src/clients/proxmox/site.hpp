@@ -18,6 +18,12 @@ struct Host {
   /// Both 0 when the token may not see them.
   Bytes memory = 0;
   int cpus = 0;
+  Bytes memory_in_use = 0;
+  /// A host that is neither online nor offline sends no status, while its guests may run on.
+  bool is_offline = false;
+
+  /// Completes "the host ...", for one that is not online.
+  [[nodiscard]] std::string trouble() const;
 };
 
 /// A VM or a container. Its name, status and memory are sampled, so may be missing or stale.
@@ -30,6 +36,8 @@ struct Guest {
   bool is_stopped = false;
   bool is_template = false;
   Bytes memory = 0;
+  Bytes memory_in_use = 0;
+  bool is_ha_resource = false;
 };
 
 struct Listing {
@@ -57,13 +65,10 @@ struct Bridge {
   bool has_ports = false;
   /// As in "2-100 200"; empty for all.
   std::string vlans;
+  /// 0 when the bridge states none.
+  int mtu = 0;
 
   [[nodiscard]] bool passes(int vlan) const;
-};
-
-struct PciMapping {
-  std::string name;
-  std::vector<std::string> hosts;
 };
 
 struct Release {
@@ -72,16 +77,21 @@ struct Release {
   auto operator<=>(const Release&) const = default;
 };
 
+struct HostStatus {
+  Release release;
+  /// As in /proc/cpuinfo.
+  std::vector<std::string> cpu_flags;
+};
+
 Listing list_site(Api& api);
 /// Nothing is reserved. Unlike the listing, these two ignore permissions.
 int next_free_vmid(Api& api);
 bool is_vmid_free(Api& api, int vmid);
 /// True for a host that is in no cluster.
 bool has_quorum(Api& api);
-Release host_release(Api& api, const std::string& host);
+HostStatus host_status(Api& api, const std::string& host);
 std::vector<Storage> list_storages(Api& api, const std::string& host);
 std::vector<Bridge> list_bridges(Api& api, const std::string& host);
-std::vector<PciMapping> list_pci_mappings(Api& api);
 /// The token's own, at an ACL path.
 std::set<std::string> privileges_at(Api& api, const std::string& path);
 /// Splits on any of Proxmox's list separators.

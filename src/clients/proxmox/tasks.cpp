@@ -56,7 +56,7 @@ std::string task_user(const Upid& task) { return field(task, 7); }
 TaskStatus task_status(Api& api, const Upid& task) {
   const Value status = api.get(task_path(task) + "/status");
   if (status["status"].text() == "running") return {.is_running = true};
-  // A running task is waited for without a deadline, so nothing else may pass for one.
+  // A running task may be waited for for hours, so nothing else may pass for one.
   if (status["status"].text() != "stopped") throw_unexpected(task_path(task) + "/status");
   const std::string& exit_status = status["exitstatus"].text();
   if (exit_status == "OK" || exit_status.ends_with(" already running")) return {};

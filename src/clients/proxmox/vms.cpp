@@ -1,5 +1,7 @@
 #include "clients/proxmox/vms.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
@@ -47,7 +49,21 @@ VmStatus VmApi::status() const {
   if (status != "running" && status != "stopped") {
     throw Error(ErrorKind::transient, fmt::format("Proxmox sent no status for VM {}", vmid_));
   }
-  return {status == "running", reply["ha"]["managed"].is_true()};
+  // "unknown" says only that QEMU was too busy to answer.
+  const std::string& inside = reply["qmpstatus"].text();
+  const bool is_paused = status == "running" && !is_one_of(inside, {"running", "unknown"});
+  return {status == "running", reply["ha"]["managed"].is_true(),
+          reply["ha"]["state"].text() == "error", is_paused ? printable(inside, 40) : ""};
+}
+
+std::vector<std::string> VmApi::snapshots() const {
+  const Value rows = get_rows(api_, path_ + "/snapshot", "name");
+  std::vector<std::string> names;
+  for (const Value& row : rows.items()) names.push_back(printable(row["name"].text()));
+  // The present state is always listed.
+  if (std::erase(names, "current") == 0) throw_unexpected(path_ + "/snapshot");
+  std::ranges::sort(names);
+  return names;
 }
 
 std::vector<Ipv4> VmApi::guest_addresses(const std::string& mac) const {
@@ -101,9 +117,10 @@ Upid VmApi::shut_down(Duration patience) const {
 
 Upid VmApi::stop() const { return to_upid(api_.post(path_ + "/status/stop")); }
 
-Upid VmApi::destroy() const {
+Upid VmApi::destroy(bool purges) const {
   // A volume that merely carries this VMID in its name may be someone else's.
-  return to_upid(api_.remove(path_, {{"purge", "1"}, {"destroy-unreferenced-disks", "0"}}));
+  return to_upid(
+      api_.remove(path_, {{"purge", purges ? "1" : "0"}, {"destroy-unreferenced-disks", "0"}}));
 }
 
 }  // namespace slipway::proxmox

@@ -28,6 +28,10 @@ struct VmStatus {
   bool is_running = false;
   /// Proxmox's HA stack starts and stops it, some time after being asked.
   bool is_ha_managed = false;
+  /// HA has stopped trying to start it.
+  bool has_ha_error = false;
+  /// QEMU's word, such as "io-error", while it runs and its guest does not.
+  std::string pause = {};
 };
 
 /// The calls for one VM on one host.
@@ -37,6 +41,8 @@ class VmApi {
 
   [[nodiscard]] VmConfig config() const;
   [[nodiscard]] VmStatus status() const;
+  /// Their names, sorted.
+  [[nodiscard]] std::vector<std::string> snapshots() const;
   /// IPv4 addresses that the guest agent reports on the NIC with this MAC; none while it is silent.
   [[nodiscard]] std::vector<Ipv4> guest_addresses(const std::string& mac) const;
 
@@ -50,7 +56,8 @@ class VmApi {
   /// Pulls the plug if the guest takes longer.
   [[nodiscard]] Upid shut_down(Duration patience) const;
   [[nodiscard]] Upid stop() const;
-  [[nodiscard]] Upid destroy() const;
+  /// With `purges`, its VMID also leaves every backup job, replication job and HA setting.
+  [[nodiscard]] Upid destroy(bool purges = true) const;
 
  private:
   Api& api_;

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "gitops/capi/objects.hpp"
 #include "resources/kube/objects.hpp"
+#include "resources/vm/vm.hpp"
 
 namespace slipway::capi {
 namespace {
@@ -116,9 +117,11 @@ engine::Outcome Resumption::act(const engine::ReportTransfer& /*report*/) {
   return Waiting{"the engine's pause to end"};
 }
 
-Handover::Handover(const Manager& manager, const std::vector<Value>& wanted, Clock& clock)
+Handover::Handover(const Manager& manager, vm::Inventory& inventory,
+                   const std::vector<Value>& wanted, Clock& clock)
     : Resource({manager.cluster(), "machines", manager.cluster()}),
       manager_(manager),
+      inventory_(inventory),
       clock_(clock) {
   for (const Value& object : wanted) {
     const std::string& kind = object["kind"].text();
@@ -132,6 +135,23 @@ engine::Observation Handover::observe() {
     for (const Value& object : manager_.list(kind)) live_[key_of(kind, object)] = object;
   }
   return engine::Observation::of(!live_.empty());
+}
+
+engine::Observation Handover::survey() {
+  engine::Observation observation = observe();
+  snapshots_.clear();
+  const auto listing = inventory_.listing();
+  for (const engine::Change& change : diff_of_objects().changes) {
+    if (change.disruption == Disruption::none) continue;
+    const std::string& group = change.address.name;
+    for (const proxmox::Guest& guest : listing->guests) {
+      if (!is_one_of(manager_.vm_tag(), guest.tags) || !guest.name.starts_with(group + "-"))
+        continue;
+      for (const std::string& snapshot : inventory_.snapshots_of(guest.vmid))
+        snapshots_[group].push_back(fmt::format("{} (of {})", snapshot, guest.name));
+    }
+  }
+  return observation;
 }
 
 engine::Diff Handover::diff_of_objects() const {
@@ -176,6 +196,10 @@ engine::Diff Handover::diff_of_objects() const {
 
 engine::Diff Handover::diff() const {
   engine::Diff diff = diff_of_objects();
+  for (engine::Change& change : diff.changes) {
+    if (change.disruption != Disruption::none && snapshots_.contains(change.address.name))
+      vm::count_snapshots(change, snapshots_.at(change.address.name));
+  }
   if (lacks_initialisation()) {
     diff.changes.push_back(
         {address(), Action::update, "Cluster API is told that the control plane runs"});

@@ -9,6 +9,7 @@
 #include "gitops/capi/groups.hpp"
 #include "resources/capi/manager.hpp"
 #include "resources/node/cluster.hpp"
+#include "resources/vm/inventory.hpp"
 
 namespace slipway::capi {
 
@@ -30,9 +31,11 @@ class Resumption final : public engine::Resource {
 class Handover final : public engine::Resource {
  public:
   /// `wanted` is what machine_objects() gives.
-  Handover(const Manager& manager, const std::vector<Value>& wanted, Clock& clock);
+  Handover(const Manager& manager, vm::Inventory& inventory, const std::vector<Value>& wanted,
+           Clock& clock);
 
   engine::Observation observe() override;
+  engine::Observation survey() override;
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -42,10 +45,13 @@ class Handover final : public engine::Resource {
   void declare_initialised() const;
 
   const Manager& manager_;
+  vm::Inventory& inventory_;
   Clock& clock_;
   /// Both by "<kind> <name>".
   std::map<std::string, Value> wanted_;
   std::map<std::string, Value> live_;
+  /// By group, for those that lose machines: any of a group's may be the one to go.
+  std::map<std::string, std::vector<std::string>> snapshots_;
 };
 
 /// The API of a cluster that Cluster API runs whole answers to slipway's own CA.

@@ -51,7 +51,7 @@ std::optional<kube::Node> Machine::find_node() const {
 }
 
 std::optional<std::string> Machine::why_api_is_down() const {
-  if (!vm_.is_running()) return vm_.label() + " is not running";
+  if (!vm_.is_running() || vm_.is_paused()) return vm_.condition();
   const auto address = vm_.record().address();
   if (!address) return "its guest agent reports no address";
   return or_outage([&]() -> std::optional<std::string> {
@@ -72,7 +72,7 @@ std::optional<std::string> Machine::why_not_voting() const {
 }
 
 std::optional<std::string> Machine::why_not_serving(const std::string& stale_boot_id) const {
-  if (!vm_.is_running()) return vm_.label() + " is not running";
+  if (!vm_.is_running() || vm_.is_paused()) return vm_.condition();
   return or_outage([&]() -> std::optional<std::string> {
     const auto node = find_node();
     if (!node) return "it has not registered";
@@ -84,6 +84,7 @@ std::optional<std::string> Machine::why_not_serving(const std::string& stale_boo
 }
 
 engine::Waiting Machine::await(const std::string& what, const std::string& seen) {
+  if (const auto halt = vm_.standstill()) return *halt;
   const Duration now = cluster_.outside().clock.elapsed();
   if (!ask_guest_at_) ask_guest_at_ = now + first_question_after;
   if (now >= *ask_guest_at_ && vm_.is_running()) {

@@ -60,6 +60,7 @@ Outcome FirstConfig::configure() {
   // Whether a node that has worked needs a restart, or just time, is for the steps after this.
   if (!has_delivered_ && state.has_joined(machine_.name()))
     return engine::Done{"it has its config"};
+  if (const auto halt = machine_.vm().standstill()) return *halt;
   const bool is_loading = has_delivered_ || state.of_node(machine_.name(), "configured").is_true();
   return Waiting{
       .what = is_loading ? "Talos to take up its config" : "Talos to boot",

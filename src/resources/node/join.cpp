@@ -65,6 +65,7 @@ Outcome Join::act(const engine::ReportTransfer& /*report*/) {
       .hint = fmt::format("look at the console of {}, then run `slipway apply` to go on; "
                           "`slipway reboot` and `slipway replace` work on a dead node too",
                           machine_.vm().label())};
+  if (const auto halt = machine_.vm().standstill()) return *halt;
   if (const auto why = machine_.why_not_serving()) {
     return engine::Waiting{waiting.what, *why, waiting.limit, waiting.hint};
   }

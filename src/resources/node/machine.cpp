@@ -46,6 +46,7 @@ void Machine::look_inside() {
   config_changes_.clear();
   if (!vm_.is_running() || vm_.is_condemned()) return;
   mode_ = Mode::silent;
+  if (vm_.is_paused()) return;
   if (!address().empty() && probe()) return;
   if (spec_.cluster.network.addressing == fleet::Addressing::dhcp && find_leased_address()) probe();
 }
@@ -132,7 +133,7 @@ std::string Machine::address() const {
 talos::Client Machine::client() const { return cluster_.talos(address()); }
 
 std::string Machine::condition() const {
-  if (mode_ == Mode::off) return vm_.label() + " is not running";
+  if (mode_ == Mode::off || vm_.is_paused()) return vm_.condition();
   if (mode_ == Mode::maintenance) return "it is in maintenance mode";
   return fmt::format("{} is running; {}", vm_.label(), silence_);
 }

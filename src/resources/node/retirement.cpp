@@ -53,7 +53,20 @@ Retirement::Retirement(Cluster& cluster, vm::Vm& vm, Terms terms)
       terms_(std::move(terms)),
       drain_(cluster, vm.record().node),
       evacuation_(cluster, vm.record().node) {
-  if (terms_.successor) vm.condemn();
+  if (!terms_.successor) return;
+  vm.condemn();
+  succession_.emplace(vm, terms_.successor->vmid);
+}
+
+engine::Observation Retirement::observe() {
+  vm_.observe();
+  return survey();
+}
+
+engine::Observation Retirement::survey() {
+  snapshots_ = vm_.snapshots();
+  if (succession_) succession_->observe();
+  return vm_.last_observation();
 }
 
 engine::Diff Retirement::diff() const {
@@ -67,7 +80,9 @@ engine::Diff Retirement::diff() const {
                           });
     change.disruption = has_data ? Disruption::data_loss : Disruption::restart;
   }
+  vm::count_snapshots(change, snapshots_);
   engine::Diff diff{.changes = {change}};
+  if (succession_) succession_->describe(diff);
   if (const auto objection = vm_.objection_to_removal()) diff.refusals.push_back(*objection);
   return diff;
 }
@@ -85,7 +100,10 @@ Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
   if (may_be_member) {
     if (auto outcome = withdraw()) return *outcome;
   }
-  Outcome removal = vm_.remove(false);
+  if (auto outcome = succession_ ? succession_->leave() : std::nullopt) return *outcome;
+  // The plan has counted its snapshots, and so has the diff just before this step.
+  Outcome removal = vm_.remove(
+      false, {.takes_snapshots = true, .keeps_vmid = succession_ && succession_->keeps_vmid()});
   if (!std::holds_alternative<engine::Done>(removal)) return removal;
 
   cluster_.set_control_plane(node, false);
@@ -103,6 +121,7 @@ Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
   }
   const std::string detail =
       fmt::format("{} is gone{}{}", vm_.label(), vm_.take_warnings(), remark);
+  if (terms_.successor) terms_.successor->memberships = vm_.record().memberships;
   state.commit([&](Value& data) {
     if (terms_.successor) {
       data.at("nodes").set(node, Value::map({{"vm", terms_.successor->to_value()}}));

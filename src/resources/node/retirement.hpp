@@ -2,11 +2,12 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "resources/node/drain.hpp"
 #include "resources/node/health.hpp"
 #include "resources/node/longhorn.hpp"
-#include "resources/vm/vm.hpp"
+#include "resources/vm/succession.hpp"
 
 namespace slipway::node {
 
@@ -26,8 +27,8 @@ class Retirement final : public engine::Resource {
 
   Retirement(Cluster& cluster, vm::Vm& vm, Terms terms);
 
-  engine::Observation observe() override { return vm_.observe(); }
-  engine::Observation survey() override { return vm_.last_observation(); }
+  engine::Observation observe() override;
+  engine::Observation survey() override;
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -40,6 +41,8 @@ class Retirement final : public engine::Resource {
   Cluster& cluster_;
   vm::Vm& vm_;
   Terms terms_;
+  std::optional<vm::Succession> succession_;
+  std::vector<std::string> snapshots_;
   Drain drain_;
   Evacuation evacuation_;
   bool is_drained_ = false;

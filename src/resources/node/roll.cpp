@@ -278,6 +278,7 @@ Outcome Roll::abandon(const Error& error) {
 }
 
 Waiting Roll::await_return(const std::string& seen) const {
+  if (const auto halt = machine_.vm().standstill()) return *halt;
   return {
       .what = "the node to come back",
       .seen = seen,

@@ -24,7 +24,7 @@ engine::Diff Teardown::diff() const {
 
 engine::Outcome Teardown::act(const engine::ReportTransfer& /*report*/) {
   if (auto outcome = vm_.unsettled()) return *outcome;
-  engine::Outcome outcome = vm_.remove(false);
+  engine::Outcome outcome = vm_.remove(false, {.takes_snapshots = true});
   if (auto* done = std::get_if<engine::Done>(&outcome)) {
     done->detail = fmt::format("{} is gone{}", vm_.label(), vm_.take_warnings());
     state_.commit([&](Value& data) { data.at("nodes").erase(address().name); });

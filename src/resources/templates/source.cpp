@@ -107,7 +107,7 @@ Source find_source(vm::Inventory& inventory, const fleet::Cluster& cluster) {
   if (guest.is_container) throw refuse("is a container", "name a VM template");
   if (const proxmox::Host* host = listing->find_host(guest.host);
       host == nullptr || !host->is_online) {
-    throw refuse("is its template, and that host is offline", "bring the host back");
+    throw refuse("is its template, and that host is not online", "bring the host back");
   }
   source.config = proxmox::VmApi(inventory.api(), guest.host, guest.vmid).config();
   if (source.config["template"] != "1") {

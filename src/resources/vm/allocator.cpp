@@ -71,6 +71,7 @@ VmRecord Allocator::assign(const Spec& spec, const std::string& host, const VmRe
     record.vmid = previous != nullptr && keeps_vmid ? previous->vmid : take_vmid();
   }
   if (previous != nullptr) {
+    record.memberships = previous->memberships;
     for (const fleet::Nic& nic : spec.nics()) {
       if (previous->nics.contains(nic.name)) record.nics[nic.name] = previous->nics.at(nic.name);
     }

@@ -1,6 +1,8 @@
 #include "resources/vm/drives.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <optional>
 
 #include <fmt/core.h>
 
@@ -17,20 +19,41 @@ bool is_disk_slot(const std::string& key) {
          is_one_of(key.substr(0, digits), {"scsi", "virtio", "sata", "ide", "unused"});
 }
 
+/// The VMID in a volume's name: 0 for a name that no VM owns, nullopt for one of an unknown form.
+std::optional<std::int64_t> named_owner(const std::string& name) {
+  const std::vector<std::string> folders = split(name, '/');
+  if (folders.size() > 1) {
+    if (const auto vmid = parse_int(folders[folders.size() - 2])) return vmid;
+  }
+  const std::string& file = folders.back();
+  const std::vector<std::string> words = split(file, '-');
+  if (file.starts_with("vm-")) return parse_int(words[1]);
+  // LINSTOR's, as in pm-1a2b3c4d_101.
+  if (file.starts_with("pm-")) return parse_int(file.substr(file.rfind('_') + 1));
+  // A template's disk, and iSCSI LUNs, as in 0.0.1.scsi-360014 and lun1.
+  const bool is_lun =
+      contains(file, ".scsi-") || (file.starts_with("lun") && parse_int(file.substr(3)));
+  return file.starts_with("base-") || is_lun ? std::optional<std::int64_t>(0) : std::nullopt;
+}
+
 }  // namespace
 
 Drive Drive::parse(const std::string& value) {
   const auto options = proxmox::PropertyString::parse(value, "file");
   const std::string size = options.get("size");
   return {options.head(), options.head().substr(0, options.head().find(':')),
-          parse_size(size).value_or(parse_int(size).value_or(0))};
+          parse_size(size).value_or(parse_int(size).value_or(0)), options.get("media") == "cdrom"};
 }
 
 bool Drive::belongs_to(int vmid) const {
+  if (is_cdrom || is_cloud_init() || volume.starts_with('/') || volume.size() < storage.size() + 2)
+    return false;
+  return named_owner(volume.substr(storage.size() + 1)).value_or(vmid) == vmid;
+}
+
+bool Drive::is_cloud_init() const {
   const std::string name = volume.substr(volume.find_last_of(":/") + 1);
-  const bool is_in_folder = contains(volume, fmt::format(":{}/", vmid));
-  return (is_in_folder || name.starts_with(fmt::format("vm-{}-", vmid))) &&
-         !name.starts_with(fmt::format("vm-{}-cloudinit", vmid));
+  return name.starts_with("vm-") && contains(name, "-cloudinit");
 }
 
 void note_volumes(VmRecord& record, const proxmox::VmConfig& config) {

@@ -14,15 +14,18 @@ struct Drive {
   std::string volume;
   std::string storage;
   Bytes size = 0;
+  bool is_cdrom = false;
 
   /// From a value such as "local-lvm:vm-101-disk-0,size=32G".
   static Drive parse(const std::string& value);
-  /// Proxmox deletes exactly these volumes with the VM.
+  /// Whether this disk in that VM's config is deleted with it. Storage plugins name volumes as they
+  /// like, so it is, unless its name says otherwise.
   [[nodiscard]] bool belongs_to(int vmid) const;
+  [[nodiscard]] bool is_cloud_init() const;
 };
 
 /// Adds what is in slipway's slots to the record's volumes. A volume's name changes when it is
-/// moved, so the slot and the VMID in the name are what identify it.
+/// moved, so the slot and its owner are what identify it.
 void note_volumes(VmRecord& record, const proxmox::VmConfig& config);
 
 /// Disks that someone else added and that deleting the VM would delete too, as "slot (volume)".

@@ -7,13 +7,14 @@
 #include "base/text.hpp"
 #include "clients/proxmox/property_string.hpp"
 #include "clients/proxmox/site.hpp"
+#include "resources/vm/cloud_init.hpp"
+#include "resources/vm/defaults.hpp"
 #include "resources/vm/drives.hpp"
 
 namespace slipway::vm {
 namespace {
 
 using proxmox::PropertyString;
-using proxmox::same_value;
 
 bool is_numbered(const std::string& key, std::string_view family) {
   return key.starts_with(family) && parse_int(key.substr(family.size()));
@@ -23,7 +24,7 @@ bool is_numbered(const std::string& key, std::string_view family) {
 /// parts to. nullopt for one that is compared and written whole.
 std::optional<std::string> default_part(const std::string& key) {
   static const std::map<std::string, std::string> parts = {
-      {"cpu", "cputype"}, {"memory", "current"}, {"agent", "enabled"}};
+      {"cpu", "cputype"}, {"memory", "current"}, {"agent", "enabled"}, {"ipconfig0", ""}};
   if (parts.contains(key)) return parts.at(key);
   if (is_numbered(key, "scsi")) return "file";
   if (is_numbered(key, "net") || is_numbered(key, "hostpci")) return "";
@@ -35,8 +36,10 @@ bool boots_from_elsewhere(const VmRecord& record) {
   return record.phase == Phase::built && !record.disks.at(primary).is_requested;
 }
 
+/// The machine config overrides the cloud-init drive's resolvers, so those can wait for any start.
 bool is_live_option(const std::string& key) {
-  return is_one_of(key, {"name", "onboot", "protection", "startup", "tags"});
+  return is_one_of(
+      key, {"name", "nameserver", "onboot", "protection", "searchdomain", "startup", "tags"});
 }
 
 /// The live value with slipway's parts set as wanted and everything else kept; nullopt if it is so.
@@ -50,13 +53,14 @@ std::optional<std::string> merge_parts(const std::string& key, const std::string
     owned.insert("tag");
   }
   const std::string before = result.str();
-  if (!want.head().empty() && !same_value(result.head(), want.head())) result.set_head(want.head());
+  if (!want.head().empty() && !means_the_same(key, result.head(), want.head()))
+    result.set_head(want.head());
   for (const std::string& part : owned) {
-    if (want.get(part).empty()) result.erase(part);
+    if (want.get(part).empty() && !means_the_same(part, result.get(part), "")) result.erase(part);
   }
   for (const auto& [part, value] : want.values()) {
     // Proxmox takes a disk's format when allocating it, and then drops that part.
-    if (part != "format" && !same_value(result.get(part), value)) result.set(part, value);
+    if (part != "format" && !means_the_same(part, result.get(part), value)) result.set(part, value);
   }
   return result.str() == before ? std::nullopt : std::optional(result.str());
 }
@@ -73,20 +77,33 @@ std::optional<std::string> merge_tags(const std::string& live, const std::string
 class Comparison {
  public:
   Comparison(const Spec& spec, const VmRecord& record, const proxmox::VmConfig& config)
-      : spec_(spec), record_(record), config_(config), wanted_(wanted_settings(spec, record)) {}
+      : spec_(spec),
+        record_(record),
+        config_(config),
+        wanted_(kept_settings(spec, record, config)) {
+    // What `vm` no longer overrides goes back to slipway's own value, and not to Proxmox's.
+    for (const auto& option : initial_options(spec)) {
+      if (record.options.contains(option.first)) wanted_.insert(option);
+    }
+  }
 
   HardwareDiff run() {
     for (const fleet::DataDisk& disk : spec_.disks()) compare_disk(disk);
     for (const auto& [key, value] : wanted_) {
       if (!is_numbered(key, "scsi")) compare_option(key, value);
     }
+    if (needs_cloud_init_drive(spec_, record_, config_)) {
+      diff_.after_restart.writes[seed_slot] = new_cloud_init_drive(spec_);
+      diff_.after_restart.fields.push_back(field(seed_slot, "", "a cloud-init drive"));
+    }
     for (const auto& [name, disk] : record_.disks) {
       if (!wanted_.contains(disk.key())) remove_disk(name, disk);
     }
     for (const auto& [key, parts] : record_.options) {
-      // Going back from q35 would only cost a restart, and tags may be anyone's.
+      // Going back from q35 would only cost a restart, tags may be anyone's, and so is a cloud-init
+      // drive that is no longer followed.
       if (wanted_.contains(key) || is_numbered(key, "scsi") ||
-          is_one_of(key, {"machine", "tags"})) {
+          is_one_of(key, {"ipconfig0", "machine", "nameserver", "tags"})) {
         continue;
       }
       remove_option(key);
@@ -100,7 +117,8 @@ class Comparison {
     const std::string& wanted = wanted_.at(key);
     if (key == "tags") return merge_tags(live, wanted);
     if (key == "machine" && wanted == "q35" && contains(live, "q35")) return std::nullopt;
-    if (!default_part(key)) return same_value(live, wanted) ? std::nullopt : std::optional(wanted);
+    if (!default_part(key))
+      return means_the_same(key, live, wanted) ? std::nullopt : std::optional(wanted);
     const auto owned = record_.options.find(key);
     return merge_parts(key, live, wanted,
                        owned != record_.options.end() ? owned->second : std::set<std::string>());
@@ -138,9 +156,9 @@ class Comparison {
   void remove_option(const std::string& key) {
     const std::string running = proxmox::setting(config_.running, key);
     const bool is_set = config_.next.contains(key);
-    if (!is_set && running.empty()) return;
-    const bool is_live =
-        running.empty() || is_live_option(key) || (is_numbered(key, "net") && is_set);
+    if (means_the_same(key, config_[key], "") && means_the_same(key, running, "")) return;
+    const bool is_live = means_the_same(key, running, "") || is_live_option(key) ||
+                         (is_numbered(key, "net") && is_set);
     Adjustments& cost = is_live ? diff_.live : diff_.after_restart;
     if (is_set) cost.deletions.push_back(key);
     cost.fields.push_back(field(key, is_set ? config_[key] : running, ""));
@@ -204,6 +222,12 @@ class Comparison {
   void remove_disk(const std::string& name, const DiskRecord& disk) {
     const Drive drive = Drive::parse(config_[disk.key()]);
     if (!disk.is_requested || !record_.volumes.contains(drive.volume)) return;
+    if (config_["protection"] == "1" && !record_.options.contains("protection")) {
+      diff_.findings.refusals.emplace_back(
+          fmt::format("someone has protected {}, so its disks.{} cannot be deleted", record_.node,
+                      name),
+          "lift the protection in Proxmox, or keep the disk in the fleet file");
+    }
     diff_.with_data_loss.deletions.push_back(disk.key());
     diff_.with_data_loss.fields.push_back(field(
         "disks." + name, fmt::format("{} on {}", format_size(drive.size), drive.storage), ""));

@@ -14,11 +14,14 @@ namespace slipway::vm {
 /// The hosts that the node names, or else all.
 std::vector<std::string> candidate_hosts(const proxmox::Listing& listing, const fleet::Node& node);
 
-/// Why the host is no place for it: it is down, or lacks a storage, a device or the cores.
+/// Why the host is no place for it: it is down, or lacks a storage, a device, the CPU or an option.
 std::optional<std::string> why_unfit(Inventory& inventory, const Spec& spec,
                                      const std::string& host);
 
-/// Proxmox accepts any bridge and tag, and the VM then fails to start or is cut off.
+/// Nothing that an earlier VM of that id left is in the way of making this one.
+engine::Diff check_leftovers(Inventory& inventory, const Spec& spec, const VmRecord& record);
+
+/// Proxmox accepts any bridge, tag and MTU, and the VM then fails to start or is cut off.
 engine::Diff check_network(Inventory& inventory, const Spec& spec, const std::string& host);
 
 /// What would let the host's image storage hold `import` or `iso` content.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "clients/proxmox/vms.hpp"
+
 namespace slipway::vm {
 
 const proxmox::Storage* HostFacts::find_storage(const std::string& name) const {
@@ -29,17 +31,28 @@ std::shared_ptr<const proxmox::Listing> Inventory::fresh_listing() {
 }
 
 const HostFacts& Inventory::facts(const std::string& host) {
-  const std::lock_guard lock(mutex_);
-  if (const auto known = facts_.find(host); known != facts_.end()) return known->second;
-  HostFacts facts{proxmox::host_release(api_, host), proxmox::list_storages(api_, host),
-                  proxmox::list_bridges(api_, host)};
-  return facts_[host] = std::move(facts);
+  return once("facts of " + host, [&] {
+    const proxmox::HostStatus status = proxmox::host_status(api_, host);
+    return HostFacts{status.release, proxmox::list_storages(api_, host),
+                     proxmox::list_bridges(api_, host), status.cpu_flags};
+  });
 }
 
-const std::vector<proxmox::PciMapping>& Inventory::pci_mappings() {
-  const std::lock_guard lock(mutex_);
-  if (!pci_mappings_) pci_mappings_ = proxmox::list_pci_mappings(api_);
-  return *pci_mappings_;
+const std::set<std::string>& Inventory::privileges_at(const std::string& path) {
+  return once("privileges at " + path, [&] { return proxmox::privileges_at(api_, path); });
+}
+
+std::vector<std::string> Inventory::snapshots_of(int vmid) {
+  const auto site = listing();
+  const proxmox::Guest* guest = site->find_guest(vmid);
+  if (guest == nullptr || guest->is_container) return {};
+  try {
+    return proxmox::VmApi(api_, guest->host, vmid).snapshots();
+  } catch (const proxmox::ApiError& error) {
+    using Cause = proxmox::ApiError::Cause;
+    if (error.cause() != Cause::no_such_vm && error.cause() != Cause::host_unreachable) throw;
+    return {};
+  }
 }
 
 }  // namespace slipway::vm

@@ -17,6 +17,18 @@ std::set<std::string> set_of(const Value& list) {
   return {texts.begin(), texts.end()};
 }
 
+Value map_of(const proxmox::Settings& settings) {
+  Value map = Value::map();
+  for (const auto& [key, text] : settings) map.set(key, text);
+  return map;
+}
+
+proxmox::Settings settings_of(const Value& map) {
+  proxmox::Settings settings;
+  for (const Value::Entry& entry : map.entries()) settings[entry.key] = entry.value.text();
+  return settings;
+}
+
 int number(const Value& value) { return static_cast<int>(value.as_int()); }
 
 }  // namespace
@@ -59,6 +71,10 @@ Value VmRecord::to_value() const {
   if (!task.empty()) value.set("task", task);
   if (!install_media.empty()) value.set("installMedia", install_media);
   if (seed) value.set("seed", vm::to_value(*seed));
+  if (!seeded_nics.empty()) value.set("seededNics", map_of(seeded_nics));
+  if (!memberships.ha.empty()) value.set("ha", map_of(memberships.ha));
+  for (const auto& [job, settings] : memberships.replication)
+    value.at("replication").set(job, map_of(settings));
   return value;
 }
 
@@ -92,6 +108,10 @@ VmRecord VmRecord::from_value(const std::string& node, const Value& value) {
     record.options[key] = set_of(parts);
   }
   if (value.contains("seed")) record.seed = stored_file_from(value["seed"]);
+  record.seeded_nics = settings_of(value["seededNics"]);
+  record.memberships.ha = settings_of(value["ha"]);
+  for (const Value::Entry& job : value["replication"].entries())
+    record.memberships.replication[job.key] = settings_of(job.value);
   return record;
 }
 

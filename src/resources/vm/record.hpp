@@ -6,6 +6,7 @@
 #include <string>
 
 #include "clients/proxmox/files.hpp"
+#include "clients/proxmox/memberships.hpp"
 #include "fleet/cluster.hpp"
 
 namespace slipway::vm {
@@ -70,6 +71,10 @@ struct VmRecord {
   std::string install_media;
   /// The first-boot ISO until it is deleted.
   std::optional<proxmox::StoredFile> seed;
+  /// What that ISO told Talos of each NIC, which Talos remembers without it.
+  proxmox::Settings seeded_nics = {};
+  /// Given up for a replacement, and yet to be put back.
+  proxmox::Memberships memberships = {};
 
   [[nodiscard]] std::optional<Ipv4> address() const { return nics.at(primary).address; }
   [[nodiscard]] Value to_value() const;

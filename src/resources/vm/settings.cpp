@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "clients/proxmox/property_string.hpp"
+#include "resources/vm/cloud_init.hpp"
 
 namespace slipway::vm {
 namespace {
@@ -17,7 +18,16 @@ std::string disk_options(const fleet::DataDisk& disk) {
   PropertyString options;
   options.set("discard", "on").set("iothread", "1");
   if (disk.ssd) options.set("ssd", "1");
-  for (const auto& [key, value] : disk.options) options.set(key, value);
+  // Spelt as Proxmox stores them, so that they read back the same. It would store any `bps` as 0.
+  for (const auto& [key, value] : disk.options) {
+    if (is_one_of(key, {"bps", "bps_rd", "bps_wr"})) {
+      options.set("m" + key, fmt::format("{:.3f}", parse_real(value).value_or(0) / mib));
+    } else if (key.ends_with("_rd_length") || key.ends_with("_wr_length")) {
+      options.set(replace_all(key, "_length", "_max_length"), value);
+    } else {
+      options.set(key, value);
+    }
+  }
   return options.str();
 }
 
@@ -35,24 +45,6 @@ std::string pci_options(const fleet::PciDevice& device) {
   if (!device.mdev.empty()) options.set("mdev", device.mdev);
   if (device.pcie) options.set("pcie", "1");
   return options.str();
-}
-
-/// Proxmox's own cloud-init drive gives a node its address, and holds no secret.
-void add_cloud_init_drive(proxmox::Settings& settings, const Spec& spec, const VmRecord& record) {
-  const fleet::Network& network = spec.cluster.network;
-  settings[seed_slot] = spec.node.machine.storage + ":cloudinit";
-  if (network.addressing == fleet::Addressing::dhcp) {
-    settings["ipconfig0"] = "ip=dhcp";
-  } else {
-    settings["ipconfig0"] =
-        fmt::format("ip={},gw={}", Cidr{record.address().value(), network.subnet.prefix}.str(),
-                    network.gateway.str());
-  }
-  std::vector<std::string> nameservers;
-  nameservers.reserve(network.nameservers.size());
-  for (const Ipv4 server : network.nameservers) nameservers.push_back(server.str());
-  if (!nameservers.empty()) settings["nameserver"] = join(nameservers, " ");
-  if (!network.search_domain.empty()) settings["searchdomain"] = network.search_domain;
 }
 
 }  // namespace
@@ -96,6 +88,14 @@ proxmox::Settings wanted_settings(const Spec& spec, const VmRecord& record) {
   return settings;
 }
 
+proxmox::Settings initial_options(const Spec& spec) {
+  // The kubelet counts on all the memory that it saw at boot.
+  proxmox::Settings options = {{"balloon", "0"}, {"ostype", "l26"}};
+  // Debian's and Ubuntu's cloud images can panic on a grown disk without their serial console.
+  if (spec.cluster.distribution != fleet::Distribution::talos) options["serial0"] = "socket";
+  return options;
+}
+
 proxmox::Settings create_settings(const Spec& spec, const VmRecord& record, const Owner& owner,
                                   const std::string& image) {
   proxmox::Settings settings = wanted_settings(spec, record);
@@ -105,10 +105,8 @@ proxmox::Settings create_settings(const Spec& spec, const VmRecord& record, cons
   if (record.boot == fleet::Boot::image) settings["onboot"] = "0";
   settings.insert({{"description", Marker::of(owner, record).description()},
                    {"smbios1", "uuid=" + record.uuid},
-                   {"ostype", "l26"},
-                   {"scsihw", "virtio-scsi-single"},
-                   // The kubelet counts on all the memory that it saw at boot.
-                   {"balloon", "0"}});
+                   {"scsihw", "virtio-scsi-single"}});
+  settings.merge(initial_options(spec));
   const std::string boot_slot = record.disks.at(primary).key();
   for (const fleet::DataDisk& disk : spec.disks()) {
     std::string& entry = settings[record.disks.at(disk.name).key()];
@@ -135,11 +133,9 @@ proxmox::Settings create_settings(const Spec& spec, const VmRecord& record, cons
   if (record.seed) {
     settings[seed_slot] = record.seed->volume() + ",media=cdrom";
   } else {
-    add_cloud_init_drive(settings, spec, record);
+    settings[seed_slot] = new_cloud_init_drive(spec);
+    settings.merge(cloud_init_settings(spec, record));
   }
-  // Debian's and Ubuntu's cloud images can panic on a grown disk without their serial console.
-  if (spec.cluster.distribution != fleet::Distribution::talos)
-    settings.emplace("serial0", "socket");
   if (!spec.fleet.proxmox.pool.empty()) settings["pool"] = spec.fleet.proxmox.pool;
   return settings;
 }

@@ -27,7 +27,9 @@ inline constexpr const char* install_slot = "ide2";
 
 /// The options that slipway keeps true. A disk's entry has its options, without a volume.
 proxmox::Settings wanted_settings(const Spec& spec, const VmRecord& record);
-/// Those, and what is set only once. `image` is the volume to import or to boot from.
+/// The options that a VM has unless `vm` says otherwise.
+proxmox::Settings initial_options(const Spec& spec);
+/// Both of those, and what is set only once. `image` is the volume to import or to boot from.
 proxmox::Settings create_settings(const Spec& spec, const VmRecord& record, const Owner& owner,
                                   const std::string& image);
 /// The wanted options of a disk, on a new volume.

@@ -3,6 +3,8 @@
 #include <map>
 #include <utility>
 
+#include "base/text.hpp"
+
 namespace slipway::vm {
 
 engine::Waiting TaskWatch::start(proxmox::Upid task) {
@@ -43,17 +45,28 @@ std::string TaskWatch::take_warnings() {
 }
 
 engine::Waiting TaskWatch::waiting() const {
-  static const std::map<std::string, std::string> work = {
-      {"qmcreate", "create the VM"},      {"qmconfig", "change the VM"},
-      {"resize", "grow a disk"},          {"qmstart", "start the VM"},
-      {"qmshutdown", "shut the VM down"}, {"qmstop", "stop the VM"},
-      {"qmdestroy", "delete the VM"},     {"download", "download the file"},
-      {"imgcopy", "store the file"},      {"imgdel", "delete the file"},
+  // Each limit is far beyond a slow day: what moves a whole disk or image gets hours.
+  static const std::map<std::string, std::pair<std::string, Duration>> known = {
+      {"qmcreate", {"create the VM", 3h}},
+      {"qmconfig", {"change the VM", 1h}},
+      {"resize", {"grow a disk", 1h}},
+      {"qmstart", {"start the VM", 30min}},
+      {"qmshutdown", {"shut the VM down", 30min}},
+      {"qmstop", {"stop the VM", 30min}},
+      {"qmdestroy", {"delete the VM", 3h}},
+      {"download", {"download the file", 6h}},
+      {"imgcopy", {"store the file", 3h}},
+      {"imgdel", {"delete the file", 30min}},
   };
   const std::string type = proxmox::task_type(task_);
-  // Giving up on a task that still runs would only leave it running unwatched.
-  return {.what = "Proxmox to " + (work.contains(type) ? work.at(type) : "finish " + type),
-          .limit = engine::no_deadline};
+  const auto found = known.find(type);
+  const bool is_known = found != known.end();
+  return {
+      .what = "Proxmox to " + (is_known ? found->second.first : "finish " + type),
+      .limit = is_known ? found->second.second : 3h,
+      .hint = "the task " + printable(task_) +
+              " is left running: read its log in Proxmox, stop it there if it is stuck, and run "
+              "the command again"};
 }
 
 }  // namespace slipway::vm

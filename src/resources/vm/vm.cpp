@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "resources/vm/cloud_init.hpp"
 #include "resources/vm/drives.hpp"
 
 namespace slipway::vm {
@@ -44,6 +45,46 @@ Vm::Vm(Inventory& inventory, Journal& journal, Owner owner, VmRecord record)
 
 std::string Vm::label() const { return fmt::format("VM {} on {}", record_.vmid, record_.host); }
 
+std::string Vm::condition() const {
+  if (is_paused()) {
+    return fmt::format("{} is paused{}", label(),
+                       status_.pause == "paused" ? "" : " (" + status_.pause + ")");
+  }
+  if (is_running()) return label() + " is running";
+  if (is_gone()) return label() + " no longer exists";
+  return label() + " is not running" + (status_.has_ha_error ? ", and HA has given up on it" : "");
+}
+
+std::optional<Waiting> Vm::standstill() const {
+  // A backup, a snapshot or a migration holds the guest for a while, under its lock.
+  const bool is_halted = (is_stopped() || is_paused()) && config_["lock"].empty();
+  if (!is_halted && !is_gone()) return std::nullopt;
+  // Long enough for an administrator's restart.
+  Waiting waiting{label() + " to run", condition(), 15s,
+                  "look at its tasks and console in Proxmox, then run the command again"};
+  if (is_gone()) return waiting;
+  if (is_paused()) {
+    waiting.hint = fmt::format(
+        "{}run `qm resume {}` on {}, or `slipway reboot {}`",
+        status_.pause == "io-error" ? "its storage is full or failing: mend that, then " : "",
+        record_.vmid, record_.host, record_.node);
+  } else if (status_.has_ha_error) {
+    waiting.hint = fmt::format(
+        "mend what its start tasks complain of, run `ha-manager set vm:{} --state disabled`, and "
+        "run the command again",
+        record_.vmid);
+  } else if (status_.is_ha_managed) {
+    waiting.limit = 10min;
+  }
+  return waiting;
+}
+
+std::vector<std::string> Vm::snapshots() const {
+  // While a task of ours runs, the last observation stands, and the VM may be gone.
+  if (state_ != State::ours || task_.is_ours_and_running()) return {};
+  return calls().snapshots();
+}
+
 void Vm::note(const std::function<void(VmRecord&)>& change) {
   change(record_);
   journal_.note(record_);
@@ -55,7 +96,7 @@ void Vm::commit(const std::function<void(VmRecord&)>& change) {
 }
 
 void Vm::settle(const Spec& spec) {
-  const proxmox::Settings wanted = wanted_settings(spec, record_);
+  const proxmox::Settings wanted = kept_settings(spec, record_, config_);
   const auto is_unwanted = [&](const auto& device) {
     return !wanted.contains(device.second.key());
   };
@@ -64,6 +105,11 @@ void Vm::settle(const Spec& spec) {
     std::erase_if(record.nics, is_unwanted);
     record.options.clear();
     claim_options(record, wanted);
+    // A record may be older than this field.
+    if (record.seeded_nics.empty() && has_ejected_seed(config_) &&
+        spec.cluster.talos.delivery == fleet::Delivery::iso) {
+      record.seeded_nics = nics_to_seed(spec, record);
+    }
     for (const fleet::DataDisk& disk : spec.disks()) {
       DiskRecord& assigned = record.disks.at(disk.name);
       if (Drive::parse(config_[assigned.key()]).storage == disk.storage)
@@ -89,6 +135,10 @@ std::optional<Outcome> Vm::unsettled() {
     auto* failed = std::get_if<engine::Failed>(&*outcome);
     if (failed == nullptr) return outcome;
     asked_power_.reset();
+    if (is_gone() && contains(failed->error.what(), "-cloudinit") &&
+        contains(failed->error.what(), "exists")) {
+      failed->error = Error(failed->error.what(), leftover_hint(record_));
+    }
     // A start that was already under way, such as a killed run's, can overtake the deletion.
     if (is_running() && contains(failed->error.what(), "is running - destroy failed")) {
       failed->error = Error(ErrorKind::transient, failed->error.what());
@@ -113,6 +163,7 @@ Outcome Vm::create(const Spec& spec, const std::string& image) {
     record.phase = Phase::requested;
     record.install_media = record.boot == fleet::Boot::iso ? image : "";
     for (auto& [name, disk] : record.disks) disk.is_requested = true;
+    if (record.seed) record.seeded_nics = nics_to_seed(spec, record);
     claim_options(record, wanted_settings(spec, record));
   });
   try {
@@ -129,9 +180,13 @@ Outcome Vm::create(const Spec& spec, const std::string& image) {
 }
 
 Outcome Vm::adjust(const Spec& spec, const Adjustments& adjustments, bool deletes_disks) {
+  if (deletes_disks && config_["protection"] == "1" && record_.options.contains("protection")) {
+    has_lifted_protection_ = true;
+    return set_protection(false);
+  }
   bool allocates = false;
   commit([&](VmRecord& record) {
-    claim_options(record, wanted_settings(spec, record));
+    claim_options(record, kept_settings(spec, record, config_));
     for (auto& [name, disk] : record.disks) {
       if (!adjustments.writes.contains(disk.key()) || config_.next.contains(disk.key())) continue;
       disk.is_requested = allocates = true;
@@ -147,7 +202,15 @@ Outcome Vm::adjust(const Spec& spec, const Adjustments& adjustments, bool delete
   return confirmation();
 }
 
+Outcome Vm::set_protection(bool on) {
+  commit();
+  calls().set({{"protection", on ? "1" : "0"}});
+  return confirmation();
+}
+
 Outcome Vm::start() {
+  if (has_lifted_protection_ && config_["protection"] != "1") return set_protection(true);
+  has_lifted_protection_ = false;
   return switch_power(true, [&] { return calls().start(); });
 }
 
@@ -157,6 +220,7 @@ Outcome Vm::stop(bool gently, Duration patience) {
 
 Outcome Vm::switch_power(bool on, const std::function<proxmox::Upid()>& call) {
   if (asked_power_ == on) {
+    if (const auto waiting = on ? standstill() : std::nullopt) return *waiting;
     return Waiting{.what = fmt::format("{} to {}", label(), on ? "run" : "stop"),
                    .limit = status_.is_ha_managed ? 10min : 1min,
                    .hint = "look at the VM's tasks in Proxmox"};
@@ -184,16 +248,17 @@ std::optional<Error> Vm::objection_to_removal() const {
   return std::nullopt;
 }
 
-Outcome Vm::remove(bool gently) {
+Outcome Vm::remove(bool gently, const RemovalTerms& terms) {
   if (is_gone()) return delete_seed();
   if (const auto objection = objection_to_removal()) return engine::Failed{*objection};
-  if (is_running()) return stop(gently);
-  commit();
-  if (config_["protection"] == "1") {
-    calls().set({{"protection", "0"}});
-    return confirmation();
+  if (!terms.takes_snapshots) {
+    if (const auto objection = objection_to_snapshots(record_, snapshots()))
+      return engine::Failed{*objection};
   }
-  return watch(calls().destroy());
+  if (is_running()) return stop(gently);
+  if (config_["protection"] == "1") return set_protection(false);
+  commit();
+  return watch(calls().destroy(!terms.keeps_vmid));
 }
 
 Outcome Vm::clear_media() {
@@ -219,6 +284,20 @@ Outcome Vm::delete_seed() {
   }
   note([](VmRecord& record) { record.seed.reset(); });
   return engine::Done{};
+}
+
+void count_snapshots(engine::Change& change, const std::vector<std::string>& snapshots) {
+  if (snapshots.empty()) return;
+  change.disruption = engine::Disruption::data_loss;
+  change.fields.push_back("its Proxmox snapshots go with it: " + join(snapshots, ", "));
+}
+
+std::optional<Error> objection_to_snapshots(const VmRecord& record,
+                                            const std::vector<std::string>& snapshots) {
+  if (snapshots.empty()) return std::nullopt;
+  return Error(fmt::format("deleting {} (VM {}) would also delete its Proxmox snapshots: {}",
+                           record.node, record.vmid, join(snapshots, ", ")),
+               "in Proxmox, clone what you want to keep, and delete the snapshots");
 }
 
 }  // namespace slipway::vm

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "resources/vm/succession.hpp"
 
 namespace slipway::vm {
 
@@ -38,6 +39,10 @@ engine::Diff VmResource::diff() const {
     diff.warnings.emplace_back(
         "a disk grows at once, and its file system at the node's next boot (`slipway reboot`)");
   }
+  if (const proxmox::Memberships& left = vm_.record().memberships; !left.empty() && reason.empty())
+    reason = "it goes back into " + names_of_memberships(left);
+  if (const auto halt = vm_.is_paused() ? vm_.standstill() : std::nullopt)
+    diff.warnings.push_back(halt->seen + "; " + halt->hint);
   if (!reason.empty()) diff.changes.push_back({address(), Action::update, reason, {}, fields});
   return diff;
 }
@@ -70,18 +75,24 @@ Outcome VmResource::act(const engine::ReportTransfer& /*report*/) {
   const HardwareDiff hardware = diff_hardware(spec_, vm_.record(), vm_.config());
   // A lock, such as a backup's, matters only when there is something to change.
   if (!diff().changes.empty()) {
-    if (auto outcome = vm_.unsettled()) return *outcome;
+    if (auto outcome = vm_.unsettled()) {
+      if (std::holds_alternative<engine::Failed>(*outcome)) grown_.clear();
+      return *outcome;
+    }
   }
   // First, since the other changes include `onboot`: see create_settings().
   if (!hardware.growth.empty()) {
-    vm_.commit();
     const auto& [slot, size] = *hardware.growth.begin();
-    return vm_.watch(vm_.calls().grow(slot, size));
+    return grow(slot, size);
   }
   if (hardware.live.has_work()) return vm_.adjust(spec_, hardware.live);
   if (!vm_.is_running() && hardware.after_restart.has_work())
     return vm_.adjust(spec_, hardware.after_restart);
   tag_once();
+  if (!vm_.record().memberships.empty()) {
+    remarks_ = rejoin(vm_);
+    return engine::Waiting{.what = "Proxmox to show the change", .limit = 2min};
+  }
   if (!vm_.is_running()) return vm_.start();
   if (vm_.record().phase != Phase::built) {
     // A node must not be configured before state knows that its VM is no longer disposable.
@@ -89,7 +100,22 @@ Outcome VmResource::act(const engine::ReportTransfer& /*report*/) {
   }
   if (hardware.after_restart.fields.empty() && hardware.with_data_loss.fields.empty())
     vm_.settle(spec_);
-  return engine::Done{vm_.label() + " is running" + vm_.take_warnings()};
+  return engine::Done{vm_.condition() + vm_.take_warnings() + remarks_};
+}
+
+Outcome VmResource::grow(const std::string& slot, Bytes size) {
+  // Proxmox compares with the volume, and leaves the config as it is if that is large enough.
+  if (grown_ == slot) {
+    return engine::Failed{
+        Error(fmt::format("Proxmox has grown {} of {} to {}, but the VM's config does not say so",
+                          slot, vm_.label(), format_size(size)),
+              fmt::format("run `qm disk rescan --vmid {}` on {}, then run the command again",
+                          vm_.record().vmid, vm_.record().host))};
+  }
+  vm_.commit();
+  engine::Waiting waiting = vm_.watch(vm_.calls().grow(slot, size));
+  grown_ = slot;
+  return waiting;
 }
 
 Outcome VmResource::make() {

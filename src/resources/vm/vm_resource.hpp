@@ -35,12 +35,16 @@ class VmResource final : public engine::Resource {
  private:
   [[nodiscard]] engine::Diff diff_of_missing() const;
   engine::Outcome make();
+  engine::Outcome grow(const std::string& slot, Bytes size);
   void tag_once();
 
   Vm& vm_;
   Spec spec_;
   Needs needs_;
   bool has_tagged_ = false;
+  /// The slot whose resize was last started, unless that failed.
+  std::string grown_;
+  std::string remarks_;
 };
 
 }  // namespace slipway::vm

@@ -1,0 +1,1 @@
+slipway_test(vms test_harness)
