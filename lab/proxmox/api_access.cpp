@@ -130,11 +130,29 @@ void check_grant(const Call& call, const std::string& path, const std::string& r
   const AccessControl& access = call.cluster.access;
   if (!access.roles.contains(role)) fail("ACL update failed: role '" + role + "' does not exist");
   if (call.may(path, "Permissions.Modify")) return;
+  const auto refuse = [&](const std::string& why) {
+    reject("role", std::string("Cannot ") + (call.flag("delete") ? "remove" : "add") + " role '" +
+                       role + "'" + why);
+  };
+  const Privileges held = access.privileges(call.user, path);
   for (const std::string& name : access.roles.at(role)) {
-    if (call.may(path, name)) continue;
-    reject("role", "Cannot add/remove role '" + role +
-                       "' - requires 'Permissions.Modify' or superset of privileges.");
+    if (!held.contains(name)) refuse(" - requires 'Permissions.Modify' or superset of privileges.");
+    if (call.text("propagate") != "0" && !held.at(name) && !call.flag("delete")) {
+      refuse(
+          " with propagation - requires 'Permissions.Modify' or propagated superset of "
+          "privileges.");
+    }
   }
+  if (role == "NoAccess") refuse(" - requires 'Permissions.Modify'");
+}
+
+bool is_acl_path(const std::string& path) {
+  const std::string name = "/[A-Za-z0-9._-]+";
+  return matches("/|/vms(/[1-9][0-9]{2,})?|/access(/(groups|realm)(" + name + ")?)?|" +
+                     "/(nodes|storage)(" + name + ")?|/pool(" + name + "){0,3}|/mapping(" + name +
+                     "){0,2}|/sdn(/(controllers|dns|ipams|zones)(" + name + ")?)?|/sdn/zones" +
+                     name + name + "(/[1-9][0-9]{0,3})?",
+                 path);
 }
 
 Value update_acl(Call& call) {
@@ -147,7 +165,7 @@ Value update_acl(Call& call) {
     fail("ACL update failed: group '" + groups[0] + "' does not exist");
   }
   if (subjects.empty()) reject("users", "either 'users', 'groups' or 'tokens' is required.");
-  if (!matches("/|/vms(/[1-9][0-9]{2,})?|/(access|mapping|nodes|pool|sdn|storage)(/.+)?", path)) {
+  if (!call.flag("delete") && !is_acl_path(path)) {
     reject("path", "invalid ACL path '" + call.text("path") + "'");
   }
   require_user_config(call.cluster, "ACL update");

@@ -63,6 +63,8 @@ void plan_clone(const Call& call, Work& work) {
     work.duration += is_copied && key != "efidisk0" ? durations::copy_disk : durations::allocate;
   }
   for (const auto& [key, value] : source.config) {
+    require_mapping_access(call, key, value);
+    if (key == "vmstatestorage") call.require("/storage/" + value, "Datastore.AllocateSpace");
     if (key_family(key) == "net") require_bridge_access(call, key, value);
   }
 }

@@ -92,6 +92,11 @@ Value migrate(Call& call) {
   call.require_root_for({"force", "migration_network", "migration_type"});
   const Vm& vm = call.unlocked_vm();
   if (vm.is_running() && !call.flag("online")) fail("can't migrate running VM without --online");
+  for (const std::string& entry : split_list(call.text("targetstorage"))) {
+    if (entry == "1") continue;
+    call.require_on_vm("VM.Config.Disk");
+    call.require("/storage/" + entry.substr(entry.find(':') + 1), "Datastore.AllocateSpace");
+  }
   Work work{.type = "qmigrate",
             .id = vm.id(),
             .duration = vm.is_running() ? durations::migrate_online : durations::migrate_offline,

@@ -117,7 +117,11 @@ Value delete_pool(Call& call) {
   if (!pool.vms.empty()) refuse("VM " + std::to_string(*pool.vms.begin()));
   if (!pool.storages.empty()) refuse("storage '" + *pool.storages.begin() + "'");
   access.pools.erase(id);
-  std::erase_if(access.acls, [&](const auto& acl) { return acl.first.path == "/pool/" + id; });
+  // Proxmox looks the id up as one step of the path, so a nested pool's ACLs outlive it.
+  if (contains(id, "/")) return {};
+  std::erase_if(access.acls, [&](const auto& acl) {
+    return (acl.first.path + "/").starts_with("/pool/" + id + "/");
+  });
   return {};
 }
 

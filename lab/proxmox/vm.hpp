@@ -44,6 +44,8 @@ Settings checked_settings(const Call& call, bool is_new_vm);
 /// Fails unless the caller may set or remove this value.
 void require_key_privilege(const Call& call, const std::string& key, const std::string& value);
 void require_bridge_access(const Call& call, const std::string& key, const std::string& value);
+/// Fails unless the caller may use the host's device that this value names, if it names one.
+void require_mapping_access(const Call& call, const std::string& key, const std::string& value);
 
 // vm_disks.cpp
 

@@ -30,7 +30,7 @@ std::string privilege_for(const std::string& key) {
   fail("only root can set '" + key + "' config");
 }
 
-void require_device_privilege(const Call& call, const std::string& key, const std::string& value) {
+void require_device_mapping(const Call& call, const std::string& key, const std::string& value) {
   const Settings device = call.cluster.properties(key, value);
   const bool is_pci = key.starts_with("hostpci");
   if (device.contains("host") && device.at("host") != "spice") {
@@ -43,7 +43,6 @@ void require_device_privilege(const Call& call, const std::string& key, const st
   } else if (is_pci) {
     fail("either 'host' or 'mapping' must be set.");
   }
-  call.require_on_vm("VM.Config.HWType");
 }
 
 void check_ssh_keys(const std::string& encoded) {
@@ -129,6 +128,7 @@ std::string checked_value(const Call& call, const std::string& key, const std::s
   if (key == "description") return value.substr(0, value.find_last_not_of(" \t\r\n") + 1);
   if (contains(value, "\n")) fail("property contains a line feed");
   if (key == "sshkeys") check_ssh_keys(value);
+  if (key == "vmstatestorage") call.require("/storage/" + value, "Datastore.AllocateSpace");
   if (key == "vmgenid" && value == "1") return random_uuid();
   if (key == "cipassword" && !value.starts_with('$')) return "$5$lab$" + checksum("sha256", value);
   if (key == "cpu") {
@@ -182,10 +182,25 @@ void require_key_privilege(const Call& call, const std::string& key, const std::
     if (value != "socket") fail("only root can set '" + key + "' config for real devices");
     call.require_on_vm("VM.Config.HWType");
   } else if (family == "hostpci" || family == "usb") {
-    require_device_privilege(call, key, value);
+    require_mapping_access(call, key, value);
+    call.require_on_vm("VM.Config.HWType");
   } else {
     call.require_on_vm(privilege_for(key));
+    require_mapping_access(call, key, value);
     if (key == "startup") call.require("/", "Sys.Modify");
+  }
+}
+
+void require_mapping_access(const Call& call, const std::string& key, const std::string& value) {
+  if (call.is_root()) return;
+  const std::string family = key_family(key);
+  if (family == "hostpci" || family == "usb") {
+    require_device_mapping(call, key, value);
+  } else if (family == "virtiofs") {
+    call.require("/mapping/dir/" + call.cluster.properties(key, value).at("dirid"), "Mapping.Use");
+  } else if (family == "rng" &&
+             value_or(call.cluster.properties(key, value), "source") == "/dev/hwrng") {
+    call.require("/mapping/hwrng", "Mapping.Use");
   }
 }
 
