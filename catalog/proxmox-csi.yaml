@@ -19,6 +19,10 @@ checks:
 
 proxmoxRole:
   [Datastore.Allocate, Datastore.AllocateSpace, Datastore.Audit, VM.Audit, VM.Config.Disk]
+proxmoxStorages:
+  - $each values.storageClass: $item.storage
+  - $unless values.storageClass:
+      - $each proxmox.storages: $item.name
 
 charts:
   - repo: oci://ghcr.io/sergelogvinov/charts

@@ -60,10 +60,10 @@ Entry parse_entry(const std::string& name, std::string_view text) {
   entry.nodes = take("nodes");
   entry.placeable = contains(to_json(data["charts"]), "$placement.select");
 
-  const std::vector<std::string> parts = {"needs",      "after",       "checks",      "charts",
-                                          "secrets",    "config",      "configReady", "monitors",
-                                          "services",   "credentials", "adjustments", "proxmoxRole",
-                                          "rivalCharts"};
+  const std::vector<std::string> parts = {
+      "needs",       "after",       "checks",          "charts",     "secrets",
+      "config",      "configReady", "monitors",        "services",   "credentials",
+      "adjustments", "proxmoxRole", "proxmoxStorages", "rivalCharts"};
   for (const Value::Entry& part : data.entries()) {
     if (!is_one_of(part.key, parts)) {
       throw Error(fmt::format("{}:{}: unknown key \"{}\"", file, part.key_mark.line, part.key));

@@ -10,10 +10,12 @@
 #include "nodeconfig/talos/credentials.hpp"
 #include "nodeconfig/talos/schematic.hpp"
 #include "resources/capi/machines.hpp"
+#include "resources/capi/pool_change.hpp"
 #include "resources/capi/removal.hpp"
 #include "resources/capi/secrets.hpp"
 #include "resources/kube/objects.hpp"
 #include "resources/node/initialisation.hpp"
+#include "resources/site/confinement.hpp"
 #include "resources/site/proxmox_token.hpp"
 
 namespace slipway::compose {
@@ -142,9 +144,12 @@ const engine::Resource& ClusterApi::add_handover(const GraphParts& parts,
     graph.order(copy, objects_may_come);
   }
   graph.order(graph.add<capi::Resumption>(manager), objects_may_come);
+  const std::vector<Value> objects = capi::machine_objects(fleet, spec);
+  const auto& pool_change = graph.add<capi::PoolChange>(manager, objects);
+  graph.order(*cluster.vms_may_start, pool_change);
+  graph.order(pool_change, objects_may_come);
 
-  const auto& handover = graph.add<capi::Handover>(manager, parts.workspace.inventory(),
-                                                   capi::machine_objects(fleet, spec),
+  const auto& handover = graph.add<capi::Handover>(manager, parts.workspace.inventory(), objects,
                                                    parts.workspace.outside().clock);
   graph.order(secrets, handover);
   graph.order(objects_may_come, handover);
@@ -220,10 +225,11 @@ void ClusterApi::add_pools(const GraphParts& parts, const ClusterGraph& cluster)
 }
 
 engine::Diff ClusterApi::finish(engine::Graph& graph) {
-  // An old template stays until the objects name its successor.
+  // An old template, and what the token may do with it, stay until the objects name its successor.
   for (std::size_t i = 0; i < graph.size(); ++i) {
     const auto handover = handovers_.find(graph[i].address().cluster);
-    if (handover != handovers_.end() && dynamic_cast<templates::Release*>(&graph[i]) != nullptr) {
+    if (handover != handovers_.end() && (dynamic_cast<templates::Release*>(&graph[i]) != nullptr ||
+                                         dynamic_cast<site::Confinement*>(&graph[i]) != nullptr)) {
       graph.order(*handover->second, graph[i]);
     }
   }

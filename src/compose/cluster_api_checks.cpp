@@ -126,9 +126,6 @@ class MachineChecks {
     // A clone has its template's firmware.
     machine.firmware = source.is_uefi() ? fleet::Firmware::uefi : fleet::Firmware::bios;
     findings_.append(templates::check_machine(source, machine, "pool " + group.pool.name));
-    if (!roster.cluster.state().is_initialised()) {
-      findings_.append(templates::check_privileges(inventory_.api(), roster.fleet, source, true));
-    }
     if (group.hosts.size() < 2) return;
     std::set<std::string> storages = source.storages();
     storages.insert(machine.storage);

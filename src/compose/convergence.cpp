@@ -7,11 +7,12 @@
 #include "compose/checks.hpp"
 #include "compose/day_two_steps.hpp"
 #include "compose/k3s_graph.hpp"
+#include "compose/proxmox_access.hpp"
 #include "compose/site_checks.hpp"
 #include "compose/state_age.hpp"
+#include "compose/token_steps.hpp"
 #include "fleet/cluster_api.hpp"
 #include "resources/site/site.hpp"
-#include "resources/vm/privileges.hpp"
 
 namespace slipway::compose {
 
@@ -50,12 +51,13 @@ void Convergence::run_checks() {
   for (const auto& [subject, look] : site_checks(workspace_, rosters_, is_thorough))
     check(subject, look);
   // Proxmox hides what a token may not see, so without privileges every later check would mislead.
-  const bool makes_vms = std::ranges::any_of(rosters_, [](const Roster& roster) {
-    return std::ranges::any_of(roster.berths,
+  const bool makes_vms = std::ranges::any_of(rosters_, [&](const Roster& roster) {
+    return (!options_.requests.any() && readies_a_controller(roster)) ||
+           std::ranges::any_of(roster.berths,
                                [](const Berth& berth) { return !berth.vm || berth.vm->is_gone(); });
   });
   const auto check_token = [&] {
-    return vm::check_privileges(workspace_.inventory(), specs(false));
+    return check_access(workspace_, rosters_, options_.requests, is_thorough);
   };
   if (is_thorough || makes_vms) check("privileges", check_token);
   if (!summary_.refusals.empty()) return;
@@ -110,7 +112,7 @@ void Convergence::plan() {
                                        : cluster_api_.add_managed(parts, roster));
     scaling_.add_hold(cluster);
     if (options_.requests.any()) continue;
-    add_site(cluster);
+    const site::Stages stages = add_site(cluster);
     if (!cluster_api_.is_left_to_start(roster.spec.name)) delivery_.add_cluster(cluster);
     cluster_api_.add_pools(parts, cluster);
     std::vector<vm::Spec> nodes;
@@ -120,7 +122,9 @@ void Convergence::plan() {
     const engine::Resource& last =
         scaling_.add_pools(cluster, images_, delivery_, options_.delivery.waits, nodes);
     images_.release_others(roster.spec.name, nodes, last);
+    for (const engine::Resource* resource : stages.after_nodes) graph_.order(last, *resource);
   }
+  for (const ClusterGraph& cluster : clusters_) add_grant_renewals(parts, cluster);
   images_.add_releases();
   delivery_.finish();
   summary_.append(cluster_api_.finish(graph_));
@@ -136,17 +140,23 @@ void Convergence::plan() {
   summary_.append(delivery_.unseen());
 }
 
-void Convergence::add_site(const ClusterGraph& cluster) {
+site::Stages Convergence::add_site(const ClusterGraph& cluster) {
   const fleet::Cluster& spec = cluster.roster.spec;
-  const site::Stages stages = site::add_resources(
+  site::Stages stages = site::add_resources(
       graph_, site_contexts_.emplace_back(workspace_.site_context(spec.name)), spec,
-      delivery_.stored_secrets(spec.name), !cluster_api_.is_left_to_start(spec.name));
+      delivery_.stored_secrets(spec.name), !cluster_api_.is_left_to_start(spec.name),
+      vm_finder(workspace_, cluster.roster));
+  for (const engine::Resource* token : stages.tokens) {
+    graph_.order(*token, *cluster.vms_may_start);
+    graph_.order(*token, *cluster.api_is_ready);
+  }
   for (const engine::Resource* resource : stages.before_vms)
     graph_.order(*resource, *cluster.vms_may_start);
   for (const engine::Resource* resource : stages.after_keys)
     graph_.order(*cluster.has_secrets, *resource);
   for (const engine::Resource* resource : stages.after_ready)
     graph_.order(*cluster.api_is_ready, *resource);
+  return stages;
 }
 
 void Convergence::warn_of_the_unseen() {

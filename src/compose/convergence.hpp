@@ -9,6 +9,7 @@
 #include "compose/delivery.hpp"
 #include "compose/operation.hpp"
 #include "compose/scaling.hpp"
+#include "resources/site/site.hpp"
 
 namespace slipway::compose {
 
@@ -42,7 +43,7 @@ class Convergence final : public Operation {
   void run_checks();
   bool check(const std::string& subject, const std::function<engine::Diff()>& look);
   [[nodiscard]] std::vector<vm::Spec> specs(bool only_changing) const;
-  void add_site(const ClusterGraph& cluster);
+  site::Stages add_site(const ClusterGraph& cluster);
   void warn_of_the_unseen();
   void record_intent(const Roster& roster);
 

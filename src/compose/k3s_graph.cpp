@@ -37,8 +37,7 @@ engine::Diff check_critical_settings(const Roster& roster) {
               "or make a new cluster and move the workloads")}};
 }
 
-engine::Diff check_template(Workspace& workspace, Images& images, const Roster& roster,
-                            bool is_thorough) {
+engine::Diff check_template(Images& images, const Roster& roster, bool is_thorough) {
   std::vector<const Berth*> berths;
   for (const Berth& berth : roster.berths) {
     if (berth.vm && berth.node != nullptr && (is_thorough || berth.needs_new_vm()))
@@ -47,17 +46,13 @@ engine::Diff check_template(Workspace& workspace, Images& images, const Roster& 
   if (berths.empty() || roster.spec.cloud_init.image) return {};
   const templates::Source& source = images.source(roster.spec);
   engine::Diff findings;
-  bool is_copied = false;
   std::set<std::string> refused_pools;
   for (const Berth* berth : berths) {
-    is_copied = is_copied || berth->final_record().host != source.place.host;
     const engine::Diff fit =
         templates::check_machine(source, berth->node->machine, berth->node->name);
     if (!fit.refusals.empty() && refused_pools.insert(berth->node->pool).second)
       findings.append(fit);
   }
-  findings.append(
-      templates::check_privileges(workspace.proxmox(), roster.fleet, source, is_copied));
   return findings;
 }
 
@@ -116,7 +111,7 @@ engine::Diff check_k3s(Workspace& workspace, Images& images, const std::list<Ros
     findings.append(check_critical_settings(roster));
     try {
       k3s::ssh_keys_of(workspace.secrets(), roster.spec);
-      findings.append(check_template(workspace, images, roster, is_thorough));
+      findings.append(check_template(images, roster, is_thorough));
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::transient) throw;
       findings.refusals.push_back(error);

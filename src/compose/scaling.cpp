@@ -112,13 +112,9 @@ engine::Diff check_pools_template(Workspace& workspace, const Roster& roster,
                 fmt::format("{}; on-demand nodes use the copies that there are", error.what())}};
   }
   engine::Diff findings;
-  bool is_copied = false;
   for (const ScaledPool& pool : pools) {
     findings.append(templates::check_machine(source, pool.node.machine, "pool " + pool.node.pool));
-    is_copied = is_copied || pool.hosts.size() > pool.hosts.count(source.place.host);
   }
-  if (is_copied)
-    findings.append(templates::check_privileges(workspace.proxmox(), roster.fleet, source, true));
   return findings;
 }
 
@@ -195,6 +191,13 @@ engine::Diff Scaling::allot(const Roster& roster, vm::Allocator& allocator) {
     data.at(autoscaler::state_key).set("allotment", joined(held, scaled.offered).to_value());
   });
   for (const fleet::Pool* pool : fleet::natively_scaled_pools(roster.spec)) {
+    if (pool->machine.vm.contains("startup") && !roster.fleet.proxmox.cluster_token) {
+      findings.refusals.emplace_back(
+          fmt::format("pool {}/{} is autoscaled, and vm.startup takes Sys.Modify on /, with which "
+                      "the cluster could change the whole datacenter",
+                      roster.spec.name, pool->name),
+          "remove `startup` from that pool, or set proxmox.clusterToken to a token that has it");
+    }
     ScaledPool& each =
         scaled.pools.emplace_back(ScaledPool{fleet::make_node(roster.spec.name, *pool, 1)});
     findings.append(

@@ -121,8 +121,4 @@ void add_cluster_api_units(const fleet::Fleet& fleet, const fleet::Cluster& clus
   }
 }
 
-void add_cluster_api_role(const fleet::Cluster& cluster, std::vector<ProxmoxRole>& roles) {
-  if (uses_cluster_api(cluster)) roles.push_back({capi::proxmox_role, capi::proxmox_privileges()});
-}
-
 }  // namespace slipway::gitops

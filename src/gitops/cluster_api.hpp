@@ -12,6 +12,5 @@ namespace slipway::gitops {
 void add_cluster_api_units(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                            std::vector<Unit>& units);
 /// The Proxmox token that the provider uses for this cluster, if it has one.
-void add_cluster_api_role(const fleet::Cluster& cluster, std::vector<ProxmoxRole>& roles);
 
 }  // namespace slipway::gitops

@@ -86,7 +86,8 @@ OpenBaoAccess openbao_access(const fleet::Fleet& fleet, const Platform& platform
 
 void add_role(Platform& platform, const fleet::ResolvedComponent& resolved) {
   if (const Value& privileges = resolved.definition["proxmoxRole"]; !privileges.empty()) {
-    platform.proxmox_roles.push_back({resolved.name(), privileges.to_strings()});
+    platform.proxmox_roles.push_back({resolved.name(), privileges.to_strings(),
+                                      resolved.definition["proxmoxStorages"].to_strings()});
   }
 }
 
@@ -120,7 +121,6 @@ Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
   const std::vector<fleet::ResolvedComponent> components = resolved_components(fleet, cluster);
   Platform platform{.cluster = cluster.name, .units = units_of(fleet, cluster, components)};
   add_cluster_api_units(fleet, cluster, platform.units);
-  add_cluster_api_role(cluster, platform.proxmox_roles);
   if (cluster.engine != fleet::Engine::none) {
     platform.handovers.push_back(handover_to(cluster, fleet, cluster, platform.units));
   }

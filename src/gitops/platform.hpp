@@ -48,12 +48,14 @@ struct Handover {
   std::optional<Registration> registration;
 };
 
-/// A Proxmox token that a controller needs, unless `proxmox.clusterToken` serves them all.
+/// A Proxmox token that a component needs, unless `proxmox.clusterToken` serves them all.
 struct ProxmoxRole {
   /// The component's, as in Ingredient::name.
   std::string name;
   /// VM.GuestAgent.Audit exists only from Proxmox VE 9.
   std::vector<std::string> privileges;
+  /// Where those on storages hold.
+  std::vector<std::string> storages;
 };
 
 /// What external-secrets expects of OpenBao. No reviewer token is stored: the ServiceAccount that

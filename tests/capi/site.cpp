@@ -75,6 +75,7 @@ int Site::make_vm(const std::string& manager, const std::string& cluster, const 
        {"full", "1"},
        {"target", host},
        {"storage", spec["storage"].text()},
+       {"pool", spec["pool"].text()},
        {"description", spec["description"].text()}}));
   const Value& nic = spec["network"]["networkDevices"][0];
   finish(api.post(

@@ -7,39 +7,6 @@ namespace {
 
 using lab::proxmox::ClusterSetup;
 
-/// Does what the `pveum` lines in the text say.
-void run_pveum_lines(World& world, const std::string& text) {
-  for (const std::string& line : split(text, '\n')) {
-    const Words words = split(replace_all(trim(line), "'", ""), ' ');
-    if (words.size() < 6 || words[0] != "pveum") continue;
-    Parameters parameters{{words[1] == "role" ? "roleid" : "path", words[3]}};
-    for (std::size_t at = 4; at + 1 < words.size(); at += 2)
-      parameters.emplace_back(words[at].substr(2), words[at + 1]);
-    world.proxmox().administer(words[1] == "role" ? "POST" : "PUT",
-                               words[1] == "role" ? "/access/roles" : "/access/acl", parameters);
-  }
-}
-
-TEST(Preflight, DoctorsOwnAdviceIsEnoughForATokenWithNoPrivileges) {
-  for (const int major : {8, 9}) {
-    World world(
-        small_fleet({.network = "vlan: 7, addressing: dhcp", .worker = "pci: [{mapping: gpu}]"}),
-        with_proxmox(
-            [](ClusterSetup& setup) {
-              setup.acls.clear();
-              setup.tokens.at(0).privilege_separation = true;
-            },
-            major));
-    const Outcome doctor = world.run({"doctor"});
-    ASSERT_TRUE(doctor.is(1, {"VM.Allocate", "Mapping.Use", "pveum acl modify"}));
-    run_pveum_lines(world, doctor.out + doctor.err);
-
-    EXPECT_TRUE(world.run({"doctor"}).is(0));
-    EXPECT_TRUE(world.converges());
-    EXPECT_TRUE(destroy(world).is(0));
-  }
-}
-
 TEST(Preflight, TheUsualVmAdminRoleIsNotEnough) {
   World world(small_fleet(), with_proxmox([](ClusterSetup& setup) {
                 const std::string user = setup.acls.at(0).subject;

@@ -53,14 +53,15 @@ Value token_of(Rig& rig, const std::string& role) {
 }
 
 /// What the minted token may really do, as Proxmox tells it.
-std::set<std::string> privileges_of(Rig& rig, const std::string& role) {
+std::set<std::string> privileges_of(Rig& rig, const std::string& role,
+                                    const std::string& path = "/vms/100") {
   const Value token = token_of(rig, role);
   test::HookedTransport http(
       [&](const HttpRequest& request) { return rig.proxmox.handle("pve1", request); });
   proxmox::Api api(http, {{"https://pve.test:8006"},
                           {},
                           Secret(token["id"].text() + "@pve!slipway=" + token["secret"].text())});
-  return proxmox::privileges_at(api, "/vms/100");
+  return proxmox::privileges_at(api, path);
 }
 
 TEST(ProxmoxTokens, HaveJustTheirRoleOnEitherVersionAndAreRevoked) {
@@ -87,12 +88,18 @@ TEST(ProxmoxTokens, HaveJustTheirRoleOnEitherVersionAndAreRevoked) {
                     "proxmox-csi: {}, proxmox-ccm: {}},\n      autoscaler: {image: a.test/b:1},"
                     " workers: {burst: {autoscale: {min: 0, max: 2}}}"));
     converge(rig);
-    EXPECT_THAT(privileges_of(rig, "proxmox-csi"), Not(Contains("VM.Allocate")));
-    EXPECT_THAT(privileges_of(rig, "autoscaler"), Contains("VM.Allocate"));
-    EXPECT_THAT(privileges_of(rig, "autoscaler"), Not(Contains("Datastore.Allocate")));
+    const std::string pool = "/pool/slipway.home.a";
+    EXPECT_THAT(privileges_of(rig, "proxmox-csi"), ElementsAre("VM.Audit"));
+    EXPECT_THAT(privileges_of(rig, "proxmox-csi", pool), ElementsAre("VM.Audit", "VM.Config.Disk"));
+    EXPECT_THAT(privileges_of(rig, "autoscaler"), ElementsAre("Sys.Audit", "VM.Audit"));
+    EXPECT_THAT(privileges_of(rig, "autoscaler", pool), Contains("VM.Allocate"));
+    EXPECT_THAT(privileges_of(rig, "autoscaler", "/storage/local"), ElementsAre("Datastore.Audit"));
 
     rig.load(replace_all(with_ccm, "proxmox-ccm: {}", ""));
     converge(rig);
+    EXPECT_EQ(rig.snapshot()["users"], before["users"]);
+    EXPECT_EQ(rig.snapshot()["roles"], before["roles"]);
+    EXPECT_THAT(rig.run(destroy), IsEmpty());
     EXPECT_EQ(rig.snapshot(), before);
   }
 }
@@ -103,7 +110,8 @@ TEST(ProxmoxTokens, AreNotMintedWithoutThePrivilegesOrWithAClusterToken) {
   Rig rig(setup);
   const Value before = rig.snapshot();
   rig.load(with_ccm);
-  EXPECT_THAT(rig.run(), ElementsAre(HasSubstr("it lacks Sys.Modify on /access, Realm.Allo")));
+  EXPECT_THAT(rig.run(),
+              ElementsAre(HasSubstr("it lacks Permissions.Modify on /; Sys.Modify on /access")));
 
   start_vault(rig);
   rig.load(with_ccm, "clusterToken: {env: THEIRS}");

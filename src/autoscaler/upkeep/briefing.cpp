@@ -3,6 +3,7 @@
 #include "autoscaler/upkeep/generation.hpp"
 #include "base/encoding.hpp"
 #include "base/yaml.hpp"
+#include "fleet/on_demand_pool.hpp"
 #include "fleet/scaling.hpp"
 #include "fleet/versions.hpp"
 #include "gitops/objects.hpp"
@@ -143,6 +144,7 @@ std::optional<Settings> Briefing::settings() {
                     .pools = pools()};
   settings.fleet.name = fleet_.name;
   settings.fleet.proxmox = fleet_.proxmox;
+  settings.fleet.proxmox.pool = fleet::on_demand_pool(fleet_, spec_);
   settings.cluster.name = spec_.name;
   settings.cluster.network = spec_.network;
   settings.cluster.distribution = spec_.distribution;

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "fleet/cluster_api.hpp"
+#include "fleet/on_demand_pool.hpp"
 #include "fleet/staying.hpp"
 #include "gitops/capi/data.hpp"
 #include "gitops/capi/kubeadm.hpp"
@@ -92,16 +93,6 @@ std::string add_template(std::vector<Value>& objects, Value object) {
 
 }  // namespace
 
-std::vector<std::string> proxmox_privileges() {
-  // Deleting an ISO that it uploaded takes Datastore.Allocate.
-  return split(
-      "Datastore.Allocate Datastore.AllocateSpace Datastore.AllocateTemplate Datastore.Audit "
-      "SDN.Use Sys.Audit VM.Allocate VM.Audit VM.Clone VM.Config.CDROM VM.Config.CPU "
-      "VM.Config.Cloudinit VM.Config.Disk VM.Config.Memory VM.Config.Network VM.Config.Options "
-      "VM.PowerMgmt",
-      ' ');
-}
-
 std::vector<Value> machine_objects(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
   Value facts = cluster_facts(cluster);
   std::vector<Value> objects = from_pattern("machines", "cluster", facts).items();
@@ -110,6 +101,14 @@ std::vector<Value> machine_objects(const fleet::Fleet& fleet, const fleet::Clust
     facts.set("group", group_facts(fleet, cluster, group));
     facts.set("machineTemplate",
               add_template(objects, from_pattern("machines", "machineTemplate", facts)));
+    // A new name would have every machine replaced: see capi::PoolChange.
+    if (fleet::has_on_demand_pool(fleet, cluster)) {
+      objects.back()
+          .at("spec")
+          .at("template")
+          .at("spec")
+          .set("pool", fleet::on_demand_pool(fleet, cluster));
+    }
     if (!cluster.managed_by.empty()) {
       facts.set("config", kubeadm_config(fleet, cluster, group));
       if (is_worker) {

@@ -15,12 +15,11 @@ inline constexpr const char* cluster_label = "cluster.x-k8s.io/cluster-name";
 /// On each Machine: its pool's name.
 inline constexpr const char* machine_pool_label = "slipway.dev/pool";
 
-/// The name of the Proxmox provider's token among a cluster's, and what it may do.
+/// The name of the Proxmox provider's token among a cluster's.
 inline constexpr const char* proxmox_role = "capi";
-std::vector<std::string> proxmox_privileges();
 
 /// The Cluster and all that it refers to, each after what it needs. Templates cannot be changed,
-/// so each is named for its content.
+/// so each is named for its content, but for the Proxmox pool that confines its token.
 std::vector<Value> machine_objects(const fleet::Fleet& fleet, const fleet::Cluster& cluster);
 /// `placement` has the pod's `selector` and `tolerations`, each perhaps null.
 std::vector<Value> watchdog_objects(const fleet::Cluster& cluster, const Value& placement);

@@ -12,7 +12,6 @@
 #include "resources/site/proxmox_token.hpp"
 #include "resources/site/published_kubeconfig.hpp"
 #include "resources/site/resource_pool.hpp"
-#include "resources/site/site.hpp"
 #include "resources/site/stored_secret.hpp"
 #include "resources/site/unifi_network.hpp"
 #include "resources/site/unifi_route.hpp"
@@ -55,8 +54,8 @@ void check_publishing(const Context& context) {
 
 void check_tokens(const Context& context) {
   const fleet::Cluster& cluster = *context.fleet.find_cluster(context.cluster);
-  for (const auto& [role, privileges] : proxmox_roles(context.fleet, cluster)) {
-    if (token_for(context, role)) continue;
+  for (const Controller& controller : controllers_of(context.fleet, cluster)) {
+    if (token_for(context, controller.name)) continue;
     if (const auto obstacle = obstacle_to_minting(context.proxmox)) throw Error(*obstacle);
   }
 }
@@ -78,7 +77,7 @@ std::vector<System> systems_used(const fleet::Fleet& fleet,
     systems.push_back({"published kubeconfigs", {PublishedKubeconfig::kind}, check_publishing});
   }
   const bool needs_tokens = std::ranges::any_of(clusters, [&](const std::string& name) {
-    return !proxmox_roles(fleet, *fleet.find_cluster(name)).empty();
+    return !controllers_of(fleet, *fleet.find_cluster(name)).empty();
   });
   if (needs_tokens || !fleet.proxmox.pool.empty()) {
     systems.push_back(

@@ -1,7 +1,6 @@
 #include "resources/site/proxmox_token.hpp"
 
-#include <algorithm>
-#include <set>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -9,7 +8,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "clients/proxmox/replies.hpp"
-#include "clients/proxmox/site.hpp"
+#include "resources/vm/privileges.hpp"
 
 namespace slipway::site {
 namespace {
@@ -30,12 +29,6 @@ Value find_in(const Value& list, const std::string& key, const std::string& id) 
     if (item[key].text() == id) return item;
   }
   return {};
-}
-
-std::vector<std::string> sorted_privileges(const Value& role) {
-  std::vector<std::string> privileges = proxmox::split_list(role["privs"].text());
-  std::ranges::sort(privileges);
-  return privileges;
 }
 
 Token shared_token(const Context& context) {
@@ -59,6 +52,14 @@ Token shared_token(const Context& context) {
   return token;
 }
 
+/// Any token may ask what it holds itself. Throws if Proxmox does not accept it.
+std::string lacked_by(const Context& context, const Token& token, const vm::Access& access) {
+  const fleet::ProxmoxSettings& settings = context.fleet.proxmox;
+  proxmox::Api api(context.http, {settings.endpoints, settings.tls,
+                                  Secret(token.id + "=" + token.secret.reveal())});
+  return vm::lacking_privileges(api, access);
+}
+
 }  // namespace
 
 std::optional<Token> token_for(const Context& context, const std::string& role) {
@@ -69,69 +70,98 @@ std::optional<Token> token_for(const Context& context, const std::string& role) 
                Secret(record["secret"].text())};
 }
 
-std::optional<Error> obstacle_to_minting(proxmox::Api& api) {
-  constexpr std::pair<const char*, const char*> needed[] = {
-      {"Sys.Modify", "/access"},
-      {"Realm.AllocateUser", "/access/realm/pve"},
-      {"User.Modify", "/access/groups"},
-      {"Permissions.Modify", "/"}};
-  std::vector<std::string> missing;
-  for (const auto& [privilege, path] : needed) {
-    if (proxmox::privileges_at(api, path).contains(privilege)) continue;
-    missing.push_back(fmt::format("{} on {}", privilege, path));
-  }
-  if (missing.empty()) return std::nullopt;
-  return Error(fmt::format("the token {} may not manage tokens for controllers: it lacks {}",
-                           api.token_id(), join(missing, ", ")),
-               "make a token for them yourself and set proxmox.clusterToken, or grant these, which "
-               "amount to being an administrator");
+std::string minted_id(const Context& context, const std::string& role) {
+  const Value record = context.state.get({state_key, ProxmoxToken::kind, role});
+  return record.contains("secret") ? record["id"].text() : "";
 }
 
-ProxmoxToken::ProxmoxToken(const Context& context, const std::string& role,
-                           std::vector<std::string> privileges)
-    : Recorded(context, kind, role, !privileges.empty()), privileges_(std::move(privileges)) {
-  std::ranges::sort(privileges_);
+std::optional<Error> obstacle_to_minting(proxmox::Api& api, const vm::Access& needed) {
+  const std::string lacking = vm::lacking_privileges(api, needed);
+  if (lacking.empty()) return std::nullopt;
+  return Error(fmt::format("the token {} may not manage tokens for controllers: it lacks {}",
+                           printable(api.token_id()), lacking),
+               "make a token for them yourself and set proxmox.clusterToken, or run the `pveum` "
+               "lines of `slipway doctor`, which amount to making this one an administrator");
+}
+
+bool awaits_minting(const Context& context, const std::string& role, const vm::Access& access) {
+  const auto token = token_for(context, role);
+  try {
+    return !token || !lacked_by(context, *token, access).empty();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::transient) throw;
+    return false;
+  }
+}
+
+ProxmoxToken::ProxmoxToken(const Context& context, const std::string& role, Controller controller,
+                           FindVms find_vms)
+    : Recorded(context, kind, role, true),
+      controller_(std::move(controller)),
+      find_vms_(std::move(find_vms)) {}
+
+ProxmoxToken::ProxmoxToken(const Context& context, const std::string& role)
+    : Recorded(context, kind, role, false) {}
+
+const ProxmoxToken::Needs& ProxmoxToken::needs() const {
+  const std::lock_guard lock(needs_mutex_);
+  if (!needs_) {
+    vm::Inventory inventory(context_.proxmox);
+    const vm::Access wanted = access_of(
+        inventory, context_.fleet, *context_.fleet.find_cluster(context_.cluster), controller_);
+    needs_ = Needs{wanted, obstacle_to_minting(context_.proxmox, access_to_mint(wanted))};
+  }
+  return *needs_;
+}
+
+void ProxmoxToken::add_vms(vm::Access& wanted, const Grants& held) const {
+  add_vm_grants(wanted, context_, controller_, held, find_vms_, every_vm_kind());
 }
 
 Finding ProxmoxToken::examine_wanted() {
-  if (const auto obstacle = obstacle_to_minting(context_.proxmox)) {
-    if (!record().contains("secret")) return {.diff = {.refusals = {*obstacle}}};
-    return warning(fmt::format("the {} token of cluster {} was not checked: {}", address().name,
-                               context_.cluster, obstacle->what()));
+  if (obstacle()) return examine_without_minting();
+  if (!record().is_null()) return examine_user(record()["id"].text());
+  std::vector<std::string> fields;
+  for (const vm::Grant& each : access().grants) {
+    const vm::Privileges& privileges = access().roles.at(each.purpose);
+    fields.push_back(fmt::format("{}: {}", printable(each.path),
+                                 join({privileges.begin(), privileges.end()}, ", ")));
   }
-  if (record().is_null()) {
-    const std::string stem = fmt::format("slipway-{}-{}", context_.cluster, address().name);
-    return change(Action::create, "with " + join(privileges_, ", "), [this, stem] {
-      remember(Value::map({{"id", stem.substr(0, longest_stem) + "-" + random_text(6)}}));
-    });
-  }
-  const std::string id = record()["id"].text();
-  Finding role = examine_role(id);
-  return role.move ? role : examine_user(id);
+  const std::string stem = fmt::format("slipway-{}-{}", context_.cluster, address().name);
+  return change(
+      Action::create, "with only what it needs",
+      [this, stem] {
+        remember(Value::map({{"id", stem.substr(0, longest_stem) + "-" + random_text(6)}}));
+      },
+      fields);
 }
 
-Finding ProxmoxToken::examine_role(const std::string& id) {
-  proxmox::Api& api = context_.proxmox;
-  const Value roles = proxmox::get_rows(api, "/access/roles", "roleid");
-  // Proxmox VE 8 has no privileges for the guest agent, and refuses a role that names one.
-  const auto known = sorted_privileges(find_in(roles, "roleid", "Administrator"));
-  std::vector<std::string> wanted = privileges_;
-  std::erase_if(wanted, [&](const std::string& privilege) {
-    return privilege.starts_with("VM.GuestAgent.") && !is_one_of(privilege, known);
-  });
-  const std::string privs = join(wanted, ",");
-
-  const Value role = find_in(roles, "roleid", id);
-  if (role.is_null()) {
-    return change(Action::update, "its role is missing", [&api, id, privs] {
-      api.post("/access/roles", {{"roleid", id}, {"privs", privs}});
-    });
+/// Once an administrator's run has minted it, a token with fewer rights can keep the cluster.
+Finding ProxmoxToken::examine_without_minting() {
+  if (minted_id(context_, address().name).empty()) return {.diff = {.refusals = {*obstacle()}}};
+  const std::string subject =
+      fmt::format("the {} token of cluster {}", address().name, context_.cluster);
+  std::string lacking;
+  try {
+    lacking = lacked_by(context_, *token_for(context_, address().name), access());
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::transient) throw;
+    return warning(
+        fmt::format("{} does not work ({}), and {}", subject, error.what(), obstacle()->what()));
   }
-  if (sorted_privileges(role) == wanted) return {};
+  if (!lacking.empty()) {
+    return refusal(fmt::format("{} lacks {}, and {}", subject, lacking, obstacle()->what()),
+                   obstacle()->hint());
+  }
+  return grant(renewed_grants(context_, controller_, find_vms_,
+                              {VmKind::fixed_node, VmKind::template_copy}));
+}
+
+Finding ProxmoxToken::grant(const GrantEdits& edits) const {
+  if (edits.empty()) return {};
   return change(
-      Action::update, "its role has other privileges",
-      [&api, id, privs] { api.put("/access/roles/" + percent_encode(id), {{"privs", privs}}); },
-      {fmt::format("{} -> {}", join(sorted_privileges(role), ","), privs)});
+      Action::update, "it lacks " + counted(edits.size(), "grant"), [edits] { make_all(edits); },
+      lines_of(edits));
 }
 
 Finding ProxmoxToken::examine_user(const std::string& id) {
@@ -145,14 +175,10 @@ Finding ProxmoxToken::examine_user(const std::string& id) {
       api.post("/access/users", {{"userid", user}, {"comment", comment}});
     });
   }
-  const Value grants = proxmox::get_rows(api, "/access/acl", "roleid");
-  if (std::ranges::none_of(grants.items(), [&](const Value& grant) {
-        return grant["ugid"].text() == user && grant["roleid"].text() == id;
-      })) {
-    return change(Action::update, "its user lacks its role", [&api, id, user] {
-      api.put("/access/acl", {{"path", "/"}, {"roles", id}, {"users", user}});
-    });
-  }
+  const Grants held(api, id);
+  vm::Access wanted = access();
+  add_vms(wanted, held);
+  if (Finding lack = grant(held.additions(wanted)); lack.move) return lack;
   const bool exists =
       !find_in(proxmox::get_rows(api, user_path(id) + "/token", "tokenid"), "tokenid", token_name)
            .is_null();
@@ -178,21 +204,20 @@ Finding ProxmoxToken::examine_unwanted() {
   proxmox::Api& api = context_.proxmox;
   const std::string id = record()["id"].text();
   if (const auto obstacle = obstacle_to_minting(api)) {
-    return refusal(fmt::format("cannot revoke {}: {}", user_of(id), obstacle->what()),
-                   fmt::format("use a token that may, or delete that user and its role by hand and "
-                               "run `slipway state forget {} --record {}/{}`",
-                               context_.cluster, kind, address().name));
+    return refusal(
+        fmt::format("cannot revoke {}: {}", user_of(id), obstacle->what()),
+        fmt::format("use a token that may, or delete that user and its roles by hand and "
+                    "run `slipway state forget {} --record {}/{}`",
+                    context_.cluster, kind, address().name));
   }
   if (!find_in(proxmox::get_rows(api, "/access/users", "userid"), "userid", user_of(id))
            .is_null()) {
     return change(Action::remove, "no longer wanted", [&api, id] { api.remove(user_path(id)); });
   }
-  if (find_in(proxmox::get_rows(api, "/access/roles", "roleid"), "roleid", id).is_null())
-    return let_go();
-  const Value grants = proxmox::get_rows(api, "/access/acl", "roleid");
-  if (!find_in(grants, "roleid", id).is_null()) return let_go("someone else now has its role");
-  return change(Action::remove, "its role is left",
-                [&api, id] { api.remove("/access/roles/" + percent_encode(id)); });
+  // A role that someone else has been given stays.
+  const GrantEdits edits = Grants(api, id).removals({}, {});
+  if (edits.empty()) return let_go();
+  return change(Action::remove, "its roles are left", [edits] { make_all(edits); });
 }
 
 }  // namespace slipway::site

@@ -1,14 +1,15 @@
 #include "resources/site/site.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "fleet/on_demand_pool.hpp"
 #include "gitops/platform.hpp"
 #include "nodeconfig/talos/credentials.hpp"
 #include "resources/site/cluster_objects.hpp"
+#include "resources/site/confinement.hpp"
 #include "resources/site/dns_record.hpp"
 #include "resources/site/openbao_content.hpp"
 #include "resources/site/openbao_login.hpp"
@@ -23,28 +24,6 @@ namespace slipway::site {
 namespace {
 
 using engine::Resource;
-
-std::vector<std::string> autoscaler_privileges(const fleet::Cluster& cluster) {
-  std::vector<std::string> privileges = split(
-      "Datastore.AllocateSpace Datastore.Audit SDN.Use Sys.Audit VM.Allocate VM.Audit "
-      "VM.Config.CDROM VM.Config.CPU VM.Config.Cloudinit VM.Config.Disk VM.Config.HWType "
-      "VM.Config.Memory VM.Config.Network VM.Config.Options VM.PowerMgmt",
-      ' ');
-  const bool is_talos = cluster.distribution == fleet::Distribution::talos;
-  if (!is_talos) privileges.emplace_back("VM.Clone");
-  if (!is_talos || cluster.talos.delivery == fleet::Delivery::iso) {
-    privileges.insert(privileges.end(), {"Datastore.Allocate", "Datastore.AllocateTemplate"});
-  }
-  if (cluster.network.addressing == fleet::Addressing::dhcp) {
-    privileges.emplace_back("VM.GuestAgent.Audit");
-  }
-  if (std::ranges::any_of(cluster.workers, [](const fleet::Pool& pool) {
-        return pool.autoscale && !pool.machine.pci.empty();
-      })) {
-    privileges.emplace_back("Mapping.Use");
-  }
-  return privileges;
-}
 
 /// The first cluster that has slipway manage this cluster's VLAN says what that is like.
 const fleet::Network* managed_network(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
@@ -63,7 +42,8 @@ const Resource& add_removal(engine::Graph& graph, const Context& context, const 
   if (kind == UnifiNetwork::kind) return graph.add<UnifiNetwork>(context, name, nullptr);
   if (kind == UnifiRoute::kind) return graph.add<UnifiRoute>(context, name, nullptr);
   if (kind == DnsRecord::kind) return graph.add<DnsRecord>(context, name);
-  if (kind == ResourcePool::kind) return graph.add<ResourcePool>(context, name, false);
+  if (kind == ResourcePool::kind)
+    return graph.add<ResourcePool>(context, name, ResourcePool::Use::none);
   if (kind == ProxmoxToken::kind) return graph.add<ProxmoxToken>(context, name);
   if (kind == OpenBaoLogin::kind) return graph.add<OpenBaoLogin>(context, name);
   if (kind == StoredSecret::kind) return graph.add<StoredSecret>(context, name);
@@ -72,6 +52,14 @@ const Resource& add_removal(engine::Graph& graph, const Context& context, const 
   throw Error(fmt::format("the state of cluster {} records a {}, which this slipway does not know",
                           context.cluster, printable(kind)),
               "use the newer slipway that wrote it");
+}
+
+/// A network goes after its routes, and a pool after the grants on it and the pools in it.
+bool goes_before(const engine::Address& one, const engine::Address& other) {
+  if (other.kind == UnifiNetwork::kind) return one.kind == UnifiRoute::kind;
+  if (other.kind != ResourcePool::kind) return false;
+  return one.kind == ProxmoxToken::kind ||
+         (one.kind == ResourcePool::kind && one.name.starts_with(other.name + "/"));
 }
 
 /// Both systems lock their whole configuration for a change.
@@ -89,15 +77,14 @@ class Builder {
         cluster_(cluster),
         platform_(gitops::platform_of(fleet_, cluster)) {}
 
-  Stages build(const std::vector<StoredSecret::Wanted>& further_secrets, bool expects_api) {
-    if (!fleet_.proxmox.pool.empty()) {
-      stages_.before_vms.push_back(&add<ResourcePool>(fleet_.proxmox.pool, true));
-    }
+  Stages build(const std::vector<StoredSecret::Wanted>& further_secrets, bool expects_api,
+               const FindVms& find_vms) {
+    const Resource* pool = add_pools();
     if (fleet_.unifi) {
       add_network();
       add_dns_records();
     }
-    add_tokens();
+    add_tokens(pool, find_vms);
     if (!expects_api) return stages_;
     if (fleet_.secrets.openbao) {
       add_login();
@@ -114,12 +101,26 @@ class Builder {
 
  private:
   template <typename R, typename... Arguments>
-  const Resource& add(const std::string& name, Arguments&&... arguments) {
+  const R& add(const std::string& name, Arguments&&... arguments) {
     wanted_.emplace(R::kind, name);
     return graph_.add<R>(context_, name, std::forward<Arguments>(arguments)...);
   }
 
   [[nodiscard]] std::string server() const { return nodeconfig::kubernetes_url(cluster_); }
+
+  /// Returns the one for on-demand VMs, if the cluster has one.
+  const Resource* add_pools() {
+    const Resource* outer = nullptr;
+    if (!fleet_.proxmox.pool.empty()) {
+      outer = &add<ResourcePool>(fleet_.proxmox.pool, ResourcePool::Use::fleet);
+      stages_.before_vms.push_back(outer);
+    }
+    if (!fleet::has_on_demand_pool(fleet_, cluster_)) return nullptr;
+    const Resource& inner =
+        add<ResourcePool>(fleet::on_demand_pool(fleet_, cluster_), ResourcePool::Use::on_demand);
+    if (outer != nullptr) graph_.order(*outer, inner);
+    return &inner;
+  }
 
   void add_network() {
     const fleet::Network* managed = managed_network(fleet_, cluster_);
@@ -160,12 +161,18 @@ class Builder {
     return add<StoredSecret>(name, std::move(wanted));
   }
 
-  void add_tokens() {
-    for (const auto& [role, privileges] : proxmox_roles(fleet_, cluster_)) {
-      const Resource* token = nullptr;
-      if (!fleet_.proxmox.cluster_token) token = &add<ProxmoxToken>(role, privileges);
+  void add_tokens(const Resource* pool, const FindVms& find_vms) {
+    for (const Controller& controller : controllers_of(fleet_, cluster_)) {
+      const ProxmoxToken* token = nullptr;
+      if (!fleet_.proxmox.cluster_token) {
+        token = &add<ProxmoxToken>(controller.name, controller, find_vms);
+        if (pool != nullptr) graph_.order(*pool, *token);
+        stages_.tokens.push_back(token);
+        stages_.after_nodes.push_back(&graph_.add<Confinement>(context_, *token));
+        graph_.order(*token, *stages_.after_nodes.back());
+      }
       if (!fleet_.secrets.openbao) continue;
-      const Resource& stored = add_secret(token_secret(context_, role));
+      const Resource& stored = add_secret(token_secret(context_, controller.name));
       if (token != nullptr) graph_.order(*token, stored);
     }
   }
@@ -214,9 +221,10 @@ class Builder {
 }  // namespace
 
 Stages add_resources(engine::Graph& graph, const Context& context, const fleet::Cluster& cluster,
-                     const std::vector<StoredSecret::Wanted>& further_secrets, bool expects_api) {
+                     const std::vector<StoredSecret::Wanted>& further_secrets, bool expects_api,
+                     const FindVms& find_vms) {
   set_limits(graph);
-  return Builder(graph, context, cluster).build(further_secrets, expects_api);
+  return Builder(graph, context, cluster).build(further_secrets, expects_api, find_vms);
 }
 
 Resources add_removals(engine::Graph& graph, const Context& context) {
@@ -230,24 +238,12 @@ Resources add_removals(engine::Graph& graph, const Context& context) {
       removals.push_back(&add_removal(graph, without_cluster, kind, record.key));
     }
   }
-  for (const Resource* network : removals) {
-    if (network->address().kind != UnifiNetwork::kind) continue;
-    for (const Resource* route : removals) {
-      if (route->address().kind == UnifiRoute::kind) graph.order(*route, *network);
+  for (const Resource* earlier : removals) {
+    for (const Resource* later : removals) {
+      if (goes_before(earlier->address(), later->address())) graph.order(*earlier, *later);
     }
   }
   return removals;
-}
-
-std::map<std::string, std::vector<std::string>> proxmox_roles(const fleet::Fleet& fleet,
-                                                              const fleet::Cluster& cluster) {
-  std::map<std::string, std::vector<std::string>> roles;
-  const gitops::Platform platform = gitops::platform_of(fleet, cluster);
-  for (const gitops::ProxmoxRole& role : platform.proxmox_roles) roles[role.name] = role.privileges;
-  if (cluster.autoscaler && cluster.autoscaler->provider == fleet::AutoscalerProvider::native) {
-    roles["autoscaler"] = autoscaler_privileges(cluster);
-  }
-  return roles;
 }
 
 }  // namespace slipway::site

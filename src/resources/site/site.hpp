@@ -3,12 +3,12 @@
 // What slipway keeps true around one cluster: its VLAN, routes and DNS records, its Proxmox pool
 // and tokens, its place in OpenBao, and its published kubeconfig.
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include "engine/graph.hpp"
 #include "resources/site/stored_secret.hpp"
+#include "resources/site/vm_grants.hpp"
 
 namespace slipway::site {
 
@@ -18,10 +18,14 @@ using Resources = std::vector<const engine::Resource*>;
 struct Stages {
   /// No VM can work without these.
   Resources before_vms;
+  /// What is delivered to the cluster may hold these, and would wait in vain if one failed.
+  Resources tokens;
   /// These need the cluster's CA.
   Resources after_keys;
   /// These need, or promise, a running cluster. Removals are here too, as they must come last.
   Resources after_ready;
+  /// These take from a token what the cluster's nodes may rely on until they are done.
+  Resources after_nodes;
 };
 
 /// What the fleet file asks for, and the removal of what it no longer does. A network or a pool
@@ -29,13 +33,9 @@ struct Stages {
 /// the running cluster is left for a later run.
 Stages add_resources(engine::Graph& graph, const Context& context, const fleet::Cluster& cluster,
                      const std::vector<StoredSecret::Wanted>& further_secrets = {},
-                     bool expects_api = true);
+                     bool expects_api = true, const FindVms& find_vms = {});
 
 /// The removal of all that the cluster's state records. Order these after its VMs are gone.
 Resources add_removals(engine::Graph& graph, const Context& context);
-
-/// The privileges of each controller of the cluster that calls Proxmox.
-std::map<std::string, std::vector<std::string>> proxmox_roles(const fleet::Fleet& fleet,
-                                                              const fleet::Cluster& cluster);
 
 }  // namespace slipway::site

@@ -146,32 +146,4 @@ engine::Diff check_machine(const Source& source, const fleet::Machine& machine,
   return findings;
 }
 
-engine::Diff check_privileges(proxmox::Api& api, const fleet::Fleet& fleet, const Source& source,
-                              bool is_copied) {
-  std::vector<std::pair<std::string, std::string>> needs = {
-      {fmt::format("/vms/{}", source.place.vmid), "VM.Clone"}};
-  if (is_copied) {
-    const std::string ours = !fleet.proxmox.pool.empty() ? "/pool/" + fleet.proxmox.pool
-                             : fleet.proxmox.vmids
-                                 ? fmt::format("/vms/{}", fleet.proxmox.vmids->first)
-                                 : "/vms";
-    needs.insert(needs.end(), {{ours, "VM.Clone"}, {ours, "VM.Migrate"}});
-    for (const std::string& storage : source.storages())
-      needs.emplace_back("/storage/" + storage, "Datastore.AllocateSpace");
-  }
-  std::vector<std::string> missing;
-  for (const auto& [path, privilege] : needs) {
-    if (proxmox::privileges_at(api, path).contains(privilege)) continue;
-    // A pool that slipway has yet to make inherits nothing from /vms, though its VMs will.
-    if (path.starts_with("/pool/") && proxmox::privileges_at(api, "/vms").contains(privilege))
-      continue;
-    missing.push_back(fmt::format("{} on {}", privilege, path));
-  }
-  if (missing.empty()) return {};
-  return {.refusals = {Error(
-              fmt::format("to use {}, the token {} lacks {}", source.label(),
-                          printable(api.token_id()), join(missing, "; ")),
-              "add those to its roles with `pveum role modify ROLE --append 1 --privs ...`")}};
-}
-
 }  // namespace slipway::templates

@@ -44,11 +44,6 @@ Source find_source(vm::Inventory& inventory, const fleet::Cluster& cluster);
 engine::Diff check_machine(const Source& source, const fleet::Machine& machine,
                            const std::string& owner);
 
-/// What the token needs beyond making VMs: to read the template's disk and, if `is_copied`, to
-/// take it to another host.
-engine::Diff check_privileges(proxmox::Api& api, const fleet::Fleet& fleet, const Source& source,
-                              bool is_copied);
-
 /// The slots that hold disks, which leaves out CD-ROMs and the cloud-init drive.
 std::set<std::string> disk_slots(const proxmox::VmConfig& config);
 

@@ -1,15 +1,17 @@
 #pragma once
 
-#include <vector>
+#include <string>
 
 #include "engine/change.hpp"
-#include "resources/vm/inventory.hpp"
-#include "resources/vm/settings.hpp"
+#include "resources/vm/access.hpp"
 
 namespace slipway::vm {
 
-/// Compares what the token may do with what these nodes need. The one refusal names each missing
-/// privilege and path, and its hint holds the `pveum` lines that grant them.
-engine::Diff check_privileges(Inventory& inventory, const std::vector<Spec>& specs);
+/// What the token lacks of that, as in "SDN.Use on /sdn/zones/lab/k8s; Sys.Audit on /nodes", or "".
+std::string lacking_privileges(proxmox::Api& api, const Access& access);
+
+/// The one refusal names each missing privilege and path, and its hint holds the `pveum` lines that
+/// grant them.
+engine::Diff check_privileges(proxmox::Api& api, const Access& access);
 
 }  // namespace slipway::vm

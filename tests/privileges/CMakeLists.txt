@@ -1,0 +1,1 @@
+slipway_test(privileges test_platform)
