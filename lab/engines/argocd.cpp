@@ -168,7 +168,12 @@ void finalize(const App& app, const Memory& memory) {
         continue;
       }
       is_clear = false;
-      if (!kube::is_terminating(*live)) cluster.remove(Ref::of(*live));
+      if (kube::is_terminating(*live)) continue;
+      // In the foreground an object stays until the garbage collector has taken all that it owns.
+      if (!finalizer.ends_with("/background"))
+        cluster.api().remove(Ref::of(*live), {}, "Foreground");
+      else
+        cluster.remove(Ref::of(*live));
     }
     if (is_clear) return app.home.set_finalizer(app.object, finalizer, false);
   }

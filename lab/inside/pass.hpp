@@ -25,6 +25,8 @@ struct Machine {
   std::optional<std::vector<std::string>> mounts = {};
   /// Each data disk that nothing has mounted, by all its paths under /dev.
   std::vector<std::vector<std::string>> free_disks = {};
+  /// Those that stand-ins have made on its system disk. They go with it, or with Talos's EPHEMERAL.
+  std::vector<std::string> folders = {};
 };
 
 /// All that is beyond the cluster.
@@ -38,6 +40,9 @@ struct Outside {
   std::function<void(const std::string& service)> reach;
   /// By the node's name.
   std::function<Machine(const std::string&)> machine;
+  /// Makes one of a Machine's folders, or deletes it.
+  std::function<void(const std::string& node, const std::string& path, bool is_wanted)> set_folder =
+      [](const std::string& /*node*/, const std::string& /*path*/, bool /*is_wanted*/) {};
   /// Stands for the public CAs.
   pki::Identity ca;
   /// The DNS name of the tailnet.

@@ -1,6 +1,7 @@
 #include "lab/platform/platform.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include <fmt/core.h>
 
@@ -50,6 +51,7 @@ Platform::Platform(Site& site, Surroundings& surroundings, kube::Backend& backen
                .frontage = frontage_,
                .reach = [this](const std::string& service) { surroundings_.pass_gate(service); },
                .machine = [this](const std::string& node) { return machine(node); },
+               .set_folder = std::bind_front(&Platform::set_folder, this),
                .ca = site.ca(),
                .is_hurried = options.is_hurried} {
   for (const Value::Entry& cluster : scenario.fleet["clusters"].entries()) {
@@ -119,9 +121,26 @@ HttpResponse Platform::send(const HttpRequest& request) {
   return client.send(request);
 }
 
+std::shared_ptr<Volume> Platform::system_disk(const std::string& node) const {
+  const auto vm = site_.proxmox().find_vm(node);
+  if (!vm || !vm->config.contains("scsi0")) return nullptr;
+  return site_.proxmox().find_volume(vm->host, split(vm->config.at("scsi0"), ',').front());
+}
+
+void Platform::set_folder(const std::string& node, const std::string& path, bool is_wanted) {
+  const auto lock = site_.lock();
+  const auto disk = system_disk(node);
+  if (!disk) return;
+  std::vector<Value>& folders = disk->data.at("ephemeral").at("folders").edit_items();
+  std::erase(folders, Value(path));
+  if (is_wanted) folders.emplace_back(path);
+}
+
 inside::Machine Platform::machine(const std::string& node) const {
   const auto lock = site_.lock();
   inside::Machine found;
+  if (const auto disk = system_disk(node))
+    found.folders = disk->data["ephemeral"]["folders"].to_strings();
   std::vector<std::string> used_slots = {"scsi0"};
   if (const auto view = site_.find_node(node); view && view->os.os == "talos") {
     found.extensions = view->os.extensions;

@@ -30,12 +30,15 @@ class Platform final : private HttpTransport {
   charts::Repositories& charts() { return charts_; }
   [[nodiscard]] const git::Remotes& git() const { return git_; }
   [[nodiscard]] const inside::Frontage& frontage() const { return frontage_; }
+  [[nodiscard]] inside::Machine machine(const std::string& node) const;
+  /// As inside::Outside has it.
+  void set_folder(const std::string& node, const std::string& path, bool is_wanted);
 
  private:
   /// For the programs inside clusters.
   HttpResponse send(const HttpRequest& request) override;
   void follow(const Value& fleet);
-  [[nodiscard]] inside::Machine machine(const std::string& node) const;
+  [[nodiscard]] std::shared_ptr<Volume> system_disk(const std::string& node) const;
 
   Site& site_;
   Surroundings& surroundings_;

@@ -157,6 +157,8 @@ void StandIn::scale_down(kube::Api& api, const GroupView& view, const std::vecto
       return instance.id == name_for(*node).provider_id && instance.state == Instance::deleting;
     });
     if (is_leaving || !has_started(*node) ||
+        kube::annotation_of(*node, "cluster-autoscaler.kubernetes.io/scale-down-disabled") ==
+            "true" ||
         std::ranges::any_of(pods, [&](const Value& pod) { return needs_its_node(pod, *node); })) {
       unneeded_since_.erase(name);
       continue;

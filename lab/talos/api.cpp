@@ -49,6 +49,7 @@ constexpr auto method_table = std::to_array<Method>({
     {"EtcdStatus", methods::etcd_status, readers | backups},
     {"ImagePull", methods::image_pull, operators},
     {"Kubeconfig", methods::kubeconfig, admins, Shape::stream},
+    {"List", methods::list_files, readers, Shape::stream},
     {"Read", methods::read, admins, Shape::stream},
     {"Reboot", methods::reboot, operators},
     {"Reset", methods::reset, admins},

@@ -57,6 +57,7 @@ Replies version(const ApiCall& call);
 Replies apply_configuration(const ApiCall& call);
 Replies kubeconfig(const ApiCall& call);
 Replies service_list(const ApiCall& call);
+Replies list_files(const ApiCall& call);
 Replies read(const ApiCall& call);
 Replies health_check(const ApiCall& call);
 

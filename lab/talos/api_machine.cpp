@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
+#include "base/text.hpp"
 #include "lab/talos/api.hpp"
 #include "lab/talos/config_rules.hpp"
 #include "lab_talos_wire.pb.h"
@@ -202,6 +204,35 @@ Replies service_list(const ApiCall& call) {
     service.mutable_health()->mutable_last_change()->set_seconds(seconds);
   }
   return {reply.SerializeAsString()};
+}
+
+/// Only the folders under /var.
+Replies list_files(const ApiCall& call) {
+  const auto request = call.read<wire::FilesRequest>();
+  const NodeState& state = call.node.state();
+  std::vector<std::string> leaves = {"/var"};
+  // The API answers before EPHEMERAL is mounted.
+  if (state.system_disk && state.phase >= NodeState::Phase::starting_services) {
+    const Value& ephemeral = state.system_disk->data["ephemeral"];
+    leaves = ephemeral["folders"].to_strings();
+    leaves.emplace_back(ephemeral["etcd"].is_null() ? "/var/lib/etcd" : "/var/lib/etcd/member");
+    leaves.emplace_back("/var/log/pods");
+  }
+  const std::ptrdiff_t deepest =
+      std::ranges::count(request.root(), '/') + (request.recurse() ? request.depth() : 1);
+  std::set<std::string> paths;
+  for (std::string path : leaves) {
+    for (; (path + "/").starts_with(request.root() + "/") && contains(path, "/");
+         path.erase(path.rfind('/'))) {
+      if ((request.recurse() && request.depth() == 0) || std::ranges::count(path, '/') <= deepest)
+        paths.insert(path);
+    }
+  }
+  if (paths.empty())
+    throw Error(fmt::format("lstat {}: no such file or directory", request.root()));
+  Replies replies;
+  for (const std::string& path : paths) replies.push_back(field_2(path));
+  return replies;
 }
 
 Replies read(const ApiCall& call) {

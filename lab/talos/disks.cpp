@@ -9,7 +9,7 @@
 #include "base/digest.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "lab/talos/cel.hpp"
+#include "lab/cel/cel.hpp"
 
 namespace slipway::lab::talos {
 namespace {

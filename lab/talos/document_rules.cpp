@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "lab/talos/cel.hpp"
+#include "lab/cel/cel.hpp"
 #include "lab/talos/disks.hpp"
 #include "lab/talos/links.hpp"
 

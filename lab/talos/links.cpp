@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "lab/talos/cel.hpp"
+#include "lab/cel/cel.hpp"
 
 namespace slipway::lab::talos {
 namespace {

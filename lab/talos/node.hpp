@@ -5,7 +5,8 @@
 // node_status.cpp says how it is.
 //
 // Its system disk's `data` holds what outlives a reboot:
-//   boots, state: {config, platform}, ephemeral: {size, etcd: {cluster, member}, joined, snapshot}
+//   boots, state: {config, platform},
+//   ephemeral: {size, etcd: {cluster, member}, joined, snapshot, folders}
 
 #include <array>
 #include <memory>
@@ -243,6 +244,7 @@ class Node final : public Guest {
   void set_etcd(EtcdPhase phase, const std::string& event);
   void step_kubelet();
   void step_pods();
+  void run_own_pods();
   [[nodiscard]] Etcd* find_api_server();
   void declare_kubelet();
 

@@ -25,6 +25,7 @@ void Node::step_services() {
     note_change();
   }
   step_kubelet();
+  run_own_pods();
   if (is_control_plane()) {
     step_etcd();
     step_pods();
@@ -99,6 +100,8 @@ void Node::step_etcd() {
 void Node::prepare_etcd() {
   NodeState::EtcdService& service = state_.etcd;
   if (!etcd_address()) return;
+  if (config()["cluster.etcd.extraArgs"]["version"] == "true")
+    return set_etcd(EtcdPhase::failed, "Runner Containerd(etcd) exited without error");
   if (const Value& data = state_.system_disk->data["ephemeral"]["etcd"]; !data.is_null()) {
     return store_etcd_data(static_cast<int>(data["cluster"].as_int()),
                            static_cast<std::uint64_t>(data["member"].as_int()));
@@ -179,6 +182,21 @@ void Node::step_pods() {
     pods.manifests[index] = control_plane_pods[index].manifest(config(), pods.running[index]);
   }
   state_.kubelet.declared.reset();
+}
+
+/// Of what a pod in `machine.pods` may do, only deleting etcd's data has an effect here.
+void Node::run_own_pods() {
+  if (!state_.kubelet.started_with || !world_.network.is_routed(port_)) return;
+  for (const Value& pod : config()["machine.pods"].items()) {
+    const Value& container = pod["spec"]["containers"][0];
+    const std::string member = container["volumeMounts"][0]["mountPath"].text() + "/member";
+    if (pod["spec"]["hostNetwork"].is_true() && !container["image"].text().empty() &&
+        pod["spec"]["volumes"][0]["hostPath"]["path"] == "/var/lib/etcd" &&
+        container["command"] == Value::list({"rm", "-rf", member}) &&
+        state_.system_disk->data.at("ephemeral").erase("etcd")) {
+      note_change();
+    }
+  }
 }
 
 Etcd* Node::served_cluster() const {

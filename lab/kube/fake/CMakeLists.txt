@@ -1,1 +1,1 @@
-slipway_library(lab_kube_fake PUBLIC lab_kube)
+slipway_library(lab_kube_fake PUBLIC lab_kube PRIVATE lab_cel)

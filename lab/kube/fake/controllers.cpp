@@ -6,6 +6,8 @@
 #include "base/encoding.hpp"
 #include "base/random.hpp"
 #include "lab/kube/fake/budgets.hpp"
+#include "lab/kube/fake/policies.hpp"
+#include "lab/kube/fake/refusal.hpp"
 #include "lab/kube/fake/scheduler.hpp"
 #include "lab/kube/fake/workloads.hpp"
 #include "lab/kube/objects.hpp"
@@ -220,7 +222,15 @@ void Controllers::collect_garbage() {
       orphans.emplace_back(*kind, *object);
     }
   }
-  for (auto& [kind, object] : orphans) server_.remove(kind, std::move(object));
+  for (auto& [kind, object] : orphans) {
+    try {
+      check_deletion(store_, "system:serviceaccount:kube-system:generic-garbage-collector", kind,
+                     object);
+      server_.remove(kind, std::move(object));
+    } catch (const Refusal&) {
+      // It tries again at the next change.
+    }
+  }
 }
 
 }  // namespace slipway::lab::kube::fake

@@ -11,14 +11,20 @@
 namespace slipway::lab::kube::fake {
 namespace {
 
+constexpr const char* selected_node_key = "volume.kubernetes.io/selected-node";
+
+bool matches_terms(const Value& selector, const Value& node) {
+  const Value& terms = selector["nodeSelectorTerms"];
+  return terms.empty() || std::ranges::any_of(terms.items(), [&](const Value& term) {
+           return matches_labels(term, node);
+         });
+}
+
 bool selects(const Value& pod_spec, const Value& node) {
-  const Value& terms =
-      pod_spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
-              ["nodeSelectorTerms"];
   return matches_labels(Value::map({{"matchLabels", pod_spec["nodeSelector"]}}), node) &&
-         (terms.empty() || std::ranges::any_of(terms.items(), [&](const Value& term) {
-            return matches_labels(term, node);
-          }));
+         matches_terms(
+             pod_spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"],
+             node);
 }
 
 /// The pod's siblings on the node, then all pods there.
@@ -32,28 +38,55 @@ std::pair<int, int> load(const Store& store, const Value& pod, const Value& node
   return counts;
 }
 
-bool waits_for_claim(const Store& store, const Value& pod) {
-  return std::ranges::any_of(pod["spec"]["volumes"].items(), [&](const Value& volume) {
+/// Null for one that is missing.
+std::vector<Value> claims_of(const Store& store, const Value& pod) {
+  std::vector<Value> claims;
+  for (const Value& volume : pod["spec"]["volumes"].items()) {
     const std::string& name = volume["persistentVolumeClaim"]["claimName"].text();
-    if (name.empty()) return false;
+    if (name.empty()) continue;
     const Value* claim = store.find(builtin("PersistentVolumeClaim"), namespace_of(pod), name);
-    return claim == nullptr || (*claim)["status"]["phase"] != "Bound";
+    claims.push_back(claim != nullptr ? *claim : Value());
+  }
+  return claims;
+}
+
+bool is_bound(const Value& claim) { return claim["status"]["phase"] == "Bound"; }
+
+bool reaches_volumes(const Store& store, const std::vector<Value>& claims, const Value& node) {
+  return std::ranges::all_of(claims, [&](const Value& claim) {
+    const Value* volume =
+        store.find(builtin("PersistentVolume"), "", claim["spec"]["volumeName"].text());
+    return volume == nullptr || matches_terms((*volume)["spec"]["nodeAffinity"]["required"], node);
   });
+}
+
+/// For a provisioner that waits for the first consumer. The real one tells only those.
+void select_node(Store& store, std::vector<Value> claims, const Value& node) {
+  for (Value& claim : claims) {
+    if (claim.is_null() || is_bound(claim) || !annotation_of(claim, selected_node_key).empty())
+      continue;
+    claim.at("metadata").at("annotations").set(selected_node_key, name_of(node));
+    store.put(builtin("PersistentVolumeClaim"), std::move(claim));
+  }
 }
 
 void schedule(Store& store, Value pod) {
   const Store::Objects& nodes = store.all(builtin("Node"));
   std::map<std::string, int> refusals;
   const Value* best = nullptr;
+  const std::vector<Value> claims = claims_of(store, pod);
   for (const auto& [key, node] : nodes) {
     if (const std::string why = why_unfit(pod["spec"], node); !why.empty()) {
       ++refusals[why];
+    } else if (!reaches_volumes(store, claims, node)) {
+      ++refusals["node(s) didn't match PersistentVolume's node affinity"];
     } else if (best == nullptr || load(store, pod, node) < load(store, pod, *best)) {
       best = &node;
     }
   }
   Condition outcome{"PodScheduled", "True"};
-  if (waits_for_claim(store, pod)) {
+  if (!std::ranges::all_of(claims, is_bound)) {
+    if (best != nullptr) select_node(store, claims, *best);
     outcome = {"PodScheduled", "False", "Unschedulable",
                fmt::format("0/{} nodes are available: pod has unbound immediate "
                            "PersistentVolumeClaims.",

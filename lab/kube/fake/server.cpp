@@ -12,6 +12,7 @@
 #include "lab/kube/fake/budgets.hpp"
 #include "lab/kube/fake/field_owners.hpp"
 #include "lab/kube/fake/paths.hpp"
+#include "lab/kube/fake/policies.hpp"
 #include "lab/kube/fake/selectors.hpp"
 #include "lab/kube/fake/tokens.hpp"
 #include "lab/kube/objects.hpp"
@@ -340,6 +341,7 @@ ApiReply Server::erase(const Call& call) {
       is_one_of(name_of(object), {"default", "kube-system", "kube-public"})) {
     throw forbidden(kind, name_of(object), "this namespace may not be deleted");
   }
+  check_deletion(store_, call.user.name, kind, object);
   if (call.is_dry_run()) return {200, object};
   const auto grace = parse_int(call.parameter("gracePeriodSeconds"));
   return {200, remove(kind, object, grace ? grace : options["gracePeriodSeconds"].to_int())};

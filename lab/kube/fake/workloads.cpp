@@ -169,6 +169,28 @@ std::vector<Value> prune(Server& server, const Value& owner,
   return kept;
 }
 
+/// Makes the pod's claims, which the set owns if they are to go with it.
+Value with_claims(Server& server, const Value& set, Value pod) {
+  const Kind& kind = builtin("PersistentVolumeClaim");
+  for (Value claim : set["spec"]["volumeClaimTemplates"].items()) {
+    const std::string name = name_of(claim) + "-" + name_of(pod);
+    pod.at("spec").at("volumes").push(Value::map(
+        {{"name", name_of(claim)}, {"persistentVolumeClaim", Value::map({{"claimName", name}})}}));
+    const Value* existing = server.store().find(kind, namespace_of(set), name);
+    if (existing != nullptr) claim = *existing;
+    merge_patch(claim, new_object("v1", kind.name, namespace_of(set), name));
+    claim.at("metadata").erase("ownerReferences");
+    if (set["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete")
+      set_owner(claim, set);
+    if (existing != nullptr) {
+      server.store().put(kind, std::move(claim));
+    } else {
+      server.create(kind, std::move(claim));
+    }
+  }
+  return pod;
+}
+
 Value run_stateful_set(Server& server, const Value& set) {
   std::vector<std::string> names;
   while (std::ssize(names) < replicas_of(set)) {
@@ -178,7 +200,7 @@ Value run_stateful_set(Server& server, const Value& set) {
       server, set, [&](const Value& pod) { return std::ranges::count(names, name_of(pod)) > 0; });
   for (const std::string& name : names) {
     if (server.store().find(builtin("Pod"), namespace_of(set), name) != nullptr) continue;
-    create_pod(server, set, pod_from(set, name));
+    create_pod(server, set, with_claims(server, set, pod_from(set, name)));
   }
   Value status = new_status(set);
   set_replica_counts(status, std::ssize(pods), std::ranges::count_if(pods, is_ready));

@@ -51,7 +51,13 @@ ControlPlane::ControlPlane(const Programs& programs, const RealOptions& options,
   administrator_ = {.ca = config_.ca_certificate,
                     .client_certificate = identity.certificate,
                     .client_key = identity.key};
-  write("kubeconfig", to_json(kubeconfig("lab", "lab", endpoints_.api_url(), administrator_)));
+  for (const std::string program : {"kube-controller-manager", "kube-scheduler"}) {
+    const pki::Identity own =
+        issue_certificate(config_, {"system:" + program}, {}, SystemClock().now());
+    const TlsSettings tls{
+        .ca = config_.ca_certificate, .client_certificate = own.certificate, .client_key = own.key};
+    write(program + ".kubeconfig", to_json(kubeconfig("lab", program, endpoints_.api_url(), tls)));
+  }
   write("ca.crt", config_.ca_certificate);
   write("ca.key", config_.ca_key.reveal());
   write("service-account.key", config_.service_account_key.reveal());
@@ -158,21 +164,25 @@ void ControlPlane::run_controllers(bool should_run, Duration node_grace_period) 
   }
   if (!should_run || scheduler_) return;
   const auto with_common = [](std::vector<std::string> arguments) {
-    arguments.insert(arguments.end(),
-                     {"--kubeconfig=kubeconfig", "--secure-port=0", "--leader-elect=false",
-                      "--kube-api-qps=200", "--kube-api-burst=400"});
+    arguments.insert(arguments.end(), {"--secure-port=0", "--leader-elect=false",
+                                       "--kube-api-qps=200", "--kube-api-burst=400"});
     return arguments;
   };
   start(controller_manager_, "kube-controller-manager",
         with_common(
             {programs_.controller_manager, "--controllers=*,tokencleaner",
-             "--service-account-private-key-file=service-account.key", "--root-ca-file=ca.crt",
-             "--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key",
-             "--allocate-node-cidrs=true", "--cluster-cidr=" + config_.pod_range,
+             "--kubeconfig=kube-controller-manager.kubeconfig",
+             // Each controller acts as its own account, which RBAC and admission policies go by.
+             "--use-service-account-credentials", "--configure-cloud-routes=false",
+             "--profiling=false", "--service-account-private-key-file=service-account.key",
+             "--root-ca-file=ca.crt", "--cluster-signing-cert-file=ca.crt",
+             "--cluster-signing-key-file=ca.key", "--allocate-node-cidrs=true",
+             "--cluster-cidr=" + config_.pod_range,
              "--service-cluster-ip-range=" + config_.service_range, "--node-monitor-period=1s",
              fmt::format("--node-monitor-grace-period={}ms", node_grace_period.count()),
              "--flex-volume-plugin-dir=" + folder_ / "flex"}));
-  start(scheduler_, "kube-scheduler", with_common({programs_.scheduler}));
+  start(scheduler_, "kube-scheduler",
+        with_common({programs_.scheduler, "--kubeconfig=kube-scheduler.kubeconfig"}));
 }
 
 std::string ControlPlane::write(const std::string& name, const std::string& content) const {

@@ -1,8 +1,9 @@
-#include "lab/talos/cel.hpp"
+#include "lab/cel/cel.hpp"
 
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 #include <fnmatch.h>
@@ -11,7 +12,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace slipway::lab::talos {
+namespace slipway::lab {
 namespace {
 
 using Type = Value::Type;
@@ -21,11 +22,6 @@ bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 |
 
 [[noreturn]] void no_overload(std::string_view operation) {
   throw Error(fmt::format("found no matching overload for '{}'", operation));
-}
-
-bool truth(const Value& value) {
-  if (value.type() != Type::boolean) throw Error("expression output type is not bool");
-  return value.is_true();
 }
 
 bool matches_pattern(const std::string& pattern, const std::string& text) {
@@ -40,6 +36,7 @@ bool matches_pattern(const std::string& pattern, const std::string& text) {
 
 Value compare(std::string_view operation, const Value& left, const Value& right) {
   if (operation == "in") {
+    if (right.is_map()) return right.contains(left.text());
     if (!right.is_list()) no_overload("@in");
     return std::ranges::find(right.items(), left) != right.items().end();
   }
@@ -87,8 +84,8 @@ Value call(const std::string& name, const std::vector<Value>& arguments) {
 
 class Evaluator {
  public:
-  Evaluator(std::string_view text, Value variables)
-      : rest_(text), variables_(std::move(variables)) {}
+  Evaluator(std::string_view text, Value variables, bool is_lazy)
+      : rest_(text), variables_(std::move(variables)), is_lazy_(is_lazy) {}
 
   bool run() {
     const bool result = truth(either());
@@ -97,6 +94,20 @@ class Evaluator {
   }
 
  private:
+  [[nodiscard]] bool truth(const Value& value) const {
+    if (value.type() != Type::boolean && !is_skipping_)
+      throw Error("expression output type is not bool");
+    return value.is_true();
+  }
+
+  /// Reads an operand. One that `is_moot` may name fields that are not there.
+  bool operand(Value (Evaluator::*read)(), bool is_moot) {
+    const bool was_skipping = std::exchange(is_skipping_, is_skipping_ || (is_lazy_ && is_moot));
+    const bool result = truth((this->*read)());
+    is_skipping_ = was_skipping;
+    return result;
+  }
+
   bool take(std::string_view token) {
     rest_ = trim(rest_);
     if (!rest_.starts_with(token)) return false;
@@ -123,7 +134,7 @@ class Evaluator {
     Value result = both();
     while (take("||")) {
       const bool left = truth(result);
-      result = truth(both()) || left;
+      result = operand(&Evaluator::both, left) || left;
     }
     return result;
   }
@@ -132,7 +143,7 @@ class Evaluator {
     Value result = relation();
     while (take("&&")) {
       const bool left = truth(result);
-      result = truth(relation()) && left;
+      result = operand(&Evaluator::relation, !left) && left;
     }
     return result;
   }
@@ -140,7 +151,9 @@ class Evaluator {
   Value relation() {
     Value left = sum();
     for (const std::string_view operation : {"==", "!=", "<=", ">=", "<", ">", "in"}) {
-      if (take(operation)) return compare(operation, left, sum());
+      if (!take(operation)) continue;
+      const Value right = sum();
+      return is_skipping_ ? Value(false) : compare(operation, left, right);
     }
     return left;
   }
@@ -173,21 +186,22 @@ class Evaluator {
     while (take(".")) {
       const std::string name = word();
       if (!take("(")) {
-        if (!result.contains(name)) throw Error(fmt::format("undefined field '{}'", name));
+        if (!result.contains(name) && !is_skipping_)
+          throw Error(fmt::format("undefined field '{}'", name));
         result = Value(result[name]);
       } else if (name == "exists" || name == "all") {
         result = quantify(name == "all", result);
       } else {
         std::vector<Value> arguments = items(")");
         arguments.insert(arguments.begin(), result);
-        result = call(name, arguments);
+        result = is_skipping_ ? Value() : call(name, arguments);
       }
     }
     return result;
   }
 
   bool quantify(bool needs_all, const Value& list) {
-    if (!list.is_list()) no_overload("exists");
+    if (!list.is_list() && !is_skipping_) no_overload("exists");
     const std::string variable = word();
     expect(",");
     const std::string_view body = rest_;
@@ -197,7 +211,11 @@ class Evaluator {
       return truth(either());
     };
     const auto count = static_cast<std::size_t>(std::ranges::count_if(list.items(), holds_for));
-    if (list.empty()) holds_for("");  // Steps over the body.
+    if (list.items().empty()) {
+      // Steps over the body.
+      variables_.set(variable, "");
+      operand(&Evaluator::either, true);
+    }
     variables_.erase(variable);
     expect(")");
     return needs_all ? count == list.size() : count > 0;
@@ -224,6 +242,17 @@ class Evaluator {
     return text;
   }
 
+  bool has_field() {
+    const Value* found = variables_.find(word());
+    while (take(".")) {
+      if (found == nullptr && !is_skipping_) throw Error("no such key");
+      const std::string name = word();
+      if (found != nullptr) found = found->find(name);
+    }
+    expect(")");
+    return found != nullptr;
+  }
+
   Value primary() {
     if (take("'")) return quoted('\'');
     if (take("\"")) return quoted('"');
@@ -238,6 +267,7 @@ class Evaluator {
       return inner;
     }
     const std::string name = word();
+    if (name == "has" && is_lazy_ && take("(")) return has_field();
     if (take("(")) return call(name, items(")"));
     if (name == "true" || name == "false") return name == "true";
     if (const auto number = parse_int(name)) return *number;
@@ -251,17 +281,23 @@ class Evaluator {
 
   std::string_view rest_;
   Value variables_;
+  bool is_lazy_;
+  bool is_skipping_ = false;
   int depth_ = 0;
 };
 
 }  // namespace
 
 bool evaluate_selector(std::string_view expression, const Value& variables) {
-  return Evaluator(expression, variables).run();
+  return Evaluator(expression, variables, false).run();
+}
+
+bool evaluate_policy(std::string_view expression, const Value& variables) {
+  return Evaluator(expression, variables, true).run();
 }
 
 bool matches_glob(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
-}  // namespace slipway::lab::talos
+}  // namespace slipway::lab
