@@ -69,7 +69,8 @@ Value sync_policy(bool prune) {
        {"backoff", Value::map({{"duration", "10s"}, {"factor", 2}, {"maxDuration", "3m"}})}});
   return Value::map({{"automated", Value::map({{"prune", prune}, {"selfHeal", true}})},
                      {"retry", retry},
-                     {"syncOptions", Value::list({"ServerSideApply=true"})}});
+                     {"syncOptions",
+                      Value::list({"ServerSideApply=true", "PrunePropagationPolicy=background"})}});
 }
 
 Value in_wave(const std::string& kind, const std::string& name, int wave, bool keep) {
@@ -80,7 +81,10 @@ Value in_wave(const std::string& kind, const std::string& name, int wave, bool k
     annotations.set("argocd.argoproj.io/sync-options", "Prune=false,Delete=false")
         .set("argocd.argoproj.io/compare-options", "IgnoreExtraneous");
   } else {
-    object.at("metadata").at("finalizers").push("resources-finalizer.argocd.argoproj.io");
+    // In the foreground, an owner would wait for ever for the claims that are kept.
+    object.at("metadata")
+        .at("finalizers")
+        .push("resources-finalizer.argocd.argoproj.io/background");
   }
   return object;
 }

@@ -5,6 +5,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "fleet/component_resolve.hpp"
+#include "gitops/claim_guard.hpp"
 
 namespace slipway::gitops {
 namespace {
@@ -54,6 +55,30 @@ Value doppler_secret(const fleet::DopplerSettings& doppler, const SecretNeed& ne
       .set("spec", spec);
 }
 
+/// A policy and its binding, which deny the deletion of those resources unless `allowed` holds.
+void add_deletion_policy(std::vector<Value>& objects, const std::string& name,
+                         const std::vector<std::string>& resources, const std::string& allowed,
+                         const std::string& message) {
+  const std::string version = "admissionregistration.k8s.io/v1";
+  Value policy = make_object(version, "ValidatingAdmissionPolicy", name);
+  protect(policy);
+  policy.at("spec")
+      .at("matchConstraints")
+      .at("resourceRules")
+      .push(Value::map({{"apiGroups", Value::list({""})},
+                        {"apiVersions", Value::list({"v1"})},
+                        {"operations", Value::list({"DELETE"})},
+                        {"resources", Value::strings(resources)}}));
+  policy.at("spec")
+      .at("validations")
+      .push(Value::map({{"expression", allowed}, {"message", message}}));
+
+  Value binding = make_object(version, "ValidatingAdmissionPolicyBinding", name);
+  protect(binding);
+  binding.at("spec").set("policyName", name).set("validationActions", Value::list({"Deny"}));
+  objects.insert(objects.end(), {policy, binding});
+}
+
 }  // namespace
 
 Value make_object(const std::string& api_version, const std::string& kind, const std::string& name,
@@ -84,29 +109,22 @@ Value store_object(const fleet::Fleet& fleet, const SecretNeed& need) {
 }
 
 std::vector<Value> deletion_guard(const std::vector<std::string>& users) {
-  const std::string version = "admissionregistration.k8s.io/v1";
-  const std::string name = "slipway-keeps-data";
-  Value policy = make_object(version, "ValidatingAdmissionPolicy", name);
-  protect(policy);
-  policy.at("spec")
-      .at("matchConstraints")
-      .at("resourceRules")
-      .push(Value::map({{"apiGroups", Value::list({""})},
-                        {"apiVersions", Value::list({"v1"})},
-                        {"operations", Value::list({"DELETE"})},
-                        {"resources", Value::list({"namespaces", "persistentvolumeclaims",
-                                                   "persistentvolumes"})}}));
-  policy.at("spec")
-      .at("validations")
-      .push(Value::map(
-          {{"expression",
-            fmt::format("!(request.userInfo.username in {})", to_json(Value::strings(users)))},
-           {"message", "GitOps may not delete a namespace or a volume; delete it with kubectl"}}));
-
-  Value binding = make_object(version, "ValidatingAdmissionPolicyBinding", name);
-  protect(binding);
-  binding.at("spec").set("policyName", name).set("validationActions", Value::list({"Deny"}));
-  return {policy, binding};
+  std::vector<Value> objects;
+  add_deletion_policy(
+      objects, "slipway-keeps-data", {"namespaces", "persistentvolumeclaims", "persistentvolumes"},
+      fmt::format("!(request.userInfo.username in {})", to_json(Value::strings(users))),
+      "GitOps may not delete a namespace or a volume; delete it with kubectl");
+  // A claim that a pod owns is scratch space, or one that its StatefulSet has scaled away.
+  add_deletion_policy(
+      objects, claim_guard_name, {"persistentvolumeclaims"},
+      fmt::format("request.userInfo.username != "
+                  "'system:serviceaccount:kube-system:generic-garbage-collector'"
+                  " || !has(namespaceObject.metadata.annotations)"
+                  " || !('{}' in namespaceObject.metadata.annotations)"
+                  " || oldObject.metadata.ownerReferences.exists(owner, owner.kind == 'Pod')",
+                  claim_guard_annotation),
+      "a component's claim does not go with its owner; delete it with kubectl");
+  return objects;
 }
 
 Value namespace_object(const Namespace& space) {

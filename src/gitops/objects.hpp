@@ -24,8 +24,9 @@ void protect(Value& object);
 /// The ExternalSecret or DopplerSecret for a Secret whose route is not the API.
 Value store_object(const fleet::Fleet& fleet, const SecretNeed& need);
 
-/// An admission policy, with its binding, that refuses these users the deletion of any namespace or
-/// volume. It covers what annotations cannot reach, such as a user's chart under Argo CD.
+/// Admission policies, with their bindings, that refuse these users the deletion of any namespace
+/// or volume, and the garbage collector that of a component's claims. They cover what annotations
+/// cannot reach, such as a user's chart under Argo CD.
 std::vector<Value> deletion_guard(const std::vector<std::string>& users);
 
 }  // namespace slipway::gitops
