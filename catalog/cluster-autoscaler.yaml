@@ -65,6 +65,11 @@ config:
         kind: ClusterRole
         metadata: {name: slipway-autoscaler}
         rules:
+          # To learn which nodes hold data.
+          - {apiGroups: [""], resources: [nodes, persistentvolumes, persistentvolumeclaims], verbs: [list]}
+          - {apiGroups: [longhorn.io], resources: [replicas], verbs: [list]}
+          - {apiGroups: [ceph.rook.io], resources: [cephclusters], verbs: [list]}
+          - {apiGroups: [""], resources: [configmaps], resourceNames: [rook-ceph-mon-endpoints], verbs: [get]}
           - {apiGroups: [""], resources: [nodes], verbs: [get, patch, delete]}
       - apiVersion: rbac.authorization.k8s.io/v1
         kind: ClusterRoleBinding

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "autoscaler/data_guard.hpp"
 #include "autoscaler/template_node.hpp"
 #include "base/rpc_refusal.hpp"
 #include "base/text.hpp"
@@ -146,6 +147,14 @@ std::string decrease_target(Workshop& workshop, const std::string& request) {
 std::string delete_nodes(Workshop& workshop, const std::string& request) {
   const auto deletion = decoded<wire::Deletion>(request);
   const int min = pool_named(workshop, deletion.id()).pool.autoscale->min;
+  std::vector<std::string> used;
+  const auto seen = workshop.ledger.snapshot();
+  for (const wire::NodeName& node : deletion.nodes()) {
+    const Instance* instance = instance_for(workshop, *seen, node);
+    if (instance != nullptr && instance->stage >= Stage::registered && !instance->is_leaving)
+      used.push_back(instance->name);
+  }
+  require_no_data(workshop, used);
   std::set<std::string> names;
   workshop.ledger.commit_first([&](Record& record) {
     names.clear();

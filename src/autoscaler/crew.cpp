@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "autoscaler/data_guard.hpp"
 #include "autoscaler/marked_vms.hpp"
 #include "autoscaler/seeds.hpp"
 
@@ -249,6 +250,12 @@ Duration Crew::audit(Workshop& workshop) {
     // First, so that a storage that fails does not keep the rest of the audit from ever running.
     seeds_due_ = clock_.elapsed() + seed_audit_period;
     delete_lost_seeds(workshop, inventory);
+  }
+  try {
+    mark_nodes_with_data(workshop, *record);
+    workshop.telemetry.report("volumes", nullptr);
+  } catch (const Error& error) {
+    workshop.telemetry.report("volumes", &error);
   }
   const std::lock_guard lock(mutex_);
   for (const auto& [name, instance] : record->instances) {

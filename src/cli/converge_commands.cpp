@@ -76,7 +76,8 @@ Value json_of(const engine::Diff& plan) {
 }
 
 ExitStatus plan(Context& context) {
-  compose::Convergence convergence(context.workspace(), prepare(context), {});
+  compose::Convergence convergence(context.workspace(), prepare(context),
+                                   {.keeps_nodes = context.arguments().has("--keep-nodes")});
   convergence.plan();
   const engine::Diff& summary = convergence.summary();
   if (!summary.refusals.empty()) {
@@ -100,7 +101,9 @@ ExitStatus apply(Context& context) {
   const bool waits = !context.arguments().has("--no-wait");
   const delivery::Unpushed unpushed =
       context.arguments().has("--push") ? delivery::Unpushed::push : delivery::Unpushed::refuse;
-  compose::Convergence convergence(workspace, clusters, {.delivery = {unpushed, waits}});
+  compose::Convergence convergence(
+      workspace, clusters,
+      {.delivery = {unpushed, waits}, .keeps_nodes = context.arguments().has("--keep-nodes")});
   convergence.plan();
   const ExitStatus status = confirm_and_carry_out(context, convergence, [&] {
     compose::write_lock(workspace.fleet());
@@ -129,6 +132,10 @@ ExitStatus apply(Context& context) {
   return status;
 }
 
+Parameter keep_nodes_parameter() {
+  return {"--keep-nodes", "Give changed first-boot settings to new k3s nodes only"};
+}
+
 }  // namespace
 
 Command doctor_command() {
@@ -143,7 +150,7 @@ Command plan_command() {
   return {"plan",
           "Show what would change, why, and what it disrupts",
           "slipway plan --exit-code",
-          {{"--exit-code", "Exit with 2 if anything would change"}},
+          {{"--exit-code", "Exit with 2 if anything would change"}, keep_nodes_parameter()},
           plan};
 }
 
@@ -151,6 +158,7 @@ Command apply_command() {
   std::vector<Parameter> parameters = consent_parameters();
   parameters.push_back({"--push", "Commit and push the GitOps tree, if the fleet has one"});
   parameters.push_back({"--no-wait", "Do not wait for components to be ready"});
+  parameters.push_back(keep_nodes_parameter());
   return {"apply", "Make the clusters what the fleet file says", "slipway apply --yes", parameters,
           apply};
 }

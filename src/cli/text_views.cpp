@@ -38,9 +38,15 @@ std::string line_of(const Stream& stream, const Change& change, std::size_t kind
                          " (" + cost + ")");
   }
   line += '\n';
-  if (join(change.fields, ", ") == change.reason) return line;
-  for (const std::string& field : change.fields) line += fmt::format("      {}\n", field);
-  return line;
+  std::vector<std::string> seen;
+  std::string fields;
+  for (const std::string& field : change.fields) {
+    seen.push_back(field);
+    fields += fmt::format("      {}\n", field);
+    // The reason may be the first few of them.
+    if (join(seen, ", ") == change.reason) fields.clear();
+  }
+  return line + fields;
 }
 
 std::string summary_of(const std::vector<Change>& changes) {

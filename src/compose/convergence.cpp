@@ -7,6 +7,7 @@
 #include "compose/checks.hpp"
 #include "compose/day_two_steps.hpp"
 #include "compose/k3s_graph.hpp"
+#include "compose/losses.hpp"
 #include "compose/proxmox_access.hpp"
 #include "compose/site_checks.hpp"
 #include "compose/state_age.hpp"
@@ -29,7 +30,10 @@ Convergence::Convergence(Workspace& workspace, const std::vector<std::string>& c
       allocator_.reserve(record);
   }
   rosters_ = survey_rosters(workspace, clusters);
-  for (Roster& roster : rosters_) note_first_boot_changes(workspace, roster);
+  for (Roster& roster : rosters_) {
+    const engine::Diff notes = note_first_boot_changes(workspace, roster, options_.keeps_nodes);
+    if (!options_.requests.any()) summary_.append(notes);
+  }
   run_checks();
   if (options_.requests.any()) return;
   for (const auto& [subject, look] : delivery_.checks(clusters, options_.is_thorough))
@@ -131,7 +135,15 @@ void Convergence::plan() {
 
   plan_ = engine::make_plan(graph_, workspace_.execution());
   summary_.append(plan_.total);
+  if (!options_.requests.any()) {
+    std::vector<std::string> chosen;
+    for (const Roster& roster : rosters_) chosen.push_back(roster.spec.name);
+    summary_.append(machine_changes_beyond(
+        workspace_, chosen, options_.delivery.unpushed != delivery::Unpushed::refuse));
+  }
+  charge_machines(workspace_, summary_);
   for (const ClusterGraph& cluster : clusters_) {
+    charge_disks(cluster, summary_);
     order_disruptions(graph_, plan_, cluster);
     summary_.append(check_quorum(graph_, plan_, cluster));
     if (!options_.requests.any()) summary_.append(check_upgrades(workspace_, cluster));

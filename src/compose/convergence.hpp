@@ -23,6 +23,8 @@ struct ConvergenceOptions {
   /// Check everything, whether or not a change needs it.
   bool is_thorough = false;
   DeliveryOptions delivery = {};
+  /// k3s nodes are not replaced for first-boot settings that they can do without.
+  bool keeps_nodes = false;
 };
 
 /// Makes clusters what the fleet file says: `doctor`, `plan` and `apply` are this, stopped at

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "compose/losses.hpp"
 #include "compose/roster.hpp"
 #include "compose/scaling.hpp"
 #include "compose/state_age.hpp"
@@ -50,6 +51,7 @@ Destruction::Destruction(Workspace& workspace, const std::vector<std::string>& c
   summary_.append(add_machine_removals(workspace, graph_, clusters_, managers_));
   plan_ = engine::make_plan(graph_, workspace.execution());
   summary_.append(plan_.total);
+  charge_clusters(workspace, summary_);
   summary_.append(delivery_.unseen());
   for (const std::string& name : clusters) check_state(name);
 }

@@ -1,8 +1,13 @@
 #include "compose/k3s_graph.hpp"
 
+#include <functional>
+#include <set>
+
 #include <fmt/core.h>
 
+#include "autoscaler/upkeep/generation.hpp"
 #include "base/text.hpp"
+#include "fleet/scaling.hpp"
 #include "resources/k3s/first_boot.hpp"
 #include "resources/k3s/founding.hpp"
 #include "resources/k3s/join.hpp"
@@ -89,10 +94,53 @@ void order_new_servers(const GraphParts& parts, const ClusterGraph& cluster) {
   }
 }
 
+/// The first-boot settings that have changed for running nodes, which could do without them.
+std::set<std::string> find_spare_changes(Workspace& workspace, const Roster& roster, bool keeps) {
+  node::ClusterState& state = roster.cluster.state();
+  std::set<std::string> names;
+  const auto inputs_of = [&](const fleet::Node& node) {
+    return k3s::first_boot_inputs({roster.fleet, roster.spec, node}, workspace.secrets());
+  };
+  for (const fleet::Node& node : roster.spec.nodes) {
+    Value given = state.of_node(node.name, "firstBoot");
+    if (given.is_null() || !state.has_joined(node.name)) continue;
+    const Value inputs = inputs_of(node);
+    for (const std::string& name : k3s::changed_inputs(given, inputs)) {
+      if (!k3s::can_do_without(name)) continue;
+      names.insert(name);
+      given.at("kept").set(name, inputs[name]);
+      if (keeps) state.note_for(node.name, "firstBoot", given);
+    }
+  }
+  for (const fleet::Pool* pool : fleet::natively_scaled_pools(roster.spec)) {
+    std::vector<std::string> changed = autoscaler::changed_guest_inputs(
+        state, pool->name, inputs_of(fleet::make_node(roster.spec.name, *pool, 0)));
+    std::erase_if(changed, std::not_fn(k3s::can_do_without));
+    names.insert(changed.begin(), changed.end());
+    if (keeps && !changed.empty()) autoscaler::keep_generation(state, pool->name, changed);
+  }
+  return names;
+}
+
+engine::Diff keep_or_offer_to(Workspace& workspace, const Roster& roster, bool keeps) {
+  const std::set<std::string> names = find_spare_changes(workspace, roster, keeps);
+  if (names.empty()) return {};
+  const std::string settings = join({names.begin(), names.end()}, ", ");
+  return {.warnings = {
+              keeps ? fmt::format("the present nodes of cluster {} keep their old {}; only new "
+                                  "ones, and those that you `slipway replace`, get the change",
+                                  roster.spec.name, settings)
+                    : fmt::format("nodes of cluster {} are replaced to change {}; `slipway apply "
+                                  "--keep-nodes` leaves them and their volumes as they are, and "
+                                  "gives the change to new nodes only",
+                                  roster.spec.name, settings)}};
+}
+
 }  // namespace
 
-void note_first_boot_changes(Workspace& workspace, Roster& roster) {
-  if (roster.spec.distribution != fleet::Distribution::k3s) return;
+engine::Diff note_first_boot_changes(Workspace& workspace, Roster& roster, bool keeps_nodes) {
+  if (roster.spec.distribution != fleet::Distribution::k3s) return {};
+  engine::Diff notes = keep_or_offer_to(workspace, roster, keeps_nodes);
   for (Berth& berth : roster.berths) {
     // See leave_k3s_etcd(): it may answer for another cluster by now.
     if (berth.vm && roster.cluster.state().of_node(berth.vm->record().node, "retiring").is_true())
@@ -101,6 +149,7 @@ void note_first_boot_changes(Workspace& workspace, Roster& roster) {
     berth.first_boot_changes =
         k3s::first_boot_changes(roster.cluster, roster.spec_of(berth), workspace.secrets());
   }
+  return notes;
 }
 
 engine::Diff check_k3s(Workspace& workspace, Images& images, const std::list<Roster>& rosters,

@@ -9,8 +9,9 @@
 namespace slipway::compose {
 
 /// For a k3s cluster: fills in each berth's `first_boot_changes`, and stops asking a server that
-/// is half removed.
-void note_first_boot_changes(Workspace& workspace, Roster& roster);
+/// is half removed. With `keeps_nodes`, the draft state lets nodes do without the changes that they
+/// can. The warnings say which, or that this is to be had.
+engine::Diff note_first_boot_changes(Workspace& workspace, Roster& roster, bool keeps_nodes);
 
 /// For the k3s clusters among these: keys, settings that servers must share, and the template. The
 /// template is looked for only if a VM is to be made from it, or if `is_thorough`.

@@ -198,6 +198,31 @@ std::string choose_generation(Value& known, const Value& inputs, const std::stri
   return name;
 }
 
+std::vector<std::string> changed_guest_inputs(const node::ClusterState& state,
+                                              const std::string& pool, const Value& inputs) {
+  const Value known = state.get({state_key, "generations", pool});
+  Value recorded;
+  for (const Value::Entry& input : inputs.entries()) {
+    if (const Value* digest = known[0]["inputs"].find("guest." + input.key))
+      recorded.set(input.key, *digest);
+  }
+  return nodeconfig::changed_inputs(recorded, inputs);
+}
+
+void keep_generation(node::ClusterState& state, const std::string& pool,
+                     const std::vector<std::string>& names) {
+  state.edit([&](Value& data) {
+    std::vector<Value>& known = data.at(state_key).at("generations").at(pool).edit_items();
+    // choose_generation() fills in what a copy lacks. The network's keys are in the makeup too.
+    Value copy = known.front();
+    for (const std::string& name : names) {
+      copy.at("inputs").erase("guest." + name);
+      copy.at("inputs").erase(name);
+    }
+    known.insert(known.begin(), std::move(copy));
+  });
+}
+
 std::string generation_of(node::Cluster& cluster, const fleet::Fleet& fleet,
                           const fleet::Cluster& spec, const PoolSettings& settings,
                           const std::vector<std::string>& ssh_keys) {

@@ -17,6 +17,13 @@ std::string generation_of(node::Cluster& cluster, const fleet::Fleet& fleet,
                           const fleet::Cluster& spec, const PoolSettings& settings,
                           const std::vector<std::string>& ssh_keys);
 
+/// Those of a k3s node's first-boot `inputs` that the pool's latest generation has otherwise.
+std::vector<std::string> changed_guest_inputs(const node::ClusterState& state,
+                                              const std::string& pool, const Value& inputs);
+/// Lets the latest generation stand also for what the file now says of those inputs.
+void keep_generation(node::ClusterState& state, const std::string& pool,
+                     const std::vector<std::string>& names);
+
 /// A key for each setting of the network and the machine, from a makeup_value().
 Value inputs_in(const Value& makeup);
 

@@ -41,6 +41,10 @@ engine::Observation Rollout::observe() {
   record_ = look_at_record(cluster_);
   // So that diff() need ask nothing.
   if (record_) briefing_.pools();
+  if (const auto waiting = record_ ? departures() : std::vector<Departure>(); !waiting.empty()) {
+    const std::string& next = waiting.front().instance->name;
+    if (auto unknown = stakes_[next].observe(&cluster_.kube(), {{next}})) return *unknown;
+  }
   return engine::Observation::of(record_.has_value());
 }
 
@@ -51,15 +55,18 @@ engine::Observation Rollout::survey() {
     // The cluster's own warning says so, once.
     return {};
   }
-  engine::Observation observation = observe();
+  record_ = look_at_record(cluster_);
   objections_.clear();
-  for (const Departure& departure : record_ ? departures() : std::vector<Departure>()) {
+  if (!record_) return engine::Observation::of(false);
+  for (const Departure& departure : departures()) {
+    const std::string& name = departure.instance->name;
+    stakes_[name].survey(cluster_.surveyed_stake(), {{name}});
     const vm::VmRecord& record = *departure.instance->vm;
     if (const auto objection =
             vm::objection_to_snapshots(record, inventory_.snapshots_of(record.vmid)))
       objections_.push_back(*objection);
   }
-  return observation;
+  return {};
 }
 
 engine::Diff Rollout::diff() const {
@@ -73,6 +80,8 @@ engine::Diff Rollout::diff() const {
          departure.is_replaced ? engine::Action::replace : engine::Action::remove,
          departure.reason,
          cost_of_removing(*departure.instance)});
+    if (const auto watch = stakes_.find(departure.instance->name); watch != stakes_.end())
+      stake::charge(diff.changes.back(), watch->second.losses());
   }
   if (const std::string cordoned = eviction_.under_way(); diff.changes.empty() && !cordoned.empty())
     diff.changes.push_back(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -53,6 +54,8 @@ class Rollout final : public engine::Resource {
   /// Nodes whose successor can be made only once they have gone.
   std::set<std::string> without_room_;
   bool has_ordered_ = false;
+  /// By node.
+  std::map<std::string, stake::Watch> stakes_;
 };
 
 /// How removing the instance's VM shows in a plan.

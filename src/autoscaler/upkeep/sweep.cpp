@@ -62,7 +62,12 @@ engine::Observation Sweep::observe() {
       if (auto names = lives_on_ ? target.vm.snapshots() : std::vector<std::string>();
           !names.empty())
         snapshots_[target.instance.name] = std::move(names);
+      const std::string& name = target.instance.name;
+      if (lives_on_) stakes_[name].survey(cluster_.surveyed_stake(), {{name}});
     }
+  } else if (const std::vector<Target*> next = next_targets(); lives_on_ && !next.empty()) {
+    const std::string& name = next.front()->instance.name;
+    if (auto unknown = stakes_[name].observe(&cluster_.kube(), {{name}})) return *unknown;
   }
   return {};
 }
@@ -95,6 +100,8 @@ engine::Diff Sweep::diff() const {
                             lives_on_ ? cost_of_removing(target.instance) : Disruption::data_loss});
     if (snapshots_.contains(target.instance.name))
       vm::count_snapshots(diff.changes.back(), snapshots_.at(target.instance.name));
+    if (const auto watch = stakes_.find(target.instance.name); watch != stakes_.end())
+      stake::charge(diff.changes.back(), watch->second.losses());
     if (const auto objection = target.vm.objection_to_removal())
       diff.refusals.push_back(*objection);
   }

@@ -54,6 +54,8 @@ class Sweep final : public engine::Resource, private vm::Journal {
   std::list<Target> targets_;
   /// By node, as the plan has shown them.
   std::map<std::string, std::vector<std::string>> snapshots_;
+  /// By node, in a cluster that lives on.
+  std::map<std::string, stake::Watch> stakes_;
   std::vector<std::string> doubts_;
   vm::TaskWatch seed_removal_;
   bool has_surveyed_ = false;

@@ -71,15 +71,26 @@ Secret make_first_boot_iso(node::Cluster& cluster, const vm::Vm& vm, const vm::S
                                                     record.uuid, nodeconfig::k3s_user_data(node)));
 }
 
+Value first_boot_inputs(const vm::Spec& spec, secrets::Resolver& secrets) {
+  return nodeconfig::k3s_first_boot_inputs(spec.fleet, spec.cluster, spec.node,
+                                           ssh_keys_of(secrets, spec.cluster));
+}
+
+std::vector<std::string> changed_inputs(const Value& given, const Value& inputs) {
+  std::vector<std::string> names = nodeconfig::changed_inputs(given["inputs"], inputs);
+  std::erase_if(names,
+                [&](const std::string& name) { return inputs[name] == given["kept"][name]; });
+  return names;
+}
+
+bool can_do_without(const std::string& input) { return input != "disks" && input != "nics"; }
+
 std::vector<std::string> first_boot_changes(const node::Cluster& cluster, const vm::Spec& spec,
                                             secrets::Resolver& secrets) {
   const Value given = cluster.state().of_node(spec.node.name, "firstBoot");
   if (given.is_null()) return {};
-  const Value inputs = nodeconfig::k3s_first_boot_inputs(spec.fleet, spec.cluster, spec.node,
-                                                         ssh_keys_of(secrets, spec.cluster));
-  std::vector<std::string> fields;
-  for (const std::string& key : nodeconfig::changed_inputs(given["inputs"], inputs))
-    fields.push_back(key + " changed, and is read only at first boot");
+  std::vector<std::string> fields = changed_inputs(given, first_boot_inputs(spec, secrets));
+  for (std::string& field : fields) field += " changed, and is read only at first boot";
   // A cluster that never started cannot be upgraded, and the release may be why it did not.
   const std::string release = release_for_new_node(cluster, spec.cluster, spec.node.role);
   if (!cluster.state().is_initialised() && given["release"].text() != release)

@@ -1,7 +1,8 @@
 #pragma once
 
 // A k3s node is told everything once, on its first-boot ISO. `nodes.<name>.firstBoot` in state has
-// the release that it was to install, and a digest of each setting that it was given.
+// the release that it was to install, and a digest of each setting that it was given. Under `kept`
+// are the later digests that the operator has let it do without.
 
 #include <string>
 #include <vector>
@@ -26,6 +27,13 @@ std::string release_for_new_node(const node::Cluster& cluster, const fleet::Clus
 /// start etcd to this VM, unless the cluster has been started.
 Secret make_first_boot_iso(node::Cluster& cluster, const vm::Vm& vm, const vm::Spec& spec,
                            secrets::Resolver& secrets, bool is_founder);
+
+/// nodeconfig::k3s_first_boot_inputs(), for a node as the file now has it.
+Value first_boot_inputs(const vm::Spec& spec, secrets::Resolver& secrets);
+/// The names of the `inputs` that a `firstBoot` record has otherwise, and was not kept through.
+std::vector<std::string> changed_inputs(const Value& given, const Value& inputs);
+/// Whether a node works on without a change to that input. It cannot where its hardware changes.
+bool can_do_without(const std::string& input);
 
 /// The settings that have changed since the node's first boot, as plan fields.
 std::vector<std::string> first_boot_changes(const node::Cluster& cluster, const vm::Spec& spec,

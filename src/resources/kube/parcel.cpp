@@ -106,6 +106,10 @@ engine::Observation Removal::observe() {
       propose(Action::remove,
               is_elsewhere ? "no longer wanted in cluster " + target_.name() : "no longer wanted");
   if (record["losesData"].is_true()) change.disruption = engine::Disruption::data_loss;
+  if (address().kind != ParcelResource::kind && target_.exists() && !stages_) {
+    stake::charge(change, losses_of_removing(target_.kube(), ledger_,
+                                             dropped_references(record, {}), is_planning_));
+  }
   return {};
 }
 

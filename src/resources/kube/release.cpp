@@ -168,7 +168,8 @@ void Release::prepare(const Value& record, const std::vector<std::string>& missi
     if (phases.empty()) objects_.push_back(std::move(object));
   }
   engine::Change& change = diff_.changes.front();
-  for (const std::string& reference : dropped_references(record, wanted_record_)) {
+  std::vector<std::string> dropped = dropped_references(record, wanted_record_);
+  for (const std::string& reference : dropped) {
     const Value object = object_named_by(reference);
     if (is_never_deleted(object)) continue;
     change.fields.push_back("- " + title_of(object));
@@ -176,6 +177,12 @@ void Release::prepare(const Value& record, const std::vector<std::string>& missi
     if (unit.storage && is_custom_resource(object))
       change.disruption = engine::Disruption::data_loss;
   }
+  // One that only gets another apiVersion stays.
+  std::erase_if(dropped, [stays = stake::one_of(objects_)](const std::string& reference) {
+    return stays(object_named_by(reference));
+  });
+  if (target_.exists() && !terms_.is_taken_over())
+    stake::charge(change, losses_of_removing(target_.kube(), ledger_, dropped, is_planning_));
   if (unit.storage && is_upgrade && record["namespace"].text() != unit.namespace_name) {
     change.disruption = engine::Disruption::data_loss;
   }

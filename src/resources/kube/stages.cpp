@@ -28,6 +28,10 @@ bool is_writable(const Value& live, const Ledger& ledger, const Manner& manner) 
   return ledger.cluster_owns(live) || manner.may_adopt(live);
 }
 
+bool is_removable(const Value& live, const Ledger& ledger) {
+  return ledger.owns(live) && annotation_of(live, "helm.sh/resource-policy").text() != "keep";
+}
+
 }  // namespace
 
 std::optional<Error> obstacle_to_writing(const Value& object, const Value& live,
@@ -43,6 +47,21 @@ std::optional<Error> obstacle_to_writing(const Value& object, const Value& live,
 bool is_never_deleted(const Value& object) {
   return is_foundation(object) ||
          is_one_of(object["kind"].text(), {"PersistentVolume", "PersistentVolumeClaim"});
+}
+
+stake::Losses losses_of_removing(kube::Client& kube, const Ledger& ledger,
+                                 const std::vector<std::string>& references, bool is_planning) {
+  std::vector<Value> objects;
+  objects.reserve(references.size());
+  for (const std::string& reference : references) objects.push_back(object_named_by(reference));
+  std::erase_if(objects, is_never_deleted);
+  if (objects.empty()) return {};
+  const stake::Goes is_listed = stake::one_of(objects);
+  stake::Survey survey(&kube);
+  stake::Losses losses = survey.of_objects(
+      [&](const Value& live) { return is_listed(live) && is_removable(live, ledger); });
+  if (const auto failure = survey.failure(); failure && !is_planning) throw Error(*failure);
+  return losses;
 }
 
 void sort_by(std::vector<Value>& objects, const std::function<std::int64_t(const Value&)>& rank) {
@@ -102,8 +121,8 @@ void Stages::remove(const std::vector<std::string>& references) {
     if (is_never_deleted(object)) continue;
     then([this, object] {
       return erase(object, [this](const Value& live) {
-        return ledger_.owns(live) && !applied_uids_.contains(live["metadata"]["uid"].text()) &&
-               annotation_of(live, "helm.sh/resource-policy").text() != "keep";
+        return is_removable(live, ledger_) &&
+               !applied_uids_.contains(live["metadata"]["uid"].text());
       });
     });
   }

@@ -11,6 +11,7 @@
 #include "clients/kube/client.hpp"
 #include "engine/outcome.hpp"
 #include "resources/kube/ledger.hpp"
+#include "resources/stake/stake.hpp"
 
 namespace slipway::delivery {
 
@@ -27,6 +28,10 @@ std::optional<Error> obstacle_to_writing(const Value& object, const Value& live,
                                          const Ledger& ledger, const Manner& manner);
 /// Namespaces, CRDs, volumes and claims: deleting one could take data with it.
 bool is_never_deleted(const Value& object);
+/// What Stages::remove() would take with those objects. A plan counts a cluster that does not
+/// answer as a loss; otherwise that is an Error.
+stake::Losses losses_of_removing(kube::Client& kube, const Ledger& ledger,
+                                 const std::vector<std::string>& references, bool is_planning);
 /// Lowest first. Those of one rank keep their order.
 void sort_by(std::vector<Value>& objects, const std::function<std::int64_t(const Value&)>& rank);
 

@@ -1,1 +1,1 @@
-slipway_library(resources_node PUBLIC resources_vm nodeconfig_talos clients_talos clients_kube)
+slipway_library(resources_node PUBLIC resources_stake resources_vm nodeconfig_talos clients_talos)

@@ -111,4 +111,9 @@ const std::map<std::string, kube::Node>& Cluster::surveyed_nodes() {
   return *surveyed_nodes_;
 }
 
+stake::Survey& Cluster::surveyed_stake() {
+  const std::lock_guard lock(survey_mutex_);
+  return surveyed_stake_ ? *surveyed_stake_ : surveyed_stake_.emplace(started_kube());
+}
+
 }  // namespace slipway::node

@@ -12,6 +12,7 @@
 #include "clients/talos/client.hpp"
 #include "nodeconfig/talos/secrets.hpp"
 #include "resources/node/cluster_state.hpp"
+#include "resources/stake/stake.hpp"
 
 namespace slipway::node {
 
@@ -43,6 +44,8 @@ class Cluster {
   talos::Client talos(const std::string& address);
   /// Through the control planes' own addresses, which outlive the VIP.
   kube::Client& kube();
+  /// The same, or null while the cluster has never been started.
+  kube::Client* started_kube() { return state_.is_initialised() ? &kube() : nullptr; }
   /// Through that URL alone.
   std::unique_ptr<kube::Client> kube_at(const std::string& url);
 
@@ -56,6 +59,7 @@ class Cluster {
   std::map<std::string, kube::Node> nodes();
   /// Read once for a whole plan.
   const std::map<std::string, kube::Node>& surveyed_nodes();
+  stake::Survey& surveyed_stake();
 
   /// This run restores etcd, so nothing may count on the old one. Set it before the plan.
   void begin_restore() { is_restoring_ = true; }
@@ -76,6 +80,7 @@ class Cluster {
   std::mutex survey_mutex_;
   std::optional<std::map<std::string, kube::Node>> surveyed_nodes_;
   std::optional<Error> survey_failure_;
+  std::optional<stake::Survey> surveyed_stake_;
 };
 
 }  // namespace slipway::node

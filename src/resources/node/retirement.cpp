@@ -58,15 +58,36 @@ Retirement::Retirement(Cluster& cluster, vm::Vm& vm, Terms terms)
   succession_.emplace(vm, terms_.successor->vmid);
 }
 
-engine::Observation Retirement::observe() {
-  vm_.observe();
-  return survey();
+void Retirement::observe_surroundings() {
+  snapshots_ = vm_.snapshots();
+  if (succession_) succession_->observe();
+}
+
+/// With a first-boot ISO a VM joins by itself, whether or not a run lived to see it start.
+bool Retirement::may_have_joined() const {
+  const vm::Phase phase = vm_.record().phase;
+  return phase == vm::Phase::built || (phase == vm::Phase::requested && vm_.record().seed);
+}
+
+stake::Files Retirement::files() const {
+  if (vm_.is_gone() || !may_have_joined()) return {};
+  return {.nodes = {cluster_.state().hostname_of(address().name)},
+          .are_replicas_moved = vm_.is_running() && !cluster_.is_restoring()};
 }
 
 engine::Observation Retirement::survey() {
-  snapshots_ = vm_.snapshots();
-  if (succession_) succession_->observe();
+  observe_surroundings();
+  if (!vm_.last_observation().is_unknown()) stake_.survey(cluster_.surveyed_stake(), files());
   return vm_.last_observation();
+}
+
+engine::Observation Retirement::observe() {
+  engine::Observation seen = vm_.observe();
+  observe_surroundings();
+  // Once it is drained nothing new can come to it, and the API may be going with it.
+  if (seen.is_unknown() || !cluster_.state().of_node(address().name, "retiring").is_null())
+    return seen;
+  return stake_.observe(cluster_.started_kube(), files()).value_or(seen);
 }
 
 engine::Diff Retirement::diff() const {
@@ -81,6 +102,7 @@ engine::Diff Retirement::diff() const {
     change.disruption = has_data ? Disruption::data_loss : Disruption::restart;
   }
   vm::count_snapshots(change, snapshots_);
+  stake::charge(change, stake_.losses());
   engine::Diff diff{.changes = {change}};
   if (succession_) succession_->describe(diff);
   if (const auto objection = vm_.objection_to_removal()) diff.refusals.push_back(*objection);
@@ -91,11 +113,8 @@ Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
   if (auto outcome = vm_.unsettled()) return *outcome;
   const std::string node = address().name;
   ClusterState& state = cluster_.state();
-  // With a first-boot ISO a VM joins by itself, whether or not a run lived to see it start.
-  const vm::Phase phase = vm_.record().phase;
-  const bool may_have_joined =
-      phase == vm::Phase::built || (phase == vm::Phase::requested && vm_.record().seed);
-  const bool may_be_member = state.is_initialised() && may_have_joined && !cluster_.is_restoring();
+  const bool may_be_member =
+      state.is_initialised() && may_have_joined() && !cluster_.is_restoring();
   if (cluster_.is_restoring()) state.commit([](Value& data) { data.set("restoring", true); });
   if (may_be_member) {
     if (auto outcome = withdraw()) return *outcome;

@@ -33,6 +33,9 @@ class Retirement final : public engine::Resource {
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
  private:
+  void observe_surroundings();
+  [[nodiscard]] bool may_have_joined() const;
+  [[nodiscard]] stake::Files files() const;
   std::optional<engine::Outcome> withdraw();
   std::optional<engine::Waiting> evacuate();
   std::optional<engine::Waiting> let_storage_forget(std::string& remark);
@@ -45,6 +48,7 @@ class Retirement final : public engine::Resource {
   std::vector<std::string> snapshots_;
   Drain drain_;
   Evacuation evacuation_;
+  stake::Watch stake_;
   bool is_drained_ = false;
   std::optional<Duration> forgetting_since_;
 };

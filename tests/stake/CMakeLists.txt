@@ -1,0 +1,1 @@
+slipway_test(stake resources_stake test_platform)
