@@ -109,6 +109,27 @@ std::vector<Service> Client::services() const {
   return services;
 }
 
+std::vector<std::string> Client::folders(const std::string& root, int depth) const {
+  constexpr int only_folders = 1;
+  wire::FilesRequest request;
+  request.set_root(root);
+  request.set_recurse(true);
+  request.set_depth(depth);
+  request.add_types(only_folders);
+  const RpcResponse response = send({.action = "list " + printable(root),
+                                     .method = "List",
+                                     .messages = {request.SerializeAsString()},
+                                     .timeout = 2min,
+                                     .may_retry_unknown = true});
+  std::vector<std::string> paths;
+  for (const std::string& piece : response.messages) {
+    check_origin(piece, address_, "list " + printable(root));
+    paths.push_back(decode<wire::Data>(piece, address_).content());
+  }
+  if (paths.empty()) throw_malformed(address_);
+  return paths;
+}
+
 ApplyResult Client::send_config(const Secret& config, ApplyMode mode, bool dry_run) const {
   wire::ApplyRequest request;
   request.set_config(config.reveal());
@@ -139,6 +160,8 @@ void Client::upgrade(const std::string& installer_image) const {
   // `preserve` and `force` stay false, as either can turn off the node's check of etcd.
   unary({"upgrade Talos", "Upgrade", {request_of(installer_image)}, pull_timeout});
 }
+
+void Client::reboot() const { unary({"reboot Talos", "Reboot"}); }
 
 void Client::reset(const ResetOptions& options) const {
   constexpr int system_disk_only = 1;

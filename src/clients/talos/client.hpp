@@ -30,11 +30,15 @@ class Client {
   [[nodiscard]] NodeVersion version() const;
   [[nodiscard]] std::string boot_id() const;
   [[nodiscard]] std::vector<Service> services() const;
+  /// The whole paths of `root` and of the folders down to that depth below it.
+  [[nodiscard]] std::vector<std::string> folders(const std::string& root, int depth) const;
   ApplyResult apply(const Secret& config, ApplyMode mode) const;
   /// The node's own verdict on a config; nothing changes.
   ApplyResult dry_run(const Secret& config, ApplyMode mode = ApplyMode::automatic) const;
   /// The node pulls the installer before it answers, and refuses if etcd would lose quorum.
   void upgrade(const std::string& installer_image) const;
+  /// With no drain, and also while the node is still booting.
+  void reboot() const;
   void reset(const ResetOptions& options) const;
   /// Talos allows it for a few, such as the kubelet.
   void restart_service(const std::string& id) const;

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "resources/node/etcd.hpp"
+#include "resources/node/etcd_clearing.hpp"
 
 namespace slipway::node {
 
@@ -18,6 +19,14 @@ talos::Service etcd_service(const Machine& machine) {
   const std::vector<talos::Service> services = machine.client().services();
   const auto found = std::ranges::find(services, "etcd", &talos::Service::id);
   return found != services.end() ? *found : talos::Service{.state = "not loaded"};
+}
+
+/// Set in state by a restore that keeps /var, so that the next one does too.
+constexpr const char* keeps_var_key = "restoreKeepsVar";
+
+/// The kubelet's: the node can reach it, and it is a whole Debian.
+std::string clearing_image(const Machine& machine) {
+  return nodeconfig::value_at(machine.wanted_config().main, "machine.kubelet.image").text();
 }
 
 }  // namespace
@@ -42,7 +51,44 @@ engine::Observation EtcdRecovery::survey() {
   } catch (const Error&) {
     // That is what a restore is for.
   }
+  if (!must_wipe_) return {};
+  if (cluster_.state().get({keeps_var_key}).is_true())
+    reasons_to_keep_.insert("keeps /var, as the restore that was cut short did");
+  stake::Files files{.kept = {"/dev", "/var/mnt"}};
+  for (const vm::VmRecord& record : cluster_.state().records()) {
+    if (record.role != fleet::Role::control_plane || !record.address()) continue;
+    files.nodes.push_back(cluster_.state().hostname_of(record.node));
+    try {
+      look_for_stores(record.node, cluster_.talos(record.address()->str()));
+    } catch (const talos::RpcError&) {
+      // It must answer before anything is wiped.
+    }
+  }
+  if (!loses_data_) return {};
+  stake::Survey& survey = cluster_.surveyed_stake();
+  losses_ = survey.of_files(files);
+  if (survey.failure()) return {};
+  for (const std::string& held : losses_) reasons_to_keep_.insert("keeps /var, for " + held);
   return {};
+}
+
+void EtcdRecovery::look_for_stores(const std::string& node, const talos::Client& client) {
+  for (const std::string& folder : stores_in_var(client))
+    reasons_to_keep_.insert(fmt::format("keeps /var, for {} on {}", printable(folder), node));
+}
+
+/// All that could stop it comes before the first node is touched.
+void EtcdRecovery::choose_way() {
+  for (const Machine* machine : control_planes_) {
+    if (must_wipe_) look_for_stores(machine->name(), machine->client());
+  }
+  if (!reasons_to_keep_.empty()) {
+    for (const Machine* machine : control_planes_)
+      machine->client().pull_image(talos::ImageStore::cri, clearing_image(*machine));
+    cluster_.state().commit(
+        [](Value& data) { data.set("restoring", true).set(keeps_var_key, true); });
+  }
+  has_chosen_ = true;
 }
 
 engine::Diff EtcdRecovery::diff() const {
@@ -50,6 +96,14 @@ engine::Diff EtcdRecovery::diff() const {
   diff.changes.push_back({address(), must_wipe_ ? engine::Action::replace : engine::Action::create,
                           "from the snapshot of " + format_time(snapshot_.taken),
                           loses_data_ ? engine::Disruption::data_loss : engine::Disruption::none});
+  engine::Change& change = diff.changes.front();
+  change.fields = {reasons_to_keep_.begin(), reasons_to_keep_.end()};
+  if (must_wipe_ && reasons_to_keep_.empty()) {
+    change.fields.emplace_back(
+        "wipes /var on each control plane, unless one turns out to hold a volume or a Ceph "
+        "monitor");
+    stake::charge(change, losses_);
+  }
   if (was_healthy_) {
     diff.warnings.push_back(
         fmt::format("etcd of cluster {} has quorum, and all that it has stored since {} will be "
@@ -67,7 +121,9 @@ Outcome EtcdRecovery::act(const engine::ReportTransfer& /*report*/) {
     return recover();
   } catch (const talos::RpcError& error) {
     if (error.kind() != ErrorKind::transient) throw;
-    return Waiting{.what = "the control planes to take the next step", .seen = error.what()};
+    return Waiting{.what = "the control planes to take the next step",
+                   .seen = error.what(),
+                   .hint = "mend that, or delete that VM in Proxmox; then run the restore again"};
   }
 }
 
@@ -79,31 +135,10 @@ std::optional<Waiting> EtcdRecovery::wipe() {
     return Waiting{"every control plane to answer", machine->name() + ": " + machine->condition(),
                    10min, "restart or delete that VM in Proxmox, then run the restore again"};
   }
+  if (!has_chosen_) choose_way();
   std::vector<std::string> unready;
   for (const Machine* machine : control_planes_) {
-    const std::string& name = machine->name();
-    if (!machine->is_configured()) {
-      unready.push_back(name + " is restarting");
-      continue;
-    }
-    const talos::Client client = machine->client();
-    const std::string boot_id = client.boot_id();
-    const auto wiped = wiped_during_.find(name);
-    const bool is_first_wipe = must_wipe_ && wiped == wiped_during_.end();
-    const std::string etcd = etcd_service(*machine).state;
-    if (wiped != wiped_during_.end() && wiped->second == boot_id) {
-      unready.push_back(name + " is being wiped");
-    } else if (is_first_wipe || etcd == "Running") {
-      // One that came back early may have joined those that were not yet wiped.
-      cluster_.state().commit([](Value& data) { data.set("restoring", true); });
-      if (client.machine_status().stage != talos::Stage::resetting) {
-        client.reset({.graceful = false, .reboot = true, .partitions = {"EPHEMERAL"}});
-      }
-      wiped_during_[name] = boot_id;
-      unready.push_back(name + " is being wiped");
-    } else if (etcd != "Preparing") {
-      unready.push_back(fmt::format("etcd on {} is {}", name, printable(etcd)));
-    }
+    if (const std::string lack = empty(*machine); !lack.empty()) unready.push_back(lack);
   }
   if (!unready.empty()) {
     return Waiting{"every control plane to be without etcd data", join(unready, "; "), 20min,
@@ -118,6 +153,38 @@ std::optional<Waiting> EtcdRecovery::wipe() {
   });
   are_blank_ = true;
   return std::nullopt;
+}
+
+std::string EtcdRecovery::empty(const Machine& machine) {
+  const std::string& name = machine.name();
+  if (!machine.is_configured()) return name + " is restarting";
+  const talos::Client client = machine.client();
+  const std::string boot_id = client.boot_id();
+  const auto wiped = wiped_during_.find(name);
+  if (wiped != wiped_during_.end() && wiped->second == boot_id) return name + " is being wiped";
+  const bool is_first_wipe = must_wipe_ && wiped == wiped_during_.end();
+  const bool keeps_var = !reasons_to_keep_.empty();
+  const nodeconfig::MachineConfig config = machine.active_config();
+  const bool is_clearing = clears_etcd(config);
+  const std::string etcd = etcd_service(machine).state;
+  const bool has_data = (keeps_var || is_clearing) && has_etcd_data(client);
+  if (is_clearing && has_data) return "the pod slipway-clear-etcd has yet to run on " + name;
+  // One that came back early may have joined those that were not yet wiped.
+  if (!is_clearing && !is_first_wipe && !has_data && etcd != "Running")
+    return etcd == "Preparing" ? "" : fmt::format("etcd on {} is {}", name, printable(etcd));
+
+  cluster_.state().commit([](Value& data) { data.set("restoring", true); });
+  if (keeps_var || is_clearing) {
+    const nodeconfig::MachineConfig next =
+        is_clearing ? without_etcd_clearing(config)
+                    : with_etcd_clearing(config, clearing_image(machine));
+    client.apply(next.text(), talos::ApplyMode::staged);
+    client.reboot();
+  } else if (client.machine_status().stage != talos::Stage::resetting) {
+    client.reset({.graceful = false, .reboot = true, .partitions = {"EPHEMERAL"}});
+  }
+  wiped_during_[name] = boot_id;
+  return name + " is being wiped";
 }
 
 Outcome EtcdRecovery::recover() {
@@ -158,7 +225,10 @@ Outcome Reunion::act(const engine::ReportTransfer& /*report*/) {
     cluster_.state().fence();
     cluster_.kube().remove(kube::node_path(node.name), node.uid);
   }
-  cluster_.state().commit([](Value& data) { data.erase("restoring"); });
+  cluster_.state().commit([](Value& data) {
+    data.erase("restoring");
+    data.erase(keeps_var_key);
+  });
   for (const auto& [name, uuid] : *restarted_) {
     if (nodes.contains(name) && nodes.at(name).machine_uuid == uuid) continue;
     return Waiting{"the workers to register", name + " has not", 5min,

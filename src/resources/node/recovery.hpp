@@ -20,7 +20,8 @@ struct Snapshot {
 };
 
 /// Every control plane is seen without etcd data; then one of them starts etcd from the snapshot,
-/// and the others join it. Only the EPHEMERAL partition is wiped, so data disks are kept.
+/// and the others join it. The EPHEMERAL partition is wiped, unless it holds more of the user's
+/// than etcd: see etcd_clearing.hpp. Data disks are kept.
 class EtcdRecovery final : public engine::Resource {
  public:
   /// `control_planes` is all of them, and is ours alone while this acts.
@@ -32,7 +33,11 @@ class EtcdRecovery final : public engine::Resource {
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
  private:
+  void look_for_stores(const std::string& node, const talos::Client& client);
+  void choose_way();
   std::optional<engine::Waiting> wipe();
+  /// Makes its next move toward that, and says what it still lacks; "" once it has no etcd data.
+  std::string empty(const Machine& machine);
   engine::Outcome recover();
 
   Cluster& cluster_;
@@ -42,7 +47,12 @@ class EtcdRecovery final : public engine::Resource {
   bool must_wipe_ = false;
   bool loses_data_ = false;
   bool was_healthy_ = false;
-  /// By node: the boot during which it was told to wipe.
+  /// Why /var is kept, as plan fields; none if it is wiped.
+  std::set<std::string> reasons_to_keep_;
+  /// What a wipe takes, of a cluster that cannot say.
+  stake::Losses losses_;
+  bool has_chosen_ = false;
+  /// By node: the boot during which it was last told to wipe or to restart.
   std::map<std::string, std::string> wiped_during_;
   bool are_blank_ = false;
   bool has_started_ = false;
