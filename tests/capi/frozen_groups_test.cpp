@@ -1,0 +1,42 @@
+#include <gmock/gmock.h>
+
+#include "base/files.hpp"
+#include "base/yaml.hpp"
+#include "fleet/load.hpp"
+#include "tests/capi/fleets.hpp"
+#include "tests/support/paths.hpp"
+
+namespace slipway::capi {
+namespace {
+
+/// By kind and name, each part whose change has Cluster API replace machines.
+Value what_machines_are_made_from(const std::vector<Value>& objects) {
+  Value parts;
+  for (const Value& object : objects) {
+    const std::string& kind = object["kind"].text();
+    const std::string key = kind + " " + object["metadata"]["name"].text();
+    const Value& spec = object["spec"];
+    if (kind.ends_with("Template")) parts.set(key, spec);
+    if (kind == "MachineDeployment") parts.set(key, spec["template"]["spec"]);
+    if (kind == "KubeadmControlPlane") {
+      parts.set(key, Value::list({spec["version"], spec["machineTemplate"]["spec"],
+                                  spec["kubeadmConfigSpec"]}));
+    }
+  }
+  return parts;
+}
+
+// Templates cannot be edited, and a render knows nothing of earlier ones, so their names are
+// digests of their text. A new key must therefore stay out of that text until a fleet file sets it.
+TEST(FormatOneGroups, TheSameFileRendersTheSameTemplatesUnderTheSameNames) {
+  const std::string folder = test::source_path("tests/day_two/format-1/cluster-api-groups/");
+  const fleet::Fleet fleet =
+      fleet::load_text(read_file(folder + "fleet.yaml"), {}, folder + "fleet.yaml");
+  const Value then =
+      what_machines_are_made_from(parse_yaml_documents(read_file(folder + "objects.yaml")));
+  ASSERT_EQ(then.size(), 8);
+  EXPECT_EQ(what_machines_are_made_from(objects_of(fleet, "lab1")), then);
+}
+
+}  // namespace
+}  // namespace slipway::capi
