@@ -164,7 +164,10 @@ Value update_acl(Call& call) {
   if (const auto groups = split_list(call.text("groups")); !groups.empty()) {
     fail("ACL update failed: group '" + groups[0] + "' does not exist");
   }
-  if (subjects.empty()) reject("users", "either 'users', 'groups' or 'tokens' is required.");
+  if (subjects.empty()) {
+    const std::string problem = "either 'users', 'groups' or 'tokens' is required.";
+    reject({{"groups", problem}, {"tokens", problem}, {"users", problem}});
+  }
   if (!call.flag("delete") && !is_acl_path(path)) {
     reject("path", "invalid ACL path '" + call.text("path") + "'");
   }

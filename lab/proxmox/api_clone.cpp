@@ -33,6 +33,11 @@ void check_request(const Call& call) {
       fail("can't clone to non-shared storage '" + storage.name + "'");
     }
   }
+  if (const auto source = cluster.vms.find(call.vmid());
+      source == cluster.vms.end() || source->second.host != call.node) {
+    fail("unable to find configuration file for VM " + call.text("vmid") + " on node '" +
+         call.node + "'");
+  }
   call.vm().require_unlocked();
   if (call.has("snapname")) fail("snapshot '" + call.text("snapname") + "' does not exist");
   for (const std::string key : {"storage", "format"}) {
@@ -180,6 +185,7 @@ Value clone_vm(Call& call) {
 
 Vm& convertible_vm(const Call& call) {
   Vm& vm = call.unlocked_vm();
+  if (!vm.snapshots.empty()) fail("unable to create template, because VM contains snapshots");
   if (vm.is_template() && !call.has("disk")) fail("you can't convert a template to a template");
   if (vm.is_running()) fail("you can't convert a VM to template if VM is running");
   require_writable_config(call.cluster, vm);

@@ -35,6 +35,8 @@ Value node_row(const Call& call, const Host& host) {
   row.set("level", "");
   if (!call.may("/nodes/" + host.name, "Sys.Audit")) return row;
   return row.set("maxcpu", host.cores)
+      .set("disk", 4 * gib)
+      .set("maxdisk", 96 * gib)
       .set("cpu", 0.02)
       .set("maxmem", host.memory)
       .set("mem", used_memory(call.cluster, host))

@@ -106,7 +106,11 @@ Value remove_replication_job(Call& call) {
 
 Value row_of(const Settings& settings) {
   Value row = Value::map();
-  for (const auto& [key, value] : settings) row.set(key, value);
+  for (const auto& [key, value] : settings) {
+    const bool is_number = is_one_of(
+        key, {"all", "disable", "enabled", "failback", "max_relocate", "max_restart", "strict"});
+    row.set(key, is_number ? Value::maybe(parse_int(value)) : Value(value));
+  }
   return row;
 }
 

@@ -26,6 +26,10 @@ void write_new_config(const Call& call, const Settings& settings, std::vector<st
     }
     if (!stored.empty()) config[key] = std::move(stored);
   }
+  // From 9.2. The VM is in no pool yet, so a grant on its pool does not count.
+  if (cluster.setup.major >= 9 && config.contains("tags") &&
+      !call.may(vm.acl_path(), "VM.Config.Options"))
+    fail("403 Permission check failed (" + vm.acl_path() + ", VM.Config.Options)");
   config.emplace("boot", print_boot_order(default_boot_order(cluster, config)));
   config.emplace("smbios1", "uuid=" + random_uuid());
   config.emplace("vmgenid", random_uuid());

@@ -95,7 +95,10 @@ Value migrate(Call& call) {
   for (const std::string& entry : split_list(call.text("targetstorage"))) {
     if (entry == "1") continue;
     call.require_on_vm("VM.Config.Disk");
-    call.require("/storage/" + entry.substr(entry.find(':') + 1), "Datastore.AllocateSpace");
+    const std::string storage = entry.substr(entry.find(':') + 1);
+    call.require("/storage/" + storage, "Datastore.AllocateSpace");
+    if (!enabled_storage(cluster, target, storage).takes("images"))
+      fail("storage '" + storage + "' does not support vm images");
   }
   Work work{.type = "qmigrate",
             .id = vm.id(),

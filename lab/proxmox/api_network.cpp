@@ -21,11 +21,10 @@ bool may_see(const Call& call, const BridgeSetup& bridge) {
   return false;
 }
 
-Value describe_interface(const Cluster& cluster, const BridgeSetup& bridge) {
+Value describe_interface(const BridgeSetup& bridge) {
   Value row = Value::map({{"iface", bridge.name}, {"active", 1}});
   if (!bridge.zone.empty()) {
-    if (cluster.setup.major >= 9) row.set("vlanaware", bridge.vlan_aware ? 1 : 0);
-    return row.set("type", "vnet");
+    return row.set("type", "vnet").set("active", "1").set("vlanaware", bridge.vlan_aware ? 1 : 0);
   }
   if (bridge.mtu != BridgeSetup().mtu) row.set("mtu", std::to_string(bridge.mtu));
   row.set("type", "bridge").set("autostart", 1).set("method", "manual");
@@ -45,7 +44,7 @@ Value list_interfaces(Call& call) {
     const bool is_wanted =
         is_vnet ? is_one_of(type, {"any_bridge", "vnet", "include_sdn"})
                 : wants_all || is_one_of(type, {"any_bridge", "any_local_bridge", "bridge"});
-    if (is_wanted && may_see(call, bridge)) list.push(describe_interface(call.cluster, bridge));
+    if (is_wanted && may_see(call, bridge)) list.push(describe_interface(bridge));
     if (!is_vnet && !bridge.port.empty() && (wants_all || type == "eth")) ports.insert(bridge.port);
   }
   for (const std::string& port : ports) {
@@ -57,7 +56,9 @@ Value list_interfaces(Call& call) {
 Value get_interface(Call& call) {
   const BridgeSetup* bridge = call.cluster.find_bridge(call.node, call.text("iface"));
   if (bridge == nullptr || !bridge->zone.empty()) reject("iface", "interface does not exist");
-  return describe_interface(call.cluster, *bridge);
+  Value row = describe_interface(*bridge);
+  row.erase("iface");
+  return row;
 }
 
 Value list_vnets(Call& call) {

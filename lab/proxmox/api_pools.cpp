@@ -18,10 +18,10 @@ Value summary(const std::string& id, const Pool& pool) {
 }
 
 Value get_pool(Call& call) {
-  call.require("/pool/" + call.text("poolid"), "Pool.Audit");
   const Pool& pool = find_pool(call, "");
   Value members = Value::list();
   for (const int vmid : pool.vms) {
+    if (!call.cluster.vms.contains(vmid)) continue;
     const Value row = sampled_row(call.cluster, call.cluster.vms.at(vmid));
     if (!call.has("type") || row["type"].text() == call.text("type")) members.push(row);
   }
@@ -36,6 +36,7 @@ Value get_pool(Call& call) {
 }
 
 Value list_pools(Call& call) {
+  // Whoever knows its name may see it, with no privilege at all.
   if (call.has("poolid")) return Value::list({get_pool(call)});
   Value list = Value::list();
   for (const auto& [id, pool] : call.cluster.access.pools) {
@@ -63,7 +64,7 @@ Value create_pool(Call& call) {
 void move_member(const Call& call, std::map<std::string, Pool>& pools, const std::string& text) {
   const std::string prefix = "update pools failed: ";
   const int vmid = static_cast<int>(parse_int(text).value_or(0));
-  if (!call.cluster.vms.contains(vmid)) fail(prefix + "no such VMID '" + text + "'");
+  // A VMID that no VM has is taken too.
   call.require("/vms/" + text, "Permissions.Modify|VM.Allocate");
   Pool& pool = pools.at(call.text("poolid"));
   const std::string current = call.cluster.access.pool_of(vmid);
@@ -114,7 +115,9 @@ Value delete_pool(Call& call) {
   for (const auto& other : access.pools) {
     if (other.first.starts_with(id + "/")) refuse("pool '" + other.first + "'");
   }
-  if (!pool.vms.empty()) refuse("VM " + std::to_string(*pool.vms.begin()));
+  for (const int vmid : pool.vms) {
+    if (call.cluster.vms.contains(vmid)) refuse("VM " + std::to_string(vmid));
+  }
   if (!pool.storages.empty()) refuse("storage '" + *pool.storages.begin() + "'");
   access.pools.erase(id);
   // Proxmox looks the id up as one step of the path, so a nested pool's ACLs outlive it.

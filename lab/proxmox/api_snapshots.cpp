@@ -23,6 +23,15 @@ void take_snapshot(const Call& call) {
   const std::string name = call.text("snapname");
   if (vm.is_template()) fail("you can't take a snapshot if it's a template");
   if (vm.snapshots.contains(name)) fail("snapshot name '" + name + "' already used");
+  for (const auto& [key, drive] : volumes_of(call.cluster, vm.config)) {
+    const VolumeName volume = parse_volume(call.cluster, drive.at("file"));
+    const Storage& storage = storage_named(call.cluster, volume.storage);
+    const bool has_feature = storage.holds_files()
+                                 ? volume.format == "qcow2" || storage.type == "btrfs"
+                                 : storage.type != "lvm";
+    if (is_drive_key(key) && !is_cdrom(drive) && !has_feature)
+      fail("snapshot feature is not available");
+  }
   require_writable_config(call.cluster, vm);
   Value& fields = vm.snapshots[name] = Value::map({{"name", name},
                                                    {"description", call.text("description")},

@@ -36,6 +36,8 @@ Value get_definition(Call& call) {
 
 Value update_definition(Call& call) {
   call.cluster.require_quorum();
+  if (!call.cluster.storages.contains(call.text("storage")))
+    fail("update storage failed: storage '" + call.text("storage") + "' does not exist");
   Storage& storage = storage_named(call.cluster, call.text("storage"));
   if (call.has("content")) {
     std::vector<std::string> content = split_list(call.text("content"));
@@ -159,7 +161,7 @@ VolumeName named_volume(const Call& call) {
   if (!contains(given, ":")) return parse_volume(call.cluster, storage + ":" + given);
   if (!given.starts_with(storage + ":")) {
     reject("volume",
-           "storage ID mismatch (" + given.substr(0, given.find(':')) + " != " + storage + ")");
+           "storage ID mismatch (" + given.substr(0, given.find(':')) + " != " + storage + ")\n");
   }
   return parse_volume(call.cluster, given);
 }

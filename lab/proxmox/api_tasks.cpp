@@ -48,7 +48,7 @@ Value task_status(Call& call) {
 
 /// The page that `start` and `limit` ask for; a limit of 0 is none.
 Value page(Call& call, const Value& all) {
-  call.extras.set("total", all.size());
+  if (!all.empty()) call.extras.set("total", all.size());
   const std::size_t start = number_or(call.parameters, "start", 0);
   const std::size_t limit = number_or(call.parameters, "limit", 50);
   Value part = Value::list();
@@ -108,7 +108,10 @@ Value cluster_tasks(Call& call) {
   const bool sees_all = call.may("/", "Sys.Audit");
   Value list = Value::list();
   for (const Task& task : call.cluster.tasks) {
-    if (sees_all || owner_of(task.user) == call.user) list.push(list_row(task));
+    if (!sees_all && owner_of(task.user) != call.user) continue;
+    Value row = list_row(task);
+    for (const char* key : {"pid", "pstart"}) row.erase(key);
+    list.push(std::move(row));
   }
   return list;
 }

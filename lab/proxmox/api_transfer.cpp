@@ -39,10 +39,11 @@ std::string checksum_problem(const Call& call, const std::string& bytes) {
 }
 
 /// Why qemu-img refuses the file as what its name says, or "".
-std::string image_problem(const VolumeName& file, const std::string& bytes) {
+std::string image_problem(const VolumeName& file, const std::string& path,
+                          const std::string& bytes) {
   if (file.format != "vmdk" && (file.format != "qcow2" || is_qcow2(bytes))) return {};
   if (file.format == "vmdk" && bytes.starts_with("KDMV")) return {};
-  return "qemu-img: Could not open '" + file.name + "': Image is not in " + file.format + " format";
+  return "qemu-img: Could not open '" + path + "': Image is not in " + file.format + " format";
 }
 
 Value upload(Call& call) {
@@ -63,7 +64,9 @@ Value upload(Call& call) {
   const auto is_partial = std::make_shared<bool>(false);
   work.begin = [call, host, file, is_partial](Task&) {
     const std::string& bytes = *call.upload;
-    for (const std::string& why : {checksum_problem(call, bytes), image_problem(file, bytes)}) {
+    const std::string spooled = "/var/tmp/pveupload-" + checksum("md5", file.name);
+    for (const std::string& why :
+         {checksum_problem(call, bytes), image_problem(file, spooled, bytes)}) {
       if (!why.empty()) fail(why);
     }
     // The copy is not atomic: the file is listed under its final name while it grows.
@@ -85,7 +88,10 @@ HttpResponse fetch_url(const Call& call, const std::string& method) {
   if (!call.cluster.fetch) {
     throw TransportError(TransportError::Cause::unreachable, "unable to resolve host address");
   }
-  return call.cluster.fetch(call.node, {.method = method, .url = call.text("url")});
+  return call.cluster.fetch(call.node,
+                            {.method = method,
+                             .url = call.text("url"),
+                             .tls = {.insecure = call.text("verify-certificates") == "0"}});
 }
 
 std::string run_wget(const Call& call, Task& task) {
@@ -98,8 +104,9 @@ std::string run_wget(const Call& call, Task& task) {
     fail("download failed: exit code 8");
   } catch (const TransportError& error) {
     task.log.push_back(std::string("wget: ") + error.what());
-    fail(error.cause() == TransportError::Cause::untrusted ? "download failed: exit code 5"
-                                                           : "download failed: exit code 4");
+    if (error.cause() != TransportError::Cause::untrusted) fail("download failed: exit code 4");
+    fail(fmt::format("download failed: ERROR: The certificate of '{}' doesn't have a known issuer.",
+                     Url::parse(call.text("url")).value_or(Url()).host));
   }
 }
 
@@ -151,7 +158,8 @@ void finish_download(const Call& call, Download& download, Task& task) {
     download.bytes = compression ? decompress(*download.bytes, *compression) : std::nullopt;
     if (!download.bytes) fail("decompression failed: exit code 1");
   }
-  if (const std::string why = image_problem(download.file, *download.bytes); !why.empty()) {
+  if (const std::string why = image_problem(download.file, download.path, *download.bytes);
+      !why.empty()) {
     fail("failed to verify file: " + why);
   }
   store_file(call.cluster, call.node, download.file, *download.bytes);

@@ -26,10 +26,10 @@ void copy_fields(const Call& call, Settings& fields) {
   }
 }
 
-User& find_user(const Call& call, const std::string& prefix = {}) {
+User& find_user(const Call& call) {
   const auto found = call.cluster.access.users.find(call.text("userid"));
   if (found == call.cluster.access.users.end()) {
-    fail(prefix + "no such user ('" + call.text("userid") + "')");
+    fail("no such user ('" + call.text("userid") + "')");
   }
   return found->second;
 }
@@ -104,12 +104,8 @@ void refuse_groups(const Call& call, const std::string& prefix) {
 Value create_user(Call& call) {
   require_user_config(call.cluster, "create user");
   const std::string id = call.text("userid");
-  const std::string realm = id.substr(id.rfind('@') + 1);
   if (call.cluster.access.users.contains(id)) {
     fail("create user failed: user '" + id + "' already exists");
-  }
-  if (realm != "pve" && realm != "pam") {
-    fail("create user failed: authentication domain '" + realm + "' does not exist");
   }
   refuse_groups(call, "create user failed: ");
   User& user = call.cluster.access.users[id];
@@ -121,13 +117,13 @@ Value create_user(Call& call) {
 Value update_user(Call& call) {
   require_user_config(call.cluster, "update user");
   refuse_groups(call, "update user failed: ");
-  copy_fields(call, find_user(call, "update user failed: ").fields);
+  copy_fields(call, find_user(call).fields);
   return {};
 }
 
 Value delete_user(Call& call) {
   require_user_config(call.cluster, "delete user");
-  find_user(call, "delete user failed: ");
+  find_user(call);
   AccessControl& access = call.cluster.access;
   const std::string id = call.text("userid");
   if (id == root_user) fail("delete user failed: user 'root@pam' cannot be deleted");
@@ -139,8 +135,14 @@ Value delete_user(Call& call) {
 
 std::string token_id(const Call& call) { return call.text("userid") + "!" + call.text("tokenid"); }
 
-Token& find_token(const Call& call) {
+/// The permission check looks for the user first, and swallows the reason.
+void require_token_owner(const Call& call) {
+  if (!call.is_root() && !call.cluster.access.users.contains(call.text("userid"))) forbid();
   find_user(call);
+}
+
+Token& find_token(const Call& call) {
+  require_token_owner(call);
   const auto found = call.cluster.access.tokens.find(token_id(call));
   if (found == call.cluster.access.tokens.end()) {
     fail("no such token '" + call.text("tokenid") + "' for user '" + call.text("userid") + "'");
@@ -149,14 +151,14 @@ Token& find_token(const Call& call) {
 }
 
 Value list_tokens(Call& call) {
-  find_user(call);
+  require_token_owner(call);
   return tokens_of(call.cluster.access, call.text("userid"));
 }
 
 Value get_token(Call& call) { return describe_fields(find_token(call).fields); }
 
 Value create_token(Call& call) {
-  find_user(call);
+  require_token_owner(call);
   if (call.cluster.access.tokens.contains(token_id(call))) {
     reject("tokenid", "Token already exists.");
   }
@@ -164,9 +166,12 @@ Value create_token(Call& call) {
   Token& token = call.cluster.access.tokens[token_id(call)];
   token = {random_uuid(), {{"privsep", "1"}, {"expire", "0"}}};
   copy_fields(call, token.fields);
-  return Value::map({{"full-tokenid", token_id(call)},
-                     {"value", token.secret},
-                     {"info", describe_fields(token.fields)}});
+  // It echoes the parameters, as text.
+  Value info = Value::map({{"privsep", 1}});
+  for (const auto& [key, value] : token.fields) {
+    if (call.has(key)) info.set(key, value);
+  }
+  return Value::map({{"full-tokenid", token_id(call)}, {"value", token.secret}, {"info", info}});
 }
 
 Value update_token(Call& call) {

@@ -55,7 +55,7 @@ struct Route {
 using Routes = std::vector<Route>;
 
 inline const std::string vm_path = "/nodes/{node}/qemu/{vmid}";
-inline const std::string vmid_rule = "int[100..999999999]";
+inline const std::string vmid_rule = "int[100..999999999]#vmid";
 
 /// Every call that the simulator serves.
 const Routes& routes(int major);

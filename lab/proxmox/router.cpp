@@ -66,24 +66,28 @@ const Route& find_route(Call& call, const std::string& method, const std::string
   throw ApiError(501, "Method '" + method + " " + path + "' not implemented");
 }
 
-/// Fills in the placeholder of an ACL path; nullopt when that parameter is absent.
+/// Fills in the placeholder of an ACL path; nullopt when that parameter is absent, and "" when it
+/// spoils the path. This comes before the parameters are checked.
 std::optional<std::string> expand(const Call& call, const std::string& path) {
   const std::size_t open = path.find('{');
   if (open == std::string::npos) return path;
   const std::string key = path.substr(open + 1, path.size() - open - 2);
   if (key == "realm") {
     const std::string user = call.text("userid");
+    if (const std::string why = format_problem("user", user); call.has("userid") && !why.empty())
+      fail(why);
     return path.substr(0, open) + user.substr(user.rfind('@') + 1);
   }
   if (!call.has(key)) return std::nullopt;
-  return path.substr(0, open) + call.text(key);
+  return matches("[[:alnum:]._/-]*", call.text(key)) ? path.substr(0, open) + call.text(key) : "";
 }
 
 bool passes(const Call& call, const std::string& test) {
   if (test == "self") return call.user == call.text("userid");
   const std::vector<std::string> words = split(test, ' ');
   const auto path = expand(call, words[0]);
-  return path && std::ranges::all_of(split(words[1], '+'), [&](const std::string& privileges) {
+  return path && !path->empty() &&
+         std::ranges::all_of(split(words[1], '+'), [&](const std::string& privileges) {
            return call.may(*path, privileges);
          });
 }

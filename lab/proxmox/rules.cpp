@@ -48,6 +48,9 @@ std::string number_problem(const Rule& rule, const std::string& value) {
            "') failed - got '" + value + "'";
   }
   const double number = parse_real(value.substr(value.starts_with('+') ? 1 : 0)).value_or(0);
+  if (const std::string why = rule.format.empty() ? "" : format_problem(rule.format, value);
+      !why.empty())
+    return "invalid format - " + why + "\n";
   if (rule.minimum && number < static_cast<double>(*rule.minimum)) {
     return "value must have a minimum value of " + std::to_string(*rule.minimum);
   }

@@ -65,7 +65,8 @@ HttpResponse error_reply(const ApiError& error) {
   const std::string text = error.what();
   const std::string reason = text.substr(0, text.find('\n'));
   if (error.status >= 595) return {error.status, reason};
-  Value body = Value::map({{"data", nullptr}, {"message", text + "\n"}});
+  Value body =
+      Value::map({{"data", nullptr}, {"message", error.status == 501 ? text : text + "\n"}});
   for (const auto& [key, problem] : error.errors) body.at("errors").set(key, problem);
   return json_reply(error.status, reason, body);
 }
@@ -81,6 +82,17 @@ std::optional<RequestFault> pick_fault(Cluster& cluster, const std::string& meth
   return std::nullopt;
 }
 
+/// pveproxy holds back its refusal of an upload for 3 s without reading on, and drops the
+/// connection when its buffer fills.
+void drop_refused_upload(const Call& call, const HttpRequest& request, const std::string& path) {
+  constexpr Bytes read_buffer = 64 * kib;
+  if (request.method != "POST" || fnmatch("/nodes/*/storage/*/upload", path.c_str(), 0) != 0)
+    return;
+  const bool is_large = std::ssize(request.body) > read_buffer || !request.body_file.empty();
+  if (is_large && !call.may("/storage/" + split(path, '/').at(4), "Datastore.AllocateTemplate"))
+    throw TransportError(TransportError::Cause::interrupted, "Empty reply from server");
+}
+
 HttpResponse answer(Call& call, const HttpRequest& request, const std::string& path,
                     const std::string& query) {
   try {
@@ -88,6 +100,7 @@ HttpResponse answer(Call& call, const HttpRequest& request, const std::string& p
     if (request.method != "POST" || path != "/access/ticket") {
       call.user = authenticate(call.cluster, request);
     }
+    drop_refused_upload(call, request, path);
     RequestBody body = read_body(request, query);
     call.parameters = std::move(body.parameters);
     call.upload = std::move(body.upload);

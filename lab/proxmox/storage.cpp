@@ -189,7 +189,11 @@ std::string allocate_volume(Cluster& cluster, const std::string& host, Allocatio
   if (storage.holds_files()) name = std::to_string(wanted.vmid) + "/" + name;
   // A thin snapshot does not depend on its origin, so its name does not tell of it.
   if (!wanted.base.empty() && storage.type != "lvmthin") name = wanted.base + "/" + name;
-  if (shelf.contains(name)) fail("disk image '" + name + "' already exists");
+  if (shelf.contains(name)) {
+    const VolumeName taken = parse_volume(cluster, storage.name + ":" + name);
+    fail("disk image '" + (storage.holds_files() ? storage.path_of(taken) : name) +
+         "' already exists");
+  }
   const Bytes size = rounded(storage, wanted.size);
   require_room(storage, host, size);
   shelf[name] = {std::make_shared<Volume>(Volume{.size = size}), cluster.unix_time()};

@@ -162,7 +162,7 @@ Settings checked_settings(const Call& call, bool is_new_vm) {
     }
   }
   for (auto& [key, value] : settings) {
-    // Creating needs no VM.Config privilege for drives, and before 9.2 none for tags.
+    // Creating needs no VM.Config privilege for drives, and tags are checked in its task.
     if (!is_new_vm || !(is_drive_key(key) || key == "tags")) {
       require_key_privilege(call, key, value);
     }

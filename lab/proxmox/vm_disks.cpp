@@ -70,6 +70,8 @@ std::string make_disk(const Call& call, const Vm& vm, const std::string& key,
     try {
       return copy_volume(call.cluster, call.node, read_source(call, source), wanted);
     } catch (const ApiError& error) {
+      // The file is measured before the import begins.
+      if (std::string_view(error.what()).starts_with("failed to stat")) throw;
       fail("cannot import from '" + source + "' - " + error.what());
     }
   }
@@ -111,7 +113,7 @@ std::string realise_drive(const Call& call, const Vm& vm, const std::string& key
   }
   active_storage(call.cluster, call.node, storage_of(drive));
   const auto volume = find_volume(call.cluster, call.node, drive["file"]);
-  if (!volume) fail("volume " + drive["file"] + " does not exist");
+  if (!volume) fail("volume '" + drive["file"] + "' does not exist");
   drive["size"] = print_disk_size(volume->size);
   return print_drive(drive);
 }

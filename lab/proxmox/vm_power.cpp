@@ -172,6 +172,8 @@ void start_vm(Cluster& cluster, Vm& vm, Task& task) {
            std::to_string(bridge->mtu) + "'");
     }
     const std::string why = nic_problem(cluster, vm.host, net);
+    // Proxmox 9 looks for the bridge itself, to learn its MTU.
+    if (cluster.setup.major >= 9 && why.ends_with("does not exist")) fail(why);
     if (!why.empty()) fail_in_qemu(task, why);
   }
   if (board.cpu_model.ends_with("-AES") && !is_one_of("aes", split_list(host.cpu_flags)))

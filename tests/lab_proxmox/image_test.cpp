@@ -103,7 +103,7 @@ TEST(ProxmoxFiles, DownloadsByUrl) {
       {"POST N/qemu vmid=100 scsi0=zfs:0,import-from=local:import/packed.raw "
        "scsi1=zfs:0,import-from=local:import/a_b.qcow2"},
       {"POST /nodes/pve2/qemu vmid=101 scsi0=ceph:0,import-from=local:import/a_b.qcow2",
-       "T unable to create VM 101 - cannot import from"},
+       "T unable to create VM 101 - failed to stat"},
   });
   EXPECT_FALSE(decode_image(rig.pve.find_volume("pve1", "zfs:vm-100-disk-0")->image));
   EXPECT_TRUE(decode_image(rig.pve.find_volume("pve1", "zfs:vm-100-disk-1")->image));

@@ -51,7 +51,8 @@ TEST(ProxmoxVm, RefusesBadCreatesAndLeavesNothing) {
     const Value before = rig.pve.snapshot();
     rig.expect({
         {"POST N/qemu", "400 vmid: property is missing and it is not optional"},
-        {"POST N/qemu vmid=99", "400 vmid: value must have a minimum value of 100"},
+        {"POST N/qemu vmid=99",
+         "400 vmid: invalid format - value does not look like a valid VM ID"},
         {create + "memroy=1", "400 memroy: property is not defined in schema"},
         {create + "scsi31=zfs:1", "400 scsi31: property is not defined in schema"},
         {create + "name=a name=b", "400 name: type check ('string') failed - got ARRAY"},
@@ -83,7 +84,7 @@ TEST(ProxmoxVm, RefusesBadCreatesAndLeavesNothing) {
          "400 scsi0: local:iso/a.iso has wrong type 'iso' - needs to be 'images' or 'import'"},
         {create + "scsi0=zfs:0,import-from=/tmp/a", "500 Only root can pass arbitrary filesystem"},
         {create + "scsi0=zfs:1 scsi1=zfs:0,import-from=local:import/no.raw",
-         "T unable to create VM 100 - cannot import from 'local:import/no.raw' - failed to stat"},
+         "T unable to create VM 100 - failed to stat"},
         {create + "scsi0=local-lvm:1,format=qcow2",
          "T unable to create VM 100 - unsupported format 'qcow2'"},
         {create + "scsi0=thick:51", "T unable to create VM 100 - not enough free space"},
@@ -232,7 +233,7 @@ TEST(ProxmoxVm, GivesTheGuestItsHardwareAndCloudInitFiles) {
 
 TEST(ProxmoxVm, FindsSomeMistakesOnlyAtStart) {
   const std::vector<std::array<std::string, 3>> cases = {
-      {"net0=virtio,bridge=gone", "T start failed", "bridge 'gone' does not exist"},
+      {"net0=virtio,bridge=gone", "T bridge 'gone' does not exist", "TASK ERROR"},
       {"net0=virtio,bridge=lonely,tag=4", "T start failed", "no physical interface on bridge"},
       {"net0=virtio,bridge=plain,tag=4", "OK", "TASK OK"},
       {"cores=33", "T MAX 32 vcpus allowed per VM on this node", "TASK ERROR"},
