@@ -1,1 +1,1 @@
-slipway_test(clients_proxmox clients_proxmox)
+slipway_test(clients_proxmox clients_proxmox lab_proxmox)

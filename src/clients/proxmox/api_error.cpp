@@ -15,8 +15,9 @@ Cause classify(int status, const std::string& text) {
   if (status == 401 || status == 403) return Cause::denied;
   if (status == 595) return Cause::host_unreachable;
   if (status == 596 || status == 599 || (status >= 502 && status <= 504)) return Cause::no_answer;
-  constexpr std::array<std::pair<std::string_view, Cause>, 16> phrases = {{
+  constexpr std::array<std::pair<std::string_view, Cause>, 17> phrases = {{
       {".conf' does not exist", Cause::no_such_vm},
+      {"unable to find configuration file for VM", Cause::no_such_vm},
       {"already exists on node", Cause::vmid_taken},
       {"config file already exists", Cause::vmid_taken},
       {"guest agent is not running", Cause::agent_silent},

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
+#include "clients/proxmox/api_error.hpp"
 #include "clients/proxmox/replies.hpp"
+#include "clients/proxmox/site.hpp"
 
 namespace slipway::proxmox {
 namespace {
@@ -38,7 +40,20 @@ Upid download_file(Api& api, const StoredFile& file, const std::string& url, boo
 Upid upload_file(Api& api, const StoredFile& file, Upload upload) {
   upload.content = file.content;
   upload.name = file.name;
-  return to_upid(api.upload(storage_path(file) + "/upload", upload));
+  try {
+    return to_upid(api.upload(storage_path(file) + "/upload", upload));
+  } catch (const ApiError& error) {
+    // pveproxy drops an upload that it refuses, before its refusal is sent.
+    const std::string path = "/storage/" + file.storage;
+    if (error.cause() != ApiError::Cause::no_answer ||
+        privileges_at(api, path).contains("Datastore.AllocateTemplate")) {
+      throw;
+    }
+    throw ApiError(ApiError::Cause::denied,
+                   fmt::format("Proxmox refused the upload of {}: the token {} lacks "
+                               "Datastore.AllocateTemplate on {}",
+                               file.name, api.token_id(), path));
+  }
 }
 
 Upid delete_file(Api& api, const StoredFile& file) {
