@@ -1,1 +1,1 @@
-slipway_test(lab_proxmox lab_proxmox lab_factory test_pve_schema)
+slipway_test(lab_proxmox lab_proxmox lab_factory proxmox_recorder test_pve_schema)
