@@ -71,6 +71,7 @@ config:
           - {apiGroups: [ceph.rook.io], resources: [cephclusters], verbs: [list]}
           - {apiGroups: [""], resources: [configmaps], resourceNames: [rook-ceph-mon-endpoints], verbs: [get]}
           - {apiGroups: [""], resources: [nodes], verbs: [get, patch, delete]}
+          - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list]}
       - apiVersion: rbac.authorization.k8s.io/v1
         kind: ClusterRoleBinding
         metadata: {name: slipway-autoscaler}

@@ -6,7 +6,9 @@
 #include <fmt/core.h>
 
 #include "autoscaler/worker_config.hpp"
+#include "clients/kube/pods.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
+#include "resources/node/eviction.hpp"
 
 namespace slipway::autoscaler {
 namespace {
@@ -226,6 +228,7 @@ Job::Next Job::check_on(const Instance& instance) {
 Job::Next Job::dismantle(const Instance& instance) {
   look();
   if (const auto outcome = vm_.unsettled()) return pace(*outcome);
+  if (instance.stage == Stage::joined && vm_.is_running() && is_detaching()) return 2s;
   if (const Next wait = pace(vm_.remove(false))) return wait;
   if (const auto node = own_node()) {
     vm_.commit();
@@ -235,6 +238,15 @@ Job::Next Job::dismantle(const Instance& instance) {
   workshop_->ledger.commit([&](Record& record) { record.instances.erase(name_); });
   workshop_->telemetry.log(Level::info, "it is gone", log_fields(instance));
   return std::nullopt;
+}
+
+/// cluster-autoscaler has a node deleted as soon as its pods have gone.
+bool Job::is_detaching() {
+  const Duration now = workshop_->outside.clock.elapsed();
+  if (!detaching_since_) detaching_since_ = now;
+  if (now - *detaching_since_ >= node::detach_patience) return false;
+  const auto node = own_node();
+  return node && node->is_ready && !kube::volumes_to_detach(workshop_->kube, name_).empty();
 }
 
 void Job::look() {

@@ -42,6 +42,7 @@ class Job final : private vm::Journal {
   Next dismantle(const Instance& instance);
 
   /// Throws while the VM cannot be seen.
+  bool is_detaching();
   void look();
   /// nullopt once it is done; a failure is thrown.
   Next pace(const engine::Outcome& outcome);
@@ -64,6 +65,7 @@ class Job final : private vm::Journal {
   Duration awaited_since_{};
   Duration looked_at_{};
   bool is_halted_ = false;
+  std::optional<Duration> detaching_since_;
   std::string last_seen_;
   int errors_ = 0;
   bool has_sent_config_ = false;

@@ -170,7 +170,8 @@ ClusterGraph ClusterApi::add_managed(const GraphParts& parts, Roster& roster) {
                            roster.cluster, parts.workspace.runtime().service_account_bits),
                        .api_is_ready = milestone("the API is ready"),
                        .nodes_may_be_ready = milestone("nodes may be Ready"),
-                       .nodes_are_done = milestone("nodes are done")};
+                       .nodes_are_done = milestone("nodes are done"),
+                       .successors_run = milestone("successors run")};
   graph.order(*cluster.api_is_ready, *cluster.nodes_may_be_ready);
   graph.order(*cluster.nodes_may_be_ready, *cluster.nodes_are_done);
   if (parts.requests.any()) return cluster;
@@ -211,15 +212,18 @@ void ClusterApi::add_pools(const GraphParts& parts, const ClusterGraph& cluster)
   if (uses_cluster_api(roster.spec)) {
     const capi::Manager& manager = record_manager(parts.workspace, roster);
     const engine::Resource& handover = add_handover(parts, cluster, manager);
-    if (!options_.waits) return;
-    parts.graph.order(handover, parts.graph.add<capi::MachinesReady>(
-                                    manager, capi::groups_of(roster.fleet, roster.spec)));
+    if (!options_.waits && cluster.last_to_go().empty()) return;
+    const auto& ready =
+        parts.graph.add<capi::MachinesReady>(manager, capi::groups_of(roster.fleet, roster.spec));
+    parts.graph.order(handover, ready);
+    parts.graph.order(ready, *cluster.successors_run);
   } else if (!roster.cluster.state().get({capi::state_key}).is_null()) {
     const auto& removal = parts.graph.add<capi::Removal>(
         managers_.emplace_back(manager_from_state(parts.workspace, roster.spec.name)),
         roster.cluster.state(), parts.workspace.inventory(),
         capi::Removal::Terms{.disruption = engine::Disruption::restart});
-    parts.graph.order(*cluster.api_is_ready, removal);
+    // The fixed workers that take over come first.
+    parts.graph.order(*cluster.nodes_are_done, removal);
     removals_.push_back(&removal);
   }
 }

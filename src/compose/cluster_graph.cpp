@@ -58,6 +58,8 @@ class Builder {
         &graph_.add<node::Secrets>(cluster_, parts_.workspace.runtime().service_account_bits);
     result_.nodes_may_be_ready = &milestone("nodes may be Ready");
     result_.nodes_are_done = &milestone("nodes are done");
+    result_.successors_run = &milestone("successors run");
+    graph_.order(*result_.nodes_are_done, *result_.successors_run);
     nodes_are_changed_ = &milestone("nodes are changed");
     for (const Berth& berth : roster_.berths) {
       const bool is_stand_in = berth.node != nullptr && berth.node == roster_.stand_in.get();
@@ -122,7 +124,12 @@ class Builder {
       then(graph_.add<vm::MediaCleanup>(cluster_.name(), *berth.vm));
     }
     last_ = previous;
-    graph_.order(*previous, *nodes_are_changed_);
+    steps.goes_last = !parts_.requests.any() && goes_last(result_, steps);
+    if (steps.goes_last) {
+      graph_.order(*result_.successors_run, *steps.retirement);
+    } else {
+      graph_.order(*previous, *nodes_are_changed_);
+    }
   }
 
   const Resource& add_first_config(node::Machine& machine) {
@@ -234,6 +241,14 @@ class Builder {
 };
 
 }  // namespace
+
+std::vector<const NodeSteps*> ClusterGraph::last_to_go() const {
+  std::vector<const NodeSteps*> last;
+  for (const NodeSteps& steps : nodes) {
+    if (steps.goes_last) last.push_back(&steps);
+  }
+  return last;
+}
 
 ClusterGraph add_cluster(const GraphParts& parts, Roster& roster, std::size_t position) {
   ClusterGraph cluster = Builder(parts, roster, position).build();

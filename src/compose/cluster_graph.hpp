@@ -2,6 +2,7 @@
 
 #include <list>
 #include <memory>
+#include <vector>
 
 #include "compose/images.hpp"
 #include "compose/roster.hpp"
@@ -22,6 +23,11 @@ struct NodeSteps {
   const engine::Resource* seed = nullptr;
   const engine::Resource* roll = nullptr;
   const engine::Resource* join = nullptr;
+  /// Only for a node with disks that are new to Ceph. For a VM that stays, it comes before the
+  /// roll.
+  const engine::Resource* new_osds = nullptr;
+  /// It goes only after the nodes are done, since its successors are autoscaled.
+  bool goes_last = false;
 };
 
 /// One cluster's part of the graph. The milestones are where other parts hook in.
@@ -35,10 +41,15 @@ struct ClusterGraph {
   const engine::Resource* api_is_ready = nullptr;
   /// Follows api_is_ready. No node is expected to be Ready before this, so a CNI goes in between.
   const engine::Resource* nodes_may_be_ready = nullptr;
-  /// Every node is Ready, changed and upgraded, and those that go have gone.
+  /// Every node is Ready, changed and upgraded, and those that go have gone, unless they go last.
   const engine::Resource* nodes_are_done = nullptr;
   /// The stand-in control plane's going, if there is one.
   const engine::Resource* stand_in_retirement = nullptr;
+  /// Follows nodes_are_done, and whatever brings up the autoscaled pools.
+  const engine::Resource* successors_run = nullptr;
+
+  /// The workers that go after that.
+  [[nodiscard]] std::vector<const NodeSteps*> last_to_go() const;
 };
 
 struct GraphParts {
@@ -52,8 +63,10 @@ struct GraphParts {
 /// `position` counts the clusters that the graph has already.
 ClusterGraph add_cluster(const GraphParts& parts, Roster& roster, std::size_t position);
 
+/// Whether the node is a working one that leaves a cluster with an autoscaled pool.
+bool goes_last(const ClusterGraph& cluster, const NodeSteps& steps);
 /// Chains the planned disruptions, one node at a time: half-done and broken nodes first; then, once
-/// new nodes have joined, removals, control planes and workers.
+/// new nodes have joined, removals, control planes, workers, and those that go last.
 void order_disruptions(engine::Graph& graph, const engine::Plan& plan, const ClusterGraph& cluster);
 /// Refuses a plan that would cost etcd its quorum, or that needs a quorum which is gone for good.
 engine::Diff check_quorum(const engine::Graph& graph, const engine::Plan& plan,

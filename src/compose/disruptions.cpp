@@ -14,7 +14,15 @@ namespace {
 using engine::Resource;
 using Mode = node::Machine::Mode;
 
-enum class Turn { half_done, broken, worker_removal, control_plane_removal, control_plane, worker };
+enum class Turn {
+  half_done,
+  broken,
+  worker_removal,
+  control_plane_removal,
+  control_plane,
+  worker,
+  last
+};
 
 struct NodeTurn {
   Turn turn;
@@ -43,6 +51,7 @@ bool is_not_ready(node::Cluster& cluster, const std::string& node) {
 }
 
 Turn turn_of(const ClusterGraph& cluster, const NodeSteps& steps) {
+  if (steps.goes_last) return Turn::last;
   const std::string& name = steps.berth.vm->record().node;
   const Value progress = cluster.roster.cluster.state().get({"nodes", name});
   if (progress.contains("roll") || progress.contains("retiring") || progress.contains("draining")) {
@@ -148,22 +157,41 @@ Voters count_voters(const engine::Graph& graph, const engine::Plan& plan,
 
 }  // namespace
 
+bool goes_last(const ClusterGraph& cluster, const NodeSteps& steps) {
+  const node::ClusterState& state = cluster.roster.cluster.state();
+  const auto is_scaled = [](const fleet::Pool& pool) { return pool.autoscale.has_value(); };
+  return steps.berth.node == nullptr && steps.berth.vm->is_running() &&
+         state.has_joined(steps.berth.vm->record().node) &&
+         std::ranges::any_of(cluster.roster.spec.workers, is_scaled) &&
+         turn_of(cluster, steps) == Turn::worker_removal;
+}
+
 void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
                        const ClusterGraph& cluster) {
   const node::ClusterState& state = cluster.roster.cluster.state();
   if (!state.is_initialised() || cluster.roster.cluster.is_restoring()) return;
   std::vector<NodeTurn> units;
   std::vector<const Resource*> arrivals;
+  std::vector<const Resource*> new_osds;
   for (const NodeSteps& steps : cluster.nodes) {
     const vm::Vm& vm = *steps.berth.vm;
     if (!planned(graph, plan, steps.retirement).changes.empty() && !vm.is_gone()) {
+      const Resource* last = steps.join != nullptr ? steps.join : steps.retirement;
       units.push_back({turn_of(cluster, steps), &steps, steps.retirement,
-                       steps.join != nullptr ? steps.join : steps.retirement});
-    } else if (vm.is_gone() || !state.has_joined(vm.record().node)) {
+                       steps.new_osds != nullptr ? steps.new_osds : last});
+      continue;
+    }
+    if (steps.new_osds != nullptr) new_osds.push_back(steps.new_osds);
+    if (vm.is_gone() || !state.has_joined(vm.record().node)) {
       arrivals.push_back(steps.join != nullptr ? steps.join : steps.retirement);
     } else if (!planned(graph, plan, steps.roll).changes.empty() || vm.is_stopped()) {
-      if (steps.roll != nullptr)
-        units.push_back({turn_of(cluster, steps), &steps, steps.roll, steps.roll});
+      // A removal that was called off gives its disks back, which another node's data may need.
+      const Value progress = state.get({"nodes", vm.record().node});
+      const bool is_given_back =
+          (progress.contains("evicting") || progress.contains("osds")) &&
+          planned(graph, plan, steps.roll).disruption() == engine::Disruption::none;
+      const Turn turn = is_given_back ? Turn::half_done : turn_of(cluster, steps);
+      if (steps.roll != nullptr) units.push_back({turn, &steps, steps.roll, steps.roll});
     }
   }
   std::ranges::stable_sort(units, {}, &NodeTurn::turn);
@@ -171,6 +199,11 @@ void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
   for (const NodeTurn& unit : units) {
     if (unit.turn <= Turn::broken) continue;
     for (const Resource* arrival : arrivals) graph.order(*arrival, *unit.first);
+    if (unit.steps->retirement == nullptr &&
+        planned(graph, plan, unit.first).disruption() != engine::Disruption::data_loss) {
+      continue;
+    }
+    for (const Resource* osds : new_osds) graph.order(*osds, *unit.first);
   }
 }
 

@@ -225,6 +225,7 @@ void Scaling::add_hold(const ClusterGraph& cluster) {
   graph_.order(graph_.add<autoscaler::Hold>(own, is_disturbed), *cluster.vms_may_start);
   const engine::Resource& release = graph_.add<autoscaler::Hold>(own, [] { return false; });
   graph_.order(*cluster.nodes_are_done, release);
+  for (const NodeSteps* steps : cluster.last_to_go()) graph_.order(*steps->retirement, release);
   releases_[own.name()] = &release;
 }
 
@@ -240,6 +241,7 @@ const engine::Resource& Scaling::add_pools(const ClusterGraph& cluster, Images& 
     const engine::Resource& stop = graph_.add<autoscaler::ProviderStop>(sweep);
     graph_.order(stop, *cluster.vms_may_start);
     graph_.order(*cluster.nodes_are_done, sweep);
+    graph_.order(sweep, *cluster.successors_run);
     return sweep;
   }
 
@@ -282,8 +284,15 @@ const engine::Resource& Scaling::add_pools(const ClusterGraph& cluster, Images& 
              return change.address.name == autoscaler_parcel;
            });
   };
+  std::vector<autoscaler::Orders::Addition> leaving;
+  for (const NodeSteps* steps : cluster.last_to_go())
+    leaving.push_back({steps->berth.vm->record().pool, steps->berth.vm->record().node});
   const engine::Resource& rollout = graph_.add<autoscaler::Rollout>(
-      roster.cluster, workspace_.inventory(), briefing, awaits_minimum);
+      roster.cluster, workspace_.inventory(), briefing, awaits_minimum, leaving);
+  graph_.order(rollout, *cluster.successors_run);
+  // The pods that a drain leaves without room are cluster-autoscaler's to find nodes for.
+  if (!leaving.empty())
+    graph_.order(delivery.is_ready(name, fleet::autoscaler_component), *cluster.successors_run);
   graph_.order(parcel, rollout);
   graph_.order(rollout, *releases_.at(name));
   return rollout;

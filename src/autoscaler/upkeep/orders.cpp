@@ -1,18 +1,9 @@
 #include "autoscaler/upkeep/orders.hpp"
 
-#include <algorithm>
-
-#include <fmt/core.h>
-
-#include "autoscaler/upkeep/allotment.hpp"
-#include "base/text.hpp"
-#include "resources/node/health.hpp"
-
 namespace slipway::autoscaler {
 namespace {
 
 constexpr Duration hold_duration = 2h;
-constexpr Duration drain_deadline = 15min;
 
 }  // namespace
 
@@ -50,48 +41,6 @@ engine::Outcome Hold::act(const engine::ReportTransfer& /*report*/) {
     return engine::Done{error.what()};
   }
   return engine::Done{};
-}
-
-std::string Eviction::under_way() const {
-  return cluster_.state().get({state_key, "draining"}).text();
-}
-
-std::optional<engine::Outcome> Eviction::step(const std::string& name) {
-  kube::Client& kube = cluster_.kube();
-  const auto node = kube::get_node(kube, name);
-  // A silent kubelet never confirms that a pod has gone.
-  if (!node || !node->is_ready) return std::nullopt;
-  if (!node->is_cordoned) {
-    if (const auto problem = node::storage_problem(cluster_)) {
-      return engine::Waiting{.what = "storage to be healthy", .seen = *problem, .limit = 30min};
-    }
-    cluster_.state().commit([&](Value& data) { data.at(state_key).set("draining", name); });
-    kube::set_cordoned(kube, name, true);
-  }
-  const Duration now = cluster_.outside().clock.elapsed();
-  if (!started_at_) started_at_ = now;
-  std::vector<std::string> pods = kube::evict_pods(kube, name);
-  if (pods.empty()) {
-    started_at_.reset();
-    return std::nullopt;
-  }
-  pods.resize(std::min<std::size_t>(pods.size(), 5));
-  if (now - *started_at_ < drain_deadline)
-    return engine::Waiting{fmt::format("the pods of {} to leave", name), join(pods, "; "),
-                           engine::no_deadline};
-  finish();
-  return engine::Failed{
-      Error(fmt::format("the drain of {} did not finish within {}: {}", name,
-                        format_duration(drain_deadline), join(pods, "; ")),
-            "the node is back in service; add replicas or relax that budget, then run it again")};
-}
-
-void Eviction::finish() {
-  started_at_.reset();
-  const std::string name = under_way();
-  if (name.empty()) return;
-  if (kube::get_node(cluster_.kube(), name)) kube::set_cordoned(cluster_.kube(), name, false);
-  cluster_.state().commit([](Value& data) { data.at(state_key).erase("draining"); });
 }
 
 }  // namespace slipway::autoscaler

@@ -34,22 +34,4 @@ class Hold final : public engine::Resource {
   std::function<bool()> is_wanted_;
 };
 
-/// Empties on-demand nodes, one at a time. The state names the one that slipway has cordoned, so
-/// that a later run goes on with it or puts it back in service.
-class Eviction {
- public:
-  explicit Eviction(node::Cluster& cluster) : cluster_(cluster) {}
-
-  /// "" when there is none.
-  [[nodiscard]] std::string under_way() const;
-  /// nullopt once the node is empty, or if it is down. At its deadline it uncordons, and fails.
-  std::optional<engine::Outcome> step(const std::string& name);
-  /// Ends the one under way, and uncordons its node if that still exists.
-  void finish();
-
- private:
-  node::Cluster& cluster_;
-  std::optional<Duration> started_at_;
-};
-
 }  // namespace slipway::autoscaler

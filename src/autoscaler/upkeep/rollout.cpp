@@ -29,13 +29,14 @@ Waiting await_provider(const fleet::Cluster& spec, std::string what, std::string
 }  // namespace
 
 Rollout::Rollout(node::Cluster& cluster, vm::Inventory& inventory, Briefing& briefing,
-                 std::function<bool()> awaits_minimum)
+                 std::function<bool()> awaits_minimum, std::vector<Orders::Addition> leaving)
     : Resource({cluster.name(), "autoscaler", cluster.name()}),
       cluster_(cluster),
       inventory_(inventory),
       briefing_(briefing),
       awaits_minimum_(std::move(awaits_minimum)),
-      eviction_(cluster) {}
+      leaving_(std::move(leaving)),
+      drain_(cluster) {}
 
 engine::Observation Rollout::observe() {
   record_ = look_at_record(cluster_);
@@ -83,7 +84,7 @@ engine::Diff Rollout::diff() const {
     if (const auto watch = stakes_.find(departure.instance->name); watch != stakes_.end())
       stake::charge(diff.changes.back(), watch->second.losses());
   }
-  if (const std::string cordoned = eviction_.under_way(); diff.changes.empty() && !cordoned.empty())
+  if (const std::string cordoned = drain_.under_way(); diff.changes.empty() && !cordoned.empty())
     diff.changes.push_back(
         {address(), engine::Action::update, "an earlier run began to drain " + cordoned});
   return diff;
@@ -93,7 +94,7 @@ std::vector<Rollout::Departure> Rollout::departures() const {
   std::set<std::string> pool_names;
   for (const auto& [name, instance] : record_->instances) pool_names.insert(instance->pool);
   const std::vector<PoolSettings>& pools = briefing_.pools();
-  const std::string cordoned = eviction_.under_way();
+  const std::string cordoned = drain_.under_way();
   std::vector<Departure> all;
   for (const std::string& name : pool_names) {
     const auto pool =
@@ -146,7 +147,7 @@ Outcome Rollout::act(const engine::ReportTransfer& /*report*/) {
   const bool is_current =
       record_->settings == digest_of_settings(briefing_.settings().value().text()) &&
       record_->obeyed == record_->orders.serial;
-  if (!waiting.empty() || has_ordered_) {
+  if (!waiting.empty() || has_ordered_ || !leaving_.empty()) {
     if (!is_current) {
       return await_provider(
           briefing_.spec(),
@@ -154,10 +155,11 @@ Outcome Rollout::act(const engine::ReportTransfer& /*report*/) {
     }
     if (auto outcome = await_last_order()) return *outcome;
   }
-  const std::string cordoned = eviction_.under_way();
-  if (waiting.empty() || waiting.front().instance->name != cordoned) eviction_.finish();
+  const std::string cordoned = drain_.under_way();
+  if (waiting.empty() || waiting.front().instance->name != cordoned) drain_.finish();
   if (!waiting.empty()) return move_on(waiting.front());
   if (auto wait = await_minimum()) return *wait;
+  if (const auto addition = missing_successor()) return order({}, addition);
   // Only a provider that works from the new settings is sure to take nothing more from the old.
   if (is_current) {
     const Allotment held =
@@ -195,28 +197,46 @@ std::optional<Outcome> Rollout::await_last_order() {
             "no further node was touched; mend that, then run `slipway apply` to go on")};
 }
 
+std::optional<Orders::Addition> Rollout::missing_successor() const {
+  for (const Orders::Addition& worker : leaving_) {
+    const fleet::Pool* pool = briefing_.spec().find_pool(worker.pool);
+    if (pool == nullptr || !pool->autoscale || successor_of(worker.replaces) != nullptr ||
+        without_room_.contains(worker.replaces)) {
+      continue;
+    }
+    const std::vector<const Instance*> members = record_->members(worker.pool);
+    if (std::ssize(members) < pool->autoscale->max &&
+        std::ranges::count(members, Stage::joined, &Instance::stage) <
+            std::ranges::count(leaving_, worker.pool, &Orders::Addition::pool)) {
+      return worker;
+    }
+  }
+  return std::nullopt;
+}
+
 Outcome Rollout::move_on(const Departure& departure) {
   const Instance& instance = *departure.instance;
   // The provider itself starts over with one that has no Node yet.
   if (departure.is_replaced && instance.stage < Stage::registered)
     return await_provider(briefing_.spec(), instance.name + " to start over");
+  const Orders::Addition successor{instance.pool, instance.name};
   const bool needs_successor = departure.is_replaced && successor_of(instance.name) == nullptr;
-  if (needs_successor && !without_room_.contains(instance.name) && eviction_.under_way().empty() &&
+  if (needs_successor && !without_room_.contains(instance.name) && drain_.under_way().empty() &&
       std::ssize(record_->members(instance.pool)) <
           briefing_.spec().find_pool(instance.pool)->autoscale->max) {
-    return order({}, &instance);
+    return order({}, successor);
   }
-  if (auto outcome = eviction_.step(instance.name)) return *outcome;
+  if (auto outcome = drain_.step(instance)) return *outcome;
   std::vector<std::string> remove = {instance.name};
   for (const Instance* member : record_->members(instance.pool)) {
     if (member->failure && member->replaces == instance.name) remove.push_back(member->name);
   }
-  return order(remove, needs_successor ? &instance : nullptr);
+  return order(remove, needs_successor ? std::optional(successor) : std::nullopt);
 }
 
-Outcome Rollout::order(const std::vector<std::string>& remove, const Instance* to_succeed) {
-  ordered_.reset();
-  if (to_succeed != nullptr) ordered_ = {to_succeed->pool, to_succeed->name};
+Outcome Rollout::order(const std::vector<std::string>& remove,
+                       std::optional<Orders::Addition> addition) {
+  ordered_ = std::move(addition);
   const std::int64_t serial = record_->orders.serial + 1;
   give_orders(cluster_, [&](Orders& orders) {
     orders.serial = serial;
@@ -230,7 +250,7 @@ Outcome Rollout::order(const std::vector<std::string>& remove, const Instance* t
 }
 
 std::optional<Waiting> Rollout::await_minimum() const {
-  if (!awaits_minimum_()) return std::nullopt;
+  if (leaving_.empty() && !awaits_minimum_()) return std::nullopt;
   for (const PoolSettings& each : briefing_.pools()) {
     const fleet::Pool& pool = each.pool;
     const auto ready =

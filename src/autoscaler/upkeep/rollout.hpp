@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "autoscaler/upkeep/briefing.hpp"
+#include "autoscaler/upkeep/drain.hpp"
 #include "autoscaler/upkeep/orders.hpp"
 #include "resources/vm/inventory.hpp"
 
@@ -19,8 +20,10 @@ namespace slipway::autoscaler {
 class Rollout final : public engine::Resource {
  public:
   /// `awaits_minimum`, asked once the plan is known: also wait for each pool's fewest nodes.
+  /// `leaving` are the fixed workers that go next. A pool that was theirs gets a successor for
+  /// each.
   Rollout(node::Cluster& cluster, vm::Inventory& inventory, Briefing& briefing,
-          std::function<bool()> awaits_minimum);
+          std::function<bool()> awaits_minimum, std::vector<Orders::Addition> leaving);
 
   engine::Observation observe() override;
   engine::Observation survey() override;
@@ -37,15 +40,19 @@ class Rollout final : public engine::Resource {
   [[nodiscard]] std::vector<Departure> departures() const;
   [[nodiscard]] const Instance* successor_of(const std::string& name) const;
   std::optional<engine::Outcome> await_last_order();
+  /// The next fixed worker to get a successor.
+  [[nodiscard]] std::optional<Orders::Addition> missing_successor() const;
   engine::Outcome move_on(const Departure& departure);
-  engine::Outcome order(const std::vector<std::string>& remove, const Instance* to_succeed);
+  engine::Outcome order(const std::vector<std::string>& remove,
+                        std::optional<Orders::Addition> addition);
   [[nodiscard]] std::optional<engine::Waiting> await_minimum() const;
 
   node::Cluster& cluster_;
   vm::Inventory& inventory_;
   Briefing& briefing_;
   std::function<bool()> awaits_minimum_;
-  Eviction eviction_;
+  std::vector<Orders::Addition> leaving_;
+  Drain drain_;
   std::optional<Record> record_;
   /// Why the provider would not delete a node that is to go.
   std::vector<Error> objections_;

@@ -35,7 +35,7 @@ Sweep::Sweep(node::Cluster& cluster, vm::Inventory& inventory, vm::Owner owner, 
       inventory_(inventory),
       owner_(std::move(owner)),
       lives_on_(lives_on),
-      eviction_(cluster) {}
+      drain_(cluster) {}
 
 engine::Observation Sweep::observe() {
   if (!has_surveyed_) {
@@ -187,7 +187,7 @@ engine::Outcome Sweep::remove(Target& target) {
     return engine::Waiting{"an answer", seen.why, std::max<Duration>(seen.patience, 1s), seen.hint};
   if (auto outcome = target.vm.unsettled()) return *outcome;
   if (lives_on_ && target.vm.is_running() && !target.is_drained) {
-    if (auto outcome = eviction_.step(target.instance.name)) return *outcome;
+    if (auto outcome = drain_.step(target.instance)) return *outcome;
     target.is_drained = true;
   }
   engine::Outcome outcome = target.vm.remove(
@@ -196,7 +196,7 @@ engine::Outcome Sweep::remove(Target& target) {
   const auto node = kube::get_node(cluster_.kube(), target.instance.name);
   if (node && node->machine_uuid == target.vm.record().uuid)
     cluster_.kube().remove(kube::node_path(node->name), node->uid);
-  eviction_.finish();
+  drain_.finish();
   return outcome;
 }
 

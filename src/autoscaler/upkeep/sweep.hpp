@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "autoscaler/marked_vms.hpp"
+#include "autoscaler/upkeep/drain.hpp"
 #include "autoscaler/upkeep/orders.hpp"
 #include "resources/vm/vm.hpp"
 
@@ -50,7 +51,7 @@ class Sweep final : public engine::Resource, private vm::Journal {
   vm::Inventory& inventory_;
   vm::Owner owner_;
   bool lives_on_;
-  Eviction eviction_;
+  Drain drain_;
   std::list<Target> targets_;
   /// By node, as the plan has shown them.
   std::map<std::string, std::vector<std::string>> snapshots_;

@@ -3,7 +3,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "clients/kube/client.hpp"
 
@@ -30,9 +29,5 @@ std::string node_path(const std::string& name);
 std::optional<Node> get_node(Client& client, const std::string& name);
 std::map<std::string, Node> list_nodes(Client& client);
 void set_cordoned(Client& client, const std::string& name, bool cordoned);
-
-/// Asks each pod that a drain must move to leave, through the eviction API. Returns a line for each
-/// that is still there, naming the budget if one holds it back.
-std::vector<std::string> evict_pods(Client& client, const std::string& node);
 
 }  // namespace slipway::kube

@@ -1,48 +1,27 @@
 #include "resources/node/drain.hpp"
 
-#include <fmt/core.h>
-
-#include "base/text.hpp"
+#include <variant>
 
 namespace slipway::node {
-namespace {
-
-constexpr Duration deadline = 15min;
-constexpr std::size_t shown_pods = 5;
-
-}  // namespace
 
 std::optional<engine::Outcome> Drain::step() {
   kube::Client& kube = cluster_.kube();
   const auto node = cluster_.node(node_);
   // A silent kubelet never confirms that a pod has gone, and on a lone node none has a place to go.
-  if (!node || !node->is_ready || (!started_at_ && kube::list_nodes(kube).size() == 1)) {
+  if (!node || !node->is_ready || (!eviction_ && kube::list_nodes(kube).size() == 1)) {
     return std::nullopt;
   }
-  const Duration now = cluster_.outside().clock.elapsed();
-  if (!started_at_) {
+  if (!eviction_) {
     cluster_.state().commit_for(node_, "draining", true);
-    started_at_ = now;
+    eviction_.emplace(cluster_, node->name);
   }
   if (!node->is_cordoned) {
     cluster_.state().commit_for(node_, "cordoned", true);
     kube::set_cordoned(kube, node->name, true);
   }
-  std::vector<std::string> pods = kube::evict_pods(kube, node->name);
-  if (pods.empty()) return std::nullopt;
-  if (pods.size() > shown_pods) {
-    const std::size_t more = pods.size() - shown_pods;
-    pods.resize(shown_pods);
-    pods.push_back(fmt::format("and {} more", more));
-  }
-  if (now - *started_at_ < deadline) {
-    return engine::Waiting{"its pods to leave", join(pods, "; "), engine::no_deadline, {}, 5s};
-  }
-  uncordon();
-  return engine::Failed{
-      Error(fmt::format("the drain did not finish within {}: {}", format_duration(deadline),
-                        join(pods, "; ")),
-            "the node is back in service; add replicas or relax that budget, then run it again")};
+  auto outcome = eviction_->step();
+  if (outcome && std::holds_alternative<engine::Failed>(*outcome)) uncordon();
+  return outcome;
 }
 
 void Drain::uncordon() {

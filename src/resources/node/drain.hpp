@@ -4,17 +4,17 @@
 #include <string>
 
 #include "engine/outcome.hpp"
-#include "resources/node/cluster.hpp"
+#include "resources/node/eviction.hpp"
 
 namespace slipway::node {
 
-/// Empties a node through the eviction API. State remembers whether the cordon is slipway's, so
-/// that one which an operator put there stays.
+/// Cordons a fixed node and empties it. State remembers whether the cordon is slipway's, so that
+/// one which an operator put there stays.
 class Drain {
  public:
   Drain(Cluster& cluster, std::string node) : cluster_(cluster), node_(std::move(node)) {}
 
-  /// The wait for pods to leave; nullopt once they have, or if the node is down or alone. At its
+  /// The wait for the node to be empty; nullopt once it is, or if it is down or alone. At its
   /// deadline it lifts the cordon and fails.
   std::optional<engine::Outcome> step();
   void uncordon();
@@ -24,7 +24,7 @@ class Drain {
  private:
   Cluster& cluster_;
   std::string node_;
-  std::optional<Duration> started_at_;
+  std::optional<Eviction> eviction_;
 };
 
 }  // namespace slipway::node
