@@ -9,5 +9,5 @@ foreach(program_file IN LISTS program_files)
 endforeach()
 file(CONFIGURE OUTPUT programs.inc CONTENT "@listed@" @ONLY)
 
-slipway_library(lab_programs PUBLIC lab_inside PRIVATE lab_engines)
+slipway_library(lab_programs PUBLIC lab_inside PRIVATE lab_ceph lab_engines)
 target_include_directories(lab_programs SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

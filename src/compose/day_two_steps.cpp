@@ -1,8 +1,12 @@
 #include "compose/day_two_steps.hpp"
 
+#include <set>
+
 #include "compose/automatic_backup.hpp"
 #include "compose/checks.hpp"
+#include "gitops/platform.hpp"
 #include "resources/node/new_disks.hpp"
+#include "resources/node/new_osds.hpp"
 #include "resources/node/recovery.hpp"
 
 namespace slipway::compose {
@@ -49,9 +53,38 @@ void add_new_disks(engine::Graph& graph, const ClusterGraph& cluster,
   }
 }
 
+node::CephLayout ceph_layout(const Roster& roster) {
+  if (roster.spec.find_component("rook-ceph") == nullptr) return {};
+  const gitops::Platform platform = gitops::platform_of(roster.fleet, roster.spec);
+  const gitops::Unit* unit = platform.find_unit("rook-ceph-cluster");
+  if (unit == nullptr || !unit->chart) return {};
+  return {unit->namespace_name, unit->chart->values["cephClusterSpec"]["storage"]["nodes"],
+          unit->deliverer == gitops::Deliverer::slipway};
+}
+
+void add_new_osds(const GraphParts& parts, ClusterGraph& cluster) {
+  const Roster& roster = cluster.roster;
+  if (!roster.cluster.state().is_initialised() || roster.cluster.is_restoring()) return;
+  const node::CephLayout layout = ceph_layout(roster);
+  std::set<std::string> growing;
+  for (NodeSteps& steps : cluster.nodes) {
+    const fleet::Node* node = steps.berth.node;
+    if (node == nullptr || parts.requests.reboot.contains(node->name) ||
+        !node::note_new_osds(roster.cluster, layout, *node, steps.berth.final_record())) {
+      continue;
+    }
+    growing.insert(node->name);
+    steps.new_osds = &parts.graph.add<node::NewOsds>(roster.cluster, layout, node->name);
+    const bool stays = steps.retirement == nullptr && roster.cluster.state().has_joined(node->name);
+    parts.graph.order(stays ? step_before_roll(parts.graph, steps) : *steps.join, *steps.new_osds);
+  }
+  if (!parts.requests.any()) node::keep_new_osds_of(roster.cluster, growing);
+}
+
 }  // namespace
 
-void add_day_two_steps(const GraphParts& parts, const ClusterGraph& cluster) {
+void add_day_two_steps(const GraphParts& parts, ClusterGraph& cluster) {
+  add_new_osds(parts, cluster);
   std::vector<const NodeSteps*> growing;
   for (const NodeSteps& steps : cluster.nodes) {
     if (steps.machine && node::note_new_longhorn_disks(*steps.machine)) growing.push_back(&steps);

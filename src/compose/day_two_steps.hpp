@@ -4,8 +4,9 @@
 
 namespace slipway::compose {
 
-/// Adds what only a cluster that already runs can need: Longhorn's new disks, and a restore.
-void add_day_two_steps(const GraphParts& parts, const ClusterGraph& cluster);
+/// Adds what only a cluster that already runs can need: new disks for Longhorn and Ceph, and a
+/// restore.
+void add_day_two_steps(const GraphParts& parts, ClusterGraph& cluster);
 
 /// After the plan: the Image Factory has each version and extension that a node is to move to.
 engine::Diff check_upgrades(Workspace& workspace, const ClusterGraph& cluster);

@@ -66,7 +66,9 @@ void add_stand_in_if_needed(Roster& roster, const Requests& requests) {
   if (control_planes != 1 || roster.berths.empty() || !state.is_initialised()) return;
   if (requests.any() && !requests.replace.contains(roster.spec.nodes.front().name)) return;
   fleet::Node node = fleet::make_node(roster.spec.name, roster.spec.control_plane, 0);
-  node.machine.disks.clear();
+  // Longhorn's replicas may have no other place to go meanwhile.
+  std::erase_if(node.machine.disks,
+                [](const fleet::DataDisk& disk) { return disk.use != fleet::DiskUse::longhorn; });
   node.machine.pci.clear();
   std::erase_if(node.machine.vm,
                 [](const auto& option) { return option.first.starts_with("usb"); });

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "tests/day_two/longhorn.hpp"
+#include "tests/harness/platform/platform.hpp"
 
 namespace slipway::test {
 namespace {
@@ -75,6 +76,39 @@ TEST(Longhorn, ADegradedVolumeHoldsARollBackUnlessTheDrainItselfIsTheCause) {
   rig.shape.workers = pool(2);
   EXPECT_TRUE(rig.apply().is(1, {"Longhorn volume greedy is degraded"}));
   EXPECT_EQ(rig.vm("a-w-1").starts, 2);
+}
+
+TEST(Longhorn, TheOnlyControlPlaneLendsItsReplicasToItsStandIn) {
+  Rig rig({.control_plane = "count: 1, disks: {a: {size: 10Gi, use: longhorn}}", .workers = ""});
+  Longhorn longhorn(rig);
+  longhorn.add_volume("db", 1);
+  // The VIP moves twice.
+  rig.world.on_tick = [tick = rig.world.on_tick] {
+    try {
+      tick();
+    } catch (const TransportError&) {
+      // Longhorn looks again at the next tick.
+    }
+  };
+  ASSERT_TRUE(rig.world.run({"replace", "a-cp-1", "--yes", "--allow-data-loss", "a"}).is(0));
+  EXPECT_THAT(longhorn.places_of("db"), ElementsAre("a-cp-1/a"));
+  EXPECT_EQ(longhorn.fewest_copies, 1);
+}
+
+TEST(Longhorn, KnowsANewK3sNodesDisksBeforeAnOldNodeGoes) {
+  Rig rig({"count: 1", pool(1), "distribution: k3s, template: 9000, components: {longhorn: {}}"},
+          false);
+  const Platform platform(rig.world);
+  ASSERT_TRUE(rig.converges());
+  Value disks;
+  rig.world.on_tick = [&] {
+    if (!disks.is_null() || rig.cordoned_nodes().empty()) return;
+    disks = rig.kube().get({"v1", "Node", "", "a-x-1"}).value()["metadata"]["annotations"];
+  };
+  rig.shape.workers = "x" + pool(1).substr(1);
+  ASSERT_TRUE(rig.converges(losing_data));
+  EXPECT_THAT(disks["node.longhorn.io/default-disks-config"].text(),
+              testing::HasSubstr("/var/mnt/a"));
 }
 
 TEST(Ceph, TheNextNodeWaitsForAFreshReportOfFullRedundancy) {

@@ -261,6 +261,11 @@ TEST_F(Operators, CephIsHealthyOnlyWithThreeNodesWhoseNamedDisksExist) {
   };
   EXPECT_TRUE(ceph()["details"].contains("TOO_FEW_OSDS"));
   machines["three"].free_disks = {{"/dev/a"}};
+  EXPECT_TRUE(ceph()["details"].contains("TOO_FEW_OSDS")) << "nothing has prompted it to look";
+  for (const Value& pod : home->api.list(
+           {"v1", "Pod", "rook"}, {.labels = "lab.slipway.dev/program=rook-ceph-operator"})) {
+    home->api.remove(kube::Ref::of(pod));
+  }
   EXPECT_EQ(ceph()["health"], "HEALTH_OK");
   home->set_nodes({"one", "two"});
   EXPECT_TRUE(ceph()["details"].contains("OSD_DOWN"));

@@ -15,6 +15,7 @@ crds:
 ---
 {{- $_ := set .Values.csi "tolerations" .Values.csi.pluginTolerations }}
 - crds: {helm.sh/resource-policy: keep}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: rook-ceph-default, namespace: {{ .Release.Namespace }} }}
 - workload: Deployment
   name: rook-ceph-operator
   from: [.]

@@ -3,10 +3,30 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "fleet/component_resolve.hpp"
+#include "fleet/staying.hpp"
 #include "fleet/versions.hpp"
 #include "resources/k3s/first_boot.hpp"
 
 namespace slipway::k3s {
+namespace {
+
+/// Components are delivered only after nodes have changed, and Longhorn must know a new node's
+/// disks before an old node is emptied.
+Value annotations_for(const vm::Spec& spec) {
+  // A stand-in is not among the cluster's nodes.
+  fleet::Cluster cluster = spec.cluster;
+  cluster.nodes = {spec.node};
+  Value all;
+  for (const fleet::Component& component : fleet::running_components(cluster)) {
+    const Value by_node = fleet::node_annotations(spec.fleet, cluster, component);
+    for (const Value::Entry& entry : by_node[spec.node.name].entries())
+      all.set(entry.key, entry.value);
+  }
+  return all;
+}
+
+}  // namespace
 
 Membership::Membership(Machine& machine)
     : Resource({machine.cluster().name(), "etcd", machine.name()}), machine_(machine) {}
@@ -80,6 +100,12 @@ engine::Outcome Join::act(const engine::ReportTransfer& /*report*/) {
     return engine::Waiting{.what = "its labels and taints", .limit = 2min};
   }
   if (!state.has_joined(machine_.name())) {
+    if (const Value wanted = annotations_for(machine_.spec()); !wanted.empty()) {
+      state.fence();
+      machine_.cluster().kube().patch(
+          kube::node_path(machine_.name()),
+          Value::map({{"metadata", Value::map({{"annotations", wanted}})}}));
+    }
     state.note_for(machine_.name(), "configured", true);
     state.commit_for(machine_.name(), "joined", true);
   }

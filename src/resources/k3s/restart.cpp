@@ -12,6 +12,7 @@ Restart::Restart(Machine& machine, bool is_asked_by_name)
     : Resource({machine.cluster().name(), "vm", machine.name()}),
       machine_(machine),
       drain_(machine.cluster(), machine.name()),
+      evacuation_(machine.cluster(), machine.vm()),
       is_asked_by_name_(is_asked_by_name) {
   if (is_asked_by_name) machine.cluster().state().note_for(machine.name(), "reboot", Value::map());
 }
@@ -21,6 +22,12 @@ vm::HardwareDiff Restart::hardware() const {
   // `slipway reboot` only restarts.
   if (vm.state() != vm::Vm::State::ours || is_asked_by_name_) return {};
   return vm::diff_hardware(machine_.spec(), vm.record(), vm.config());
+}
+
+bool Restart::is_under_way() const {
+  return !progress("roll").is_null() || (!is_asked_by_name_ && evacuation_.is_under_way()) ||
+         // An upgrade ends its own drain.
+         (drain_.is_under_way() && machine_.cluster().state().get({"kubernetesTarget"}).is_null());
 }
 
 engine::Diff Restart::diff() const {
@@ -39,6 +46,8 @@ engine::Diff Restart::diff() const {
     add({"a restart was asked for"}, Disruption::restart);
   } else if (!progress("roll").is_null()) {
     add({"an earlier run left its restart half done"}, Disruption::restart);
+  } else if (is_under_way()) {
+    add({"an earlier run began to empty it"}, Disruption::none);
   }
   return diff;
 }
@@ -51,7 +60,7 @@ Outcome Restart::act(const engine::ReportTransfer& /*report*/) {
   const vm::HardwareDiff changes = hardware();
   const bool has_work = !changes.after_restart.fields.empty() ||
                         changes.with_data_loss.has_work() || !progress("reboot").is_null();
-  if (!has_work && progress("roll").is_null()) return engine::Done{};
+  if (!has_work && !is_under_way()) return engine::Done{};
   if (auto outcome = vm.unsettled()) return *outcome;
   if (!vm.is_running()) return start(changes);
   if (!has_work) return finish();
@@ -62,11 +71,11 @@ Outcome Restart::act(const engine::ReportTransfer& /*report*/) {
         Error("a restart did not bring the change about: " + diff().changes.at(0).reason,
               "compare the VM's Hardware and Options pages with the fleet file")};
   }
-  if (auto outcome = make_way()) return *outcome;
+  if (auto outcome = make_way(changes)) return *outcome;
   return vm.stop(true);
 }
 
-std::optional<Outcome> Restart::make_way() {
+std::optional<Outcome> Restart::make_way(const vm::HardwareDiff& changes) {
   node::Cluster& cluster = machine_.cluster();
   const vm::Spec& spec = machine_.spec();
   const bool has_joined = cluster.state().has_joined(machine_.name());
@@ -81,15 +90,21 @@ std::optional<Outcome> Restart::make_way() {
   if (has_made_way_) return std::nullopt;
   Value roll = Value::map({{"restarts", true}});
   if (progress("roll").is_null()) record(roll);
+  const std::vector<std::string>& leaving = changes.with_data_loss.deletions;
   try {
+    // Data is copied from the node's own pods, so this comes before the drain.
+    if (auto waiting = has_joined ? evacuation_.clear_disks(leaving) : std::nullopt)
+      return *waiting;
     if (auto outcome = has_joined ? drain_.step() : std::nullopt) {
-      if (std::holds_alternative<engine::Failed>(*outcome)) record(nullptr);
+      if (!std::holds_alternative<engine::Failed>(*outcome)) return outcome;
+      if (is_asked_by_name_) cluster.state().note_for(machine_.name(), "reboot", nullptr);
+      record(nullptr);
       return outcome;
     }
     if (const auto node = has_joined ? machine_.find_node() : std::nullopt)
       roll.set("bootId", node->boot_id);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::transient ||
+    if (error.kind() != ErrorKind::transient || !leaving.empty() ||
         !node::may_go_blind(cluster, machine_.vm().record(), disturbance))
       throw;
   }
@@ -101,10 +116,11 @@ std::optional<Outcome> Restart::make_way() {
 Outcome Restart::start(const vm::HardwareDiff& changes) {
   vm::Vm& vm = machine_.vm();
   machine_.cluster().state().note_for(machine_.name(), "reboot", nullptr);
-  if (changes.with_data_loss.has_work())
+  // A VM that someone else stopped has not been emptied, so it must first come back whole.
+  if (has_made_way_ && changes.with_data_loss.has_work())
     return vm.adjust(machine_.spec(), changes.with_data_loss, true);
   if (changes.after_restart.has_work()) return vm.adjust(machine_.spec(), changes.after_restart);
-  has_started_ = true;
+  has_started_ = has_made_way_;
   if (!progress("roll")["stopped"].is_true()) record(progress("roll").set("stopped", true));
   return vm.start();
 }
@@ -114,12 +130,22 @@ Outcome Restart::finish() {
     // If the change was taken back before the VM stopped, that boot goes on.
     const Value roll = progress("roll");
     const std::string ended = roll["stopped"].is_true() ? roll["bootId"].text() : "";
-    if (const auto why = machine_.why_not_serving(ended))
+    if (const auto why = machine_.why_not_serving(ended)) {
+      working_since_.reset();
       return machine_.await("the node to come back", *why);
+    }
+    // Two sightings catch a node that flaps.
+    const Duration now = machine_.cluster().outside().clock.elapsed();
+    if (!working_since_) working_since_ = now;
+    if (now - *working_since_ < 1s)
+      return machine_.await("the node to come back", "checking that it stays up");
     node::note_disturbance_over(machine_.cluster());
   }
   drain_.uncordon();
-  if (!is_asked_by_name_) machine_.vm().settle(machine_.spec());
+  if (!is_asked_by_name_) {
+    if (auto waiting = evacuation_.conclude(machine_.spec().node.machine)) return *waiting;
+    machine_.vm().settle(machine_.spec());
+  }
   record(nullptr);
   return engine::Done{"restarted, and working"};
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "resources/node/etcd.hpp"
+#include "resources/node/rook.hpp"
 
 namespace slipway::node {
 namespace {
@@ -46,10 +47,6 @@ std::optional<std::string> nodes_problem(Cluster& cluster, const vm::VmRecord& n
   // A drain stops the node's own storage pods, which must not count against it.
   if (cluster.state().of_node(node.node, "draining").is_true()) return std::nullopt;
   return storage_problem(cluster);
-}
-
-std::vector<Value> ceph_clusters(Cluster& cluster) {
-  return cluster.kube().list("/apis/ceph.rook.io/v1/cephclusters");
 }
 
 std::optional<std::string> problem(Cluster& cluster, const vm::VmRecord& node,

@@ -87,7 +87,7 @@ std::string LonghornNode::path_of(const std::string& plural, const std::string& 
                      name.empty() ? "" : "/", percent_encode(name));
 }
 
-std::optional<Waiting> Evacuation::clear_disks(const std::vector<std::string>& disks) {
+std::optional<Waiting> LonghornEvacuation::clear_disks(const std::vector<std::string>& disks) {
   const auto node = disks.empty() ? std::nullopt : LonghornNode::find(cluster_, node_);
   if (!node) return std::nullopt;
   std::vector<std::string> keys;
@@ -97,7 +97,7 @@ std::optional<Waiting> Evacuation::clear_disks(const std::vector<std::string>& d
   return clear(*node, keys, disks);
 }
 
-std::optional<Waiting> Evacuation::clear_node(bool has_successor) {
+std::optional<Waiting> LonghornEvacuation::clear_node(bool has_successor) {
   const auto node = LonghornNode::find(cluster_, node_);
   if (!node) return std::nullopt;
   if (has_successor &&
@@ -109,9 +109,9 @@ std::optional<Waiting> Evacuation::clear_node(bool has_successor) {
   return clear(*node, keys, {});
 }
 
-std::optional<Waiting> Evacuation::clear(const LonghornNode& node,
-                                         const std::vector<std::string>& keys,
-                                         const std::vector<std::string>& leaving_disks) {
+std::optional<Waiting> LonghornEvacuation::clear(const LonghornNode& node,
+                                                 const std::vector<std::string>& keys,
+                                                 const std::vector<std::string>& leaving_disks) {
   const Value before = cluster_.state().of_node(node_, "evicting");
   Value asked = before;
   Value request;
@@ -145,7 +145,7 @@ std::optional<Waiting> Evacuation::clear(const LonghornNode& node,
                  .slowest_poll = 10s};
 }
 
-std::optional<Waiting> Evacuation::conclude(const std::set<std::string>& kept_disks) {
+std::optional<Waiting> LonghornEvacuation::conclude(const std::set<std::string>& kept_disks) {
   const Value asked = cluster_.state().of_node(node_, "evicting");
   if (asked.is_null()) return std::nullopt;
   const auto node = LonghornNode::find(cluster_, node_);
@@ -162,7 +162,7 @@ std::optional<Waiting> Evacuation::conclude(const std::set<std::string>& kept_di
   return std::nullopt;
 }
 
-std::optional<std::string> Evacuation::forget_node(bool has_successor) {
+std::optional<std::string> LonghornEvacuation::forget_node(bool has_successor) {
   const auto node = LonghornNode::find(cluster_, node_);
   if (!node) return std::nullopt;
   // Longhorn takes a new disk at an old one's path for a broken one, and keeps the old one for as

@@ -41,21 +41,15 @@ class LonghornNode {
   Value object_;
 };
 
-/// Moves Longhorn's replicas off disks that are about to be deleted. State remembers each request,
-/// so that it can be taken back.
-class Evacuation {
+/// Longhorn's part of an Evacuation. `nodes.<name>.evicting` in state has each request.
+class LonghornEvacuation {
  public:
-  Evacuation(Cluster& cluster, std::string node) : cluster_(cluster), node_(std::move(node)) {}
+  LonghornEvacuation(Cluster& cluster, std::string node)
+      : cluster_(cluster), node_(std::move(node)) {}
 
-  // Each gives the wait for replicas to move, or nullopt once the disks can go.
   std::optional<engine::Waiting> clear_disks(const std::vector<std::string>& disks);
-  /// With a successor on its way there may be no other place for them, so it is enough that each
-  /// volume has a healthy replica elsewhere.
   std::optional<engine::Waiting> clear_node(bool has_successor);
-
-  /// For a node that stays: Longhorn forgets the disks that have gone, and gets the others back.
   std::optional<engine::Waiting> conclude(const std::set<std::string>& kept_disks);
-  /// For a node whose VM has gone. Returns what is in the way, or nullopt once Longhorn has let go.
   std::optional<std::string> forget_node(bool has_successor);
 
  private:

@@ -52,7 +52,7 @@ Retirement::Retirement(Cluster& cluster, vm::Vm& vm, Terms terms)
       vm_(vm),
       terms_(std::move(terms)),
       drain_(cluster, vm.record().node),
-      evacuation_(cluster, vm.record().node) {
+      evacuation_(cluster, vm) {
   if (!terms_.successor) return;
   vm.condemn();
   succession_.emplace(vm, terms_.successor->vmid);
@@ -138,8 +138,8 @@ Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
                      "mend the control planes, then run the command again"};
     }
   }
-  const std::string detail =
-      fmt::format("{} is gone{}{}", vm_.label(), vm_.take_warnings(), remark);
+  const std::string detail = fmt::format("{} is gone{}{}{}", vm_.label(), vm_.take_warnings(),
+                                         std::get<engine::Done>(removal).detail, remark);
   if (terms_.successor) terms_.successor->memberships = vm_.record().memberships;
   state.commit([&](Value& data) {
     if (terms_.successor) {
@@ -158,7 +158,8 @@ Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
 std::optional<Outcome> Retirement::withdraw() {
   const vm::VmRecord& record = vm_.record();
   ClusterState& state = cluster_.state();
-  if (vm_.is_running() && !is_drained_ && state.of_node(record.node, "retiring").is_null()) {
+  const bool hands_over = vm_.is_running() || (terms_.is_stand_in && !vm_.is_gone());
+  if (hands_over && !is_drained_ && state.of_node(record.node, "retiring").is_null()) {
     if (may_be_joining_unseen(cluster_, vm_))
       return Waiting{"it to finish joining etcd, so that it can leave", {}, engine::no_deadline};
     const Disturbance disturbance{Disturbance::Kind::removal, 1, terms_.is_asked_by_name};
@@ -188,16 +189,19 @@ std::optional<Outcome> Retirement::withdraw() {
   return waiting;
 }
 
-/// A node that is down can hand nothing over.
+/// A node that is down can hand nothing over. A stand-in is waited for all the same, as no one has
+/// agreed to lose what it holds.
 std::optional<Waiting> Retirement::evacuate() {
   const auto node = cluster_.node(address().name);
-  if (!node || !node->is_ready || drain_.is_under_way()) return std::nullopt;
+  if (!node || (!node->is_ready && !terms_.is_stand_in) || drain_.is_under_way())
+    return std::nullopt;
   return evacuation_.clear_node(terms_.successor.has_value());
 }
 
-/// The VM is gone by now, so a Longhorn that does not go along must not hold up its successor.
+/// The VM is gone by now, so a Longhorn or Ceph that does not go along must not hold up its
+/// successor.
 std::optional<Waiting> Retirement::let_storage_forget(std::string& remark) {
-  constexpr Duration patience = 2min;
+  constexpr Duration patience = 5min;
   std::optional<std::string> obstacle;
   try {
     note_disturbance_over(cluster_);
@@ -209,9 +213,9 @@ std::optional<Waiting> Retirement::let_storage_forget(std::string& remark) {
   const Duration now = cluster_.outside().clock.elapsed();
   if (!forgetting_since_) forgetting_since_ = now;
   if (now - *forgetting_since_ < patience) {
-    return Waiting{"Longhorn to forget its disks", *obstacle, engine::no_deadline};
+    return Waiting{"Longhorn or Ceph to forget its disks", *obstacle, engine::no_deadline};
   }
-  remark = "; remove its old disks in Longhorn yourself, as " + *obstacle;
+  remark = "; remove its old disks in Longhorn or Ceph yourself, as " + *obstacle;
   return std::nullopt;
 }
 

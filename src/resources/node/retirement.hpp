@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "resources/node/drain.hpp"
+#include "resources/node/evacuation.hpp"
 #include "resources/node/health.hpp"
-#include "resources/node/longhorn.hpp"
 #include "resources/vm/succession.hpp"
 
 namespace slipway::node {

@@ -49,7 +49,7 @@ Roll::Roll(Machine& machine, factory::Client& factory, bool is_asked_by_name)
       factory_(factory),
       first_config_(machine),
       drain_(machine.cluster(), machine.name()),
-      evacuation_(machine.cluster(), machine.name()),
+      evacuation_(machine.cluster(), machine.vm()),
       is_asked_by_name_(is_asked_by_name) {
   // Starting a stopped VM is all the restart that it needs.
   if (is_asked_by_name && machine.vm().is_running()) {
@@ -132,7 +132,7 @@ std::optional<Outcome> Roll::make_way(const Work& work) {
   try {
     if (auto outcome = has_joined ? empty_node(work) : std::nullopt) return outcome;
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::transient || !work.leaving_disks.empty() ||
+    if (error.kind() != ErrorKind::transient || !work.hardware.with_data_loss.deletions.empty() ||
         !may_go_blind(cluster, machine_.vm().record(), disturbance)) {
       throw;
     }
@@ -143,8 +143,9 @@ std::optional<Outcome> Roll::make_way(const Work& work) {
 }
 
 std::optional<Outcome> Roll::empty_node(const Work& work) {
-  // Longhorn copies from the node's own pods, so this comes before the drain.
-  if (auto waiting = evacuation_.clear_disks(work.leaving_disks)) return *waiting;
+  // Data is copied from the node's own pods, so this comes before the drain.
+  if (auto waiting = evacuation_.clear_disks(work.hardware.with_data_loss.deletions))
+    return *waiting;
   auto outcome = drain_.step();
   if (outcome && std::holds_alternative<engine::Failed>(*outcome)) {
     if (is_asked_by_name_) machine_.cluster().state().note_for(machine_.name(), "reboot", nullptr);
@@ -256,9 +257,7 @@ Outcome Roll::finish() {
   if (drain_.is_under_way()) note_disturbance_over(machine_.cluster());
   drain_.uncordon();
   if (follows_file()) {
-    std::set<std::string> kept;
-    for (const fleet::DataDisk& disk : machine_.spec().node.machine.disks) kept.insert(disk.name);
-    if (auto waiting = evacuation_.conclude(kept)) return *waiting;
+    if (auto waiting = evacuation_.conclude(machine_.spec().node.machine)) return *waiting;
     machine_.vm().settle(machine_.spec());
   }
   record("roll", nullptr);

@@ -6,9 +6,9 @@
 
 #include "clients/factory/client.hpp"
 #include "resources/node/drain.hpp"
+#include "resources/node/evacuation.hpp"
 #include "resources/node/first_config.hpp"
 #include "resources/node/health.hpp"
-#include "resources/node/longhorn.hpp"
 #include "resources/node/machine.hpp"
 
 namespace slipway::node {
@@ -35,8 +35,6 @@ class Roll final : public engine::Resource {
   struct Work {
     vm::HardwareDiff hardware;
     std::vector<std::string> image;
-    /// The data disks that go.
-    std::vector<std::string> leaving_disks;
     bool changes_config = false;
     bool needs_reboot = false;
 

@@ -27,10 +27,6 @@ Roll::Work Roll::work() const {
   work.needs_reboot = !progress("reboot").is_null();
   if (!follows_file()) return work;
   work.hardware = vm::diff_hardware(machine_.spec(), vm.record(), vm.config());
-  for (const auto& [name, disk] : vm.record().disks) {
-    if (is_one_of(disk.key(), work.hardware.with_data_loss.deletions))
-      work.leaving_disks.push_back(name);
-  }
   work.image = machine_.image_changes();
   work.changes_config = !machine_.config_changes().empty();
   work.needs_reboot = work.needs_reboot || nodeconfig::needs_reboot(machine_.config_changes());
@@ -41,7 +37,7 @@ bool Roll::follows_file() const { return !is_asked_by_name_ && !machine_.cluster
 
 bool Roll::is_under_way() const {
   return !progress("roll").is_null() || drain_.is_under_way() ||
-         (follows_file() && !progress("evicting").is_null());
+         (follows_file() && evacuation_.is_under_way());
 }
 
 engine::Diff Roll::diff() const {

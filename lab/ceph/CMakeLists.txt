@@ -1,0 +1,1 @@
+slipway_library(lab_ceph PUBLIC base)

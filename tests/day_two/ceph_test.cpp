@@ -1,0 +1,126 @@
+// Moving Ceph's data between disks and nodes, with the lab's Rook.
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "tests/day_two/rig.hpp"
+#include "tests/harness/platform/platform.hpp"
+
+namespace slipway::test {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+std::string osd_pool(const std::string& name, const Words& disks,
+                     const std::string& keys = "count: 3") {
+  std::string listed;
+  for (const std::string& disk : disks) listed += disk + ": {size: 10Gi, use: ceph}, ";
+  return fmt::format("{}: {{{}, disks: {{{}}}}}", name, keys, listed);
+}
+
+class CephSite {
+ public:
+  explicit CephSite(const std::string& workers, const std::string& cluster = {},
+                    const std::string& fleet = {})
+      : rig({"count: 1", workers, cluster + "components: {rook-ceph: {}}", fleet}, false) {
+    if (!fleet.empty()) flags.emplace_back("--push");
+    if (const auto converged = rig.converges(flags); !converged) throw Error(converged.message());
+    rig.world.pass(2min);
+    rig.world.on_tick = [this] {
+      const Value report = health();
+      for (const Value::Entry& check : report["details"].entries()) warnings.insert(check.key);
+    };
+  }
+
+  Value health() {
+    return rig.kube()
+        .get({"ceph.rook.io/v1", "CephCluster", "rook-ceph", "rook-ceph"})
+        .value()["status"]["ceph"];
+  }
+
+  /// The node of each, sorted.
+  Words osds() {
+    Words nodes;
+    for (const Value& osd :
+         rig.kube().list({"apps/v1", "Deployment"}, {.labels = "app=rook-ceph-osd"}))
+      nodes.push_back(osd["metadata"]["labels"]["topology-location-host"].text());
+    std::ranges::sort(nodes);
+    return nodes;
+  }
+
+  void expect_it_to_settle() {
+    rig.world.pass(3min);
+    EXPECT_EQ(health()["health"], "HEALTH_OK") << health();
+    EXPECT_THAT(rig.kube().list({"v1", "Pod"}, {.labels = "slipway.dev/ceph-command-for"}),
+                IsEmpty());
+  }
+
+  Rig rig;
+  Platform platform{rig.world};
+  Words flags = losing_data;
+  /// Each that Ceph has given since it first was healthy.
+  std::set<std::string> warnings;
+};
+
+TEST(Ceph, MovesToANewPoolWithNoCopyEverMissing) {
+  for (const char* gitops : {"", "gitops: {repo: 'https://git.example.net/me/site.git'}"}) {
+    CephSite site(osd_pool("old", {"a"}), "", gitops);
+    site.rig.shape.workers = osd_pool("new", {"a"});
+    ASSERT_TRUE(site.rig.converges(site.flags));
+    site.expect_it_to_settle();
+    EXPECT_THAT(site.osds(), ElementsAre("a-new-1", "a-new-2", "a-new-3"));
+    EXPECT_THAT(site.warnings, IsEmpty());
+  }
+}
+
+TEST(Ceph, LosesOnlyTheOsdOfTheDiskThatGoes) {
+  for (const char* cluster : {"", "distribution: k3s, template: 9000, "}) {
+    CephSite site(osd_pool("w", {"a", "b"}), cluster);
+    site.rig.shape.workers = osd_pool("w", {"a", "c"});
+    EXPECT_THAT(site.rig.plan(), Contains("update ceph a-w-1 none"));
+    ASSERT_TRUE(site.rig.converges(site.flags));
+    site.expect_it_to_settle();
+    EXPECT_THAT(site.osds(), ElementsAre("a-w-1", "a-w-1", "a-w-2", "a-w-2", "a-w-3", "a-w-3"));
+    EXPECT_THAT(site.warnings, testing::Not(Contains("PG_AVAILABILITY")));
+  }
+}
+
+TEST(Ceph, IsRebuiltOnEachReplacedNodeBeforeTheNextGoes) {
+  CephSite site(osd_pool("w", {"a"}));
+  site.rig.shape.workers = osd_pool("w", {"a"}, "count: 3, firmware: uefi");
+  ASSERT_TRUE(site.rig.converges(site.flags));
+  site.expect_it_to_settle();
+
+  site.rig.world.fault({"destroy", "a-w-2"});
+  ASSERT_TRUE(site.rig.converges());
+  site.expect_it_to_settle();
+  EXPECT_THAT(site.osds(), ElementsAre("a-w-1", "a-w-2", "a-w-3"));
+  EXPECT_THAT(site.warnings, testing::Not(Contains("PG_AVAILABILITY")));
+}
+
+TEST(Ceph, GetsBackAnOsdWhoseRemovalIsCalledOff) {
+  CephSite site(osd_pool("w", {"a"}, "count: 4"));
+  World& world = site.rig.world;
+  world.on_http = [&](const HttpRequest& request) {
+    world.is_stopping =
+        world.is_stopping || request.body.find("safe-to-destroy") != std::string::npos;
+    return world.site().send(request);
+  };
+  site.rig.shape.workers = osd_pool("w", {"a"});
+  ASSERT_TRUE(site.rig.apply(site.flags).is(1, {"Stopped"}));
+  world.on_http = {};
+
+  // The data of a-w-1 has nowhere to go unless a-w-4 is in again.
+  site.rig.shape.workers = osd_pool("w", {"a"}, "count: 4, nodes: {1: {absent: true}}");
+  ASSERT_TRUE(site.rig.converges(site.flags));
+  site.expect_it_to_settle();
+  EXPECT_THAT(site.osds(), ElementsAre("a-w-2", "a-w-3", "a-w-4"));
+  EXPECT_THAT(site.warnings, IsEmpty());
+}
+
+}  // namespace
+}  // namespace slipway::test
