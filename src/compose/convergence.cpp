@@ -12,6 +12,7 @@
 #include "compose/site_checks.hpp"
 #include "compose/state_age.hpp"
 #include "compose/token_steps.hpp"
+#include "compose/workload_checks.hpp"
 #include "fleet/cluster_api.hpp"
 #include "resources/site/site.hpp"
 
@@ -146,7 +147,9 @@ void Convergence::plan() {
     charge_disks(cluster, summary_);
     order_disruptions(graph_, plan_, cluster);
     summary_.append(check_quorum(graph_, plan_, cluster));
-    if (!options_.requests.any()) summary_.append(check_upgrades(workspace_, cluster));
+    if (options_.requests.any()) continue;
+    summary_.append(check_upgrades(workspace_, cluster));
+    summary_.append(check_room_for_pods(cluster.roster, plan_.total.changes));
   }
   warn_of_the_unseen();
   summary_.append(delivery_.unseen());

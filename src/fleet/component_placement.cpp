@@ -4,21 +4,10 @@
 
 #include "base/text.hpp"
 #include "fleet/component_steps.hpp"
+#include "fleet/taints.hpp"
 
 namespace slipway::fleet {
 namespace {
-
-constexpr std::string_view control_plane_key = "node-role.kubernetes.io/control-plane";
-
-/// Those that keep pods off the pool.
-std::vector<Taint> barriers(const Cluster& cluster, const Pool& pool) {
-  std::vector<Taint> taints = pool.taints;
-  std::erase_if(taints, [](const Taint& taint) { return taint.effect == "PreferNoSchedule"; });
-  if (pool.role == Role::control_plane && !cluster.schedulable) {
-    taints.push_back({std::string(control_plane_key), "", "NoSchedule"});
-  }
-  return taints;
-}
 
 Value tolerations_of(const std::vector<Taint>& taints) {
   Value list;
