@@ -97,8 +97,8 @@ bool has_task(const Cluster& cluster, const Vm& vm) {
 void manage(Cluster& cluster, Vm& vm, HaResource& resource) {
   const Duration now = cluster.clock.elapsed();
   const bool is_paced = cluster.setup.pace == Pace::real;
-  if (const Host& host = *cluster.find_host(vm.host); !host.is_up) {
-    if (is_paced && now - host.changed_at < durations::ha_fencing) return;
+  if (const Host* host = cluster.find_host(vm.host); !cluster.is_up(vm.host)) {
+    if (is_paced && host != nullptr && now - host->changed_at < durations::ha_fencing) return;
     resource.target = std::ranges::find_if(cluster.hosts, &Host::is_up)->name;
   } else if (has_task(cluster, vm) ||
              now - resource.requested_at < (is_paced ? durations::ha_round : 1s)) {

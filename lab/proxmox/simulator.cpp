@@ -159,6 +159,8 @@ Faults& Simulator::faults() { return cluster_->faults; }
 
 void Simulator::set_host_up(const std::string& host, bool up) {
   Cluster& cluster = *cluster_;
+  // One that was removed never comes back.
+  if (up && cluster.find_host(host) == nullptr) return;
   Host& changed = known_host(cluster, host);
   if (std::exchange(changed.is_up, up) == up) return;
   changed.changed_at = cluster.clock.elapsed();

@@ -173,6 +173,10 @@ constexpr auto commands = std::to_array<Command>({
 
     {"host-down HOST [off]", "a Proxmox host loses power",
      [](const Words& words) { words.simulator().set_host_up(words.host(0), !words.is_on); }},
+    {"host-removed HOST", "one that is down leaves its cluster",
+     [](const Words& words) {
+       words.simulator().administer("DELETE", "/cluster/config/nodes/" + words.host(0));
+     }},
     {"no-quorum [off]", "Proxmox can write nothing",
      [](const Words& words) { words.faults().no_quorum = words.is_on; }},
     {"lose-reply METHOD PATH [COUNT]", "the call works, and the answer is 596", lose_reply},

@@ -108,9 +108,12 @@ void Images::release_others(const std::string& cluster, const std::vector<vm::Sp
   }
   const Value shared = workspace_.repository().read(state::shared_document).data;
   release_other_copies(cluster, shared, nodes.empty() ? nullptr : &nodes.front().cluster, last);
+  std::vector<std::string> keys = vm::images_left_over(shared, *workspace_.inventory().listing());
   for (const std::string& key : vm::images_used_by(shared, cluster)) {
-    if (std::ranges::any_of(stems, [&](const std::string& stem) { return contains(key, stem); }))
-      continue;
+    if (std::ranges::none_of(stems, [&](const std::string& stem) { return contains(key, stem); }))
+      keys.push_back(key);
+  }
+  for (const std::string& key : keys) {
     releases_[key].clusters.insert(cluster);
     releases_[key].after.push_back(&last);
   }
@@ -120,10 +123,11 @@ void Images::release_other_copies(const std::string& cluster, const Value& share
                                   const fleet::Cluster* spec, const engine::Resource& last) {
   const auto found = sources_.find(cluster);
   for (const auto& [key, entry, mark] : shared["templates"].entries()) {
-    if (!is_one_of(cluster, entry["users"].to_strings())) continue;
+    const bool is_left_over = templates::is_left_over(workspace_.inventory(), entry);
+    if (!is_left_over && !is_one_of(cluster, entry["users"].to_strings())) continue;
     // That the template was rebuilt shows only in a run that had to look for it.
     const bool is_current = found == sources_.end() || key.ends_with(found->second.fingerprint);
-    if (spec != nullptr && is_current && !entry.contains("variant") &&
+    if (!is_left_over && spec != nullptr && is_current && !entry.contains("variant") &&
         entry["reference"].text() == templates::reference_of(*spec) &&
         // If its nodes have gone to other hosts, nothing would ever finish it.
         (copies_.contains(key) || !templates::is_half_made(workspace_.inventory(), entry))) {
@@ -146,7 +150,7 @@ std::vector<const engine::Resource*> Images::add_releases() {
     // While another cluster is taking an image up, giving it up waits for a later run.
     if (required_.contains(key)) continue;
     const auto& resource = graph_.add<vm::ImageRelease>(
-        workspace_.proxmox(), workspace_.repository(), key, release.clusters);
+        workspace_.inventory(), workspace_.repository(), key, release.clusters);
     for (const engine::Resource* earlier : release.after) graph_.order(*earlier, resource);
     added.push_back(&resource);
   }

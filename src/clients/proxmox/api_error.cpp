@@ -13,7 +13,9 @@ using Cause = ApiError::Cause;
 
 Cause classify(int status, const std::string& text) {
   if (status == 401 || status == 403) return Cause::denied;
-  if (status == 595) return Cause::host_unreachable;
+  // The second is for a host that has left the cluster.
+  if (status == 595 || (status == 500 && text.starts_with("hostname lookup '")))
+    return Cause::host_unreachable;
   if (status == 596 || status == 599 || (status >= 502 && status <= 504)) return Cause::no_answer;
   constexpr std::array<std::pair<std::string_view, Cause>, 17> phrases = {{
       {".conf' does not exist", Cause::no_such_vm},

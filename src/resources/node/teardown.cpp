@@ -15,6 +15,8 @@ engine::Diff Teardown::diff() const {
     diff.warnings.push_back(fmt::format("VMID {} of {} now belongs to {}, which is left alone",
                                         vm_.record().vmid, address().name, vm_.holder()));
   }
+  if (vm_.is_gone() && vm_.record().seed)
+    diff.changes.push_back({address(), engine::Action::remove, "its first-boot ISO"});
   if (vm_.is_gone()) return diff;
   diff.changes.push_back({address(), engine::Action::remove, vm_.label() + ", with its disks",
                           engine::Disruption::data_loss});
@@ -26,7 +28,7 @@ engine::Outcome Teardown::act(const engine::ReportTransfer& /*report*/) {
   if (auto outcome = vm_.unsettled()) return *outcome;
   engine::Outcome outcome = vm_.remove(false, {.takes_snapshots = true});
   if (auto* done = std::get_if<engine::Done>(&outcome)) {
-    done->detail = fmt::format("{} is gone{}", vm_.label(), vm_.take_warnings());
+    done->detail = fmt::format("{} is gone{}{}", vm_.label(), vm_.take_warnings(), done->detail);
     state_.commit([&](Value& data) { data.at("nodes").erase(address().name); });
   }
   return outcome;

@@ -7,6 +7,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "resources/vm/drives.hpp"
+#include "resources/vm/lost_host.hpp"
 #include "resources/vm/marker.hpp"
 
 namespace slipway::templates {
@@ -23,10 +24,8 @@ std::string marker_of(const Value& entry) {
                      entry["nonce"].text());
 }
 
-bool is_offline(vm::Inventory& inventory, const std::string& name) {
-  const auto listing = inventory.listing();
-  const proxmox::Host* host = listing->find_host(name);
-  return host != nullptr && !host->is_online;
+bool is_offline(vm::Inventory& inventory, const std::string& host) {
+  return vm::state_of_host(*inventory.listing(), host) != vm::HostState::up;
 }
 
 Value entry_at(state::Repository& repository, const std::string& key) {
@@ -87,7 +86,15 @@ Sighting Sighting::of(vm::Inventory& inventory, const Value& entry) {
   Sighting undecided{State::undecided, {"", vmid}};
   if (guest == nullptr) return undecided;
   if (guest->is_container) return {State::foreign, {guest->host, vmid}};
-  return read_on(inventory.api(), {guest->host, vmid}, entry).value_or(undecided);
+  try {
+    return read_on(inventory.api(), {guest->host, vmid}, entry).value_or(undecided);
+  } catch (const proxmox::ApiError& error) {
+    if (error.cause() != proxmox::ApiError::Cause::host_unreachable ||
+        !is_offline(inventory, guest->host)) {
+      throw;
+    }
+    return {State::out_of_reach, {guest->host, vmid}};
+  }
 }
 
 bool is_half_made(vm::Inventory& inventory, const Value& entry) {
@@ -99,6 +106,14 @@ bool is_half_made(vm::Inventory& inventory, const Value& entry) {
   // The listing may be behind.
   const auto seen = read_on(inventory.api(), {guest->host, guest->vmid}, entry);
   return seen && seen->state == State::ours && seen->config["template"] != "1";
+}
+
+bool is_left_over(vm::Inventory& inventory, const Value& entry) {
+  if (!entry["users"].empty()) return false;
+  const auto listing = inventory.listing();
+  const proxmox::Guest* guest =
+      listing->find_guest(static_cast<int>(entry["vmid"].to_int().value_or(0)));
+  return guest == nullptr || !is_offline(inventory, guest->host);
 }
 
 std::string find_boot_volume(vm::Inventory& inventory, state::Repository& repository,
@@ -134,6 +149,12 @@ Observation Copy::observe() {
   task_.poll(inventory_.api());
   if (task_.is_running()) return Observation::of(false);
   seen_ = Sighting::of(inventory_, entry_at(repository_, address().name));
+  if (seen_.state == State::out_of_reach) {
+    return Observation::unknown(
+        fmt::format("VM {}, a copy of a template, is on {}, which does not answer", vmid(),
+                    seen_.place.host),
+        vm::way_out(*inventory_.listing(), seen_.place.host, vmid()));
+  }
   return judge(inventory_.api(), seen_, task_);
 }
 
@@ -282,8 +303,15 @@ Observation Release::observe() {
 }
 
 engine::Diff Release::diff() const {
-  if (!seen_ || seen_->state != State::ours) return {};
+  if (!seen_) return {};
   const std::string label = fmt::format("VM {} on {}", seen_->place.vmid, seen_->place.host);
+  if (seen_->state == State::out_of_reach) {
+    return {
+        .warnings = {fmt::format(
+            "{}, a copy of a template, stays until that host is back, and a later run deletes it",
+            label)}};
+  }
+  if (seen_->state != State::ours) return {};
   engine::Diff diff{
       .changes = {{address(), engine::Action::remove, label + ": no cluster needs it any more"}}};
   for (const std::string& slot : disk_slots(seen_->config)) {
@@ -314,7 +342,7 @@ Outcome Release::act(const engine::ReportTransfer& /*report*/) {
     Value& entries = shared.at("templates");
     const std::vector<std::string> users = remaining_users(entries[key]);
     is_last_user_now = users.empty() && !seen_;
-    if (!users.empty()) {
+    if (!users.empty() || (seen_ && seen_->state == State::out_of_reach)) {
       entries.at(key).set("users", Value::strings(users));
     } else if (!is_last_user_now) {
       entries.erase(key);

@@ -8,7 +8,7 @@
 //   reference       the template as the fleet file names it
 //   variant         set for a copy that another program clones
 //   disks           the slots that the original had disks in
-//   users           the clusters that need it
+//   users           the clusters that need it; none if it was left on a host that was down
 
 #include <functional>
 #include <optional>
@@ -24,7 +24,7 @@ namespace slipway::templates {
 
 /// What has the VMID that an entry records.
 struct Sighting {
-  enum class State { absent, foreign, undecided, ours };
+  enum class State { absent, foreign, undecided, out_of_reach, ours };
 
   State state = State::absent;
   proxmox::VmPlace place = {};
@@ -35,6 +35,8 @@ struct Sighting {
 
 /// Whether the entry's VM is on a host that answers, and was never made a template.
 bool is_half_made(vm::Inventory& inventory, const Value& entry);
+/// Whether the entry's VM was left on a host that was down, and is no longer on such a one.
+bool is_left_over(vm::Inventory& inventory, const Value& entry);
 
 /// The boot disk of the copy with that key as it is now, or "" until the copy is whole. Unlike a
 /// Copy, it may be asked from any thread.
@@ -97,7 +99,8 @@ class Copy final : public engine::Resource {
   bool has_tagged_ = false;
 };
 
-/// Some clusters stop using a copy. The last one to do so deletes it.
+/// Some clusters stop using a copy. The last one to do so deletes it, or leaves that to a later run
+/// if its host is down.
 class Release final : public engine::Resource {
  public:
   Release(vm::Inventory& inventory, state::Repository& repository, std::string key,

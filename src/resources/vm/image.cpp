@@ -32,7 +32,12 @@ proxmox::Upid find_download(proxmox::Api& api, const proxmox::StoredFile& file) 
 void inherit_task(TaskWatch& watch, proxmox::Api& api, const Value& entry) {
   watch.inherit(entry["task"].text());
   watch.poll(api);
-  if (!watch.is_running()) watch.inherit(find_download(api, stored_file_from(entry["file"])));
+  try {
+    if (!watch.is_running()) watch.inherit(find_download(api, stored_file_from(entry["file"])));
+  } catch (const proxmox::ApiError& error) {
+    // On a shared storage, the file outlives the host that fetched it.
+    if (error.cause() != proxmox::ApiError::Cause::host_unreachable) throw;
+  }
 }
 
 }  // namespace
@@ -142,43 +147,52 @@ Outcome ImageResource::fetch_through_here(const engine::ReportTransfer& report) 
   return waiting;
 }
 
-ImageRelease::ImageRelease(proxmox::Api& api, state::Repository& repository, std::string key,
+ImageRelease::ImageRelease(Inventory& inventory, state::Repository& repository, std::string key,
                            std::set<std::string> leaving)
     : Resource({*leaving.begin(), "image", key}),
-      api_(api),
+      inventory_(inventory),
       repository_(repository),
       key_(std::move(key)),
       leaving_(std::move(leaving)) {}
 
 Observation ImageRelease::observe() {
-  task_.poll(api_);
+  proxmox::Api& api = inventory_.api();
+  task_.poll(api);
   if (task_.is_running()) return Observation::of(true);
   to_delete_.reset();
+  out_of_reach_on_.clear();
   const Value entry = stored_entry(repository_, key_);
   if (entry.is_null() || !remaining_users(entry).empty()) return Observation::of(!entry.is_null());
   // A download that is still running would put the file back.
-  if (is_first_look_) inherit_task(task_, api_, entry);
+  if (is_first_look_) inherit_task(task_, api, entry);
   is_first_look_ = false;
-  const proxmox::StoredFile file = stored_file_from(entry["file"]);
-  if (task_.is_running() || proxmox::file_size(api_, file)) to_delete_ = file;
+  proxmox::StoredFile file = stored_file_from(entry["file"]);
+  const HostState host = reach(inventory_, file, [&] {
+    if (task_.is_running() || proxmox::file_size(api, file)) to_delete_ = file;
+  });
+  if (host == HostState::down) out_of_reach_on_ = file.host;
   return Observation::of(to_delete_.has_value());
 }
 
 engine::Diff ImageRelease::diff() const {
+  if (!out_of_reach_on_.empty()) {
+    return {.warnings = {fmt::format("image {} stays until {} is back, and a later run deletes it",
+                                     key_, out_of_reach_on_)}};
+  }
   if (!to_delete_) return {};
   return {.changes = {{address(), engine::Action::remove, "no cluster needs it any more"}}};
 }
 
 Outcome ImageRelease::act(const engine::ReportTransfer& /*report*/) {
   if (auto outcome = task_.unsettled()) return *outcome;
-  if (to_delete_) return task_.start(proxmox::delete_file(api_, *to_delete_));
+  if (to_delete_) return task_.start(proxmox::delete_file(inventory_.api(), *to_delete_));
   bool is_last_user_now = false;
   repository_.update_shared([&](Value& shared) {
     if (!shared["images"].contains(key_)) return;
     Value& images = shared.at("images");
     const std::vector<std::string> users = remaining_users(images[key_]);
     is_last_user_now = users.empty() && is_first_look_;
-    if (!users.empty()) {
+    if (!users.empty() || !out_of_reach_on_.empty()) {
       images.at(key_).set("users", Value::strings(users));
     } else if (!is_last_user_now) {
       images.erase(key_);
@@ -201,6 +215,17 @@ std::vector<std::string> images_used_by(const Value& shared, const std::string& 
   std::vector<std::string> keys;
   for (const Value::Entry& image : shared["images"].entries()) {
     if (is_one_of(cluster, image.value["users"].to_strings())) keys.push_back(image.key);
+  }
+  return keys;
+}
+
+std::vector<std::string> images_left_over(const Value& shared, const proxmox::Listing& listing) {
+  std::vector<std::string> keys;
+  for (const auto& [key, image, mark] : shared["images"].entries()) {
+    if (image["users"].empty() &&
+        state_of_host(listing, image["file"]["host"].text()) != HostState::down) {
+      keys.push_back(key);
+    }
   }
   return keys;
 }

@@ -10,6 +10,7 @@
 #include "clients/factory/client.hpp"
 #include "clients/proxmox/files.hpp"
 #include "engine/resource.hpp"
+#include "resources/vm/lost_host.hpp"
 #include "resources/vm/task_watch.hpp"
 #include "state/repository.hpp"
 
@@ -66,10 +67,11 @@ class ImageResource final : public engine::Resource {
   std::string host_failure_;
 };
 
-/// Some clusters stop using an image. The last one to do so deletes it.
+/// Some clusters stop using an image. The last one to do so deletes it. If its host is down, it
+/// stays in the list without users, for a later run.
 class ImageRelease final : public engine::Resource {
  public:
-  ImageRelease(proxmox::Api& api, state::Repository& repository, std::string key,
+  ImageRelease(Inventory& inventory, state::Repository& repository, std::string key,
                std::set<std::string> leaving);
 
   engine::Observation observe() override;
@@ -79,7 +81,7 @@ class ImageRelease final : public engine::Resource {
  private:
   [[nodiscard]] std::vector<std::string> remaining_users(const Value& entry) const;
 
-  proxmox::Api& api_;
+  Inventory& inventory_;
   state::Repository& repository_;
   std::string key_;
   std::set<std::string> leaving_;
@@ -87,9 +89,13 @@ class ImageRelease final : public engine::Resource {
   bool is_first_look_ = true;
   /// Set while the file is there and no one else uses it.
   std::optional<proxmox::StoredFile> to_delete_;
+  /// Its host, while that is down.
+  std::string out_of_reach_on_;
 };
 
 /// The keys of the images that a cluster uses, from the shared document.
 std::vector<std::string> images_used_by(const Value& shared, const std::string& cluster);
+/// The keys of those that were left on a host that was down, and no longer is.
+std::vector<std::string> images_left_over(const Value& shared, const proxmox::Listing& listing);
 
 }  // namespace slipway::vm

@@ -46,7 +46,7 @@ engine::Outcome MediaCleanup::act(const engine::ReportTransfer& /*report*/) {
   if (!has_media()) return engine::Done{};
   if (auto outcome = vm_.unsettled()) return *outcome;
   engine::Outcome outcome = vm_.clear_media();
-  if (auto* done = std::get_if<engine::Done>(&outcome)) done->detail = "ISO removed";
+  if (auto* done = std::get_if<engine::Done>(&outcome)) done->detail.insert(0, "ISO removed");
   return outcome;
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "resources/vm/cloud_init.hpp"
 #include "resources/vm/drives.hpp"
+#include "resources/vm/lost_host.hpp"
 
 namespace slipway::vm {
 
@@ -278,12 +279,21 @@ Outcome Vm::delete_seed() {
   // An upload whose run did not live to record it would put the file there after our look.
   if (record_.seed && record_.phase == Phase::assigned && is_storing_an_upload(inventory_))
     return Waiting{.what = "Proxmox to store an earlier upload", .limit = 30min};
-  if (record_.seed && proxmox::file_size(api(), *record_.seed)) {
+  if (!record_.seed) return engine::Done{};
+  proxmox::StoredFile file = *record_.seed;
+  bool exists = false;
+  const HostState host =
+      reach(inventory_, file, [&] { exists = proxmox::file_size(api(), file).has_value(); });
+  if (exists) {
     commit();
-    return watch(proxmox::delete_file(api(), *record_.seed));
+    return watch(proxmox::delete_file(api(), file));
   }
-  note([](VmRecord& record) { record.seed.reset(); });
-  return engine::Done{};
+  // The record of a VM that is gone goes as a whole, and until then each look must say this.
+  if (host == HostState::up || !is_gone()) note([](VmRecord& record) { record.seed.reset(); });
+  if (host == HostState::up) return engine::Done{};
+  return engine::Done{fmt::format(
+      "; its first-boot ISO {} on {} holds the cluster's keys: delete it if that host comes back",
+      file.volume(), file.host)};
 }
 
 void count_snapshots(engine::Change& change, const std::vector<std::string>& snapshots) {

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "clients/proxmox/property_string.hpp"
 #include "resources/vm/drives.hpp"
+#include "resources/vm/lost_host.hpp"
 #include "resources/vm/vm.hpp"
 
 namespace slipway::vm {
@@ -88,8 +89,7 @@ Observation Vm::look_further(const proxmox::ApiError& error) {
   if (cause == Cause::host_unreachable) {
     return Observation::unknown(
         fmt::format("host {} does not answer, so VM {} cannot be seen", host, record_.vmid),
-        fmt::format("bring {} back; until then the VM is neither recreated nor forgotten", host),
-        passing_trouble);
+        way_out(*listing, host, record_.vmid), passing_trouble);
   }
   return Observation::unknown(
       fmt::format("VMID {} is in use, but cannot be read: {}", record_.vmid, error.what()),
