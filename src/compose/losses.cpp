@@ -65,7 +65,8 @@ engine::Diff machine_changes_beyond(Workspace& workspace, const std::vector<std:
         record.contains("engine") ? may_push : is_one_of(record["manager"].text(), chosen);
     if (is_one_of(spec.name, chosen) || !fleet::uses_cluster_api(spec) || !is_reached) continue;
     const capi::Manager manager = manager_from_state(workspace, spec.name);
-    capi::Handover handover(manager, capi::machine_objects(workspace.fleet(), spec),
+    capi::Handover handover(manager, workspace.inventory(),
+                            capi::machine_objects(workspace.fleet(), spec),
                             workspace.outside().clock);
     try {
       handover.survey();
