@@ -179,6 +179,14 @@ clusters:
   ASSERT_TRUE(world.converges());
   EXPECT_THAT(site.objects("home", "home", "MachineDeployment"), SizeIs(1));
   world.edit(pool, "");
+
+  auto& proxmox = world.proxmox();
+  proxmox.administer("POST", "/nodes/pve1/qemu",
+                     {{"vmid", "555"}, {"name", "home-burst-abcde"}, {"tags", "capi.solo.home"}});
+  proxmox.administer("POST", "/nodes/pve1/qemu/555/snapshot", {{"snapname", "keep-me"}});
+  world.pass(15s);
+  EXPECT_TRUE(world.run({"apply", "--yes"}).is(2, {"keep-me (of home-burst-abcde)"}));
+  proxmox.administer("DELETE", "/nodes/pve1/qemu/555");
   ASSERT_TRUE(world.converges());
   EXPECT_THAT(site.objects("home", "home", "Cluster"), IsEmpty());
   EXPECT_THAT(site.template_hosts(), IsEmpty());
