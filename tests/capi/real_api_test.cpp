@@ -141,7 +141,10 @@ void check_handover(ApiServer& server, const fleet::Fleet& fleet, const std::str
   const Manager manager(cluster, Value::map({{"manager", "edge"}}),
                         [&](const std::string& /*name*/) { return &client; });
   SystemClock clock;
-  Handover handover(manager, objects_of(fleet, cluster), clock);
+  // Only a plan asks Proxmox anything.
+  proxmox::Api unused(server.transport(), {.token = Secret("nobody@pve!none=none")});
+  vm::Inventory inventory(unused);
+  Handover handover(manager, inventory, objects_of(fleet, cluster), clock);
   handover.observe();
   EXPECT_EQ(handover.diff().changes.size(), manager.is_own() ? 1 : 0);
   handover.act({});

@@ -256,7 +256,7 @@ TEST(ProxmoxOptions, EachOneOfTheRealApiIsKnown) {
     }
     ASSERT_GT(options["scsi[n]"]["format"].size(), 30U);
     for (const Value::Entry& option : options["scsi[n]"]["format"].entries()) {
-      EXPECT_TRUE(is_known(refuse_disk_option(option.key))) << option.key;
+      EXPECT_TRUE(is_known(refuse_disk_option(option.key, ""))) << option.key;
     }
   }
 }

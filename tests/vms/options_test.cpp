@@ -35,7 +35,8 @@ TEST(Options, ValidateTakesAVmOptionsValueExactlyIfProxmoxDoes) {
       const bool is_absurd =
           value.starts_with('-') || (key == "serial0" && value != "socket") ||
           (value.size() > 4 && parse_int(value) && is_one_of(key, {"sockets", "vcpus"}));
-      if (!is_absurd) EXPECT_EQ(is_taken(value), lab_takes(key, value)) << key << ": " << value;
+      if (is_absurd) continue;
+      EXPECT_EQ(is_taken(value), lab_takes(key, value)) << key << ": " << value;
     }
   }
   EXPECT_GE(passed_keys, 34);

@@ -1,5 +1,7 @@
 // Every wait on Proxmox ends, and soon if what it waits for cannot come.
 
+#include <optional>
+
 #include "tests/vms/site.hpp"
 
 namespace slipway::test {
