@@ -7,6 +7,7 @@
 #include "clients/doppler/client.hpp"
 #include "clients/factory/client.hpp"
 #include "clients/kube/nodes.hpp"
+#include "clients/kube/pods.hpp"
 #include "clients/openbao/client.hpp"
 #include "clients/proxmox/files.hpp"
 #include "clients/proxmox/hardware.hpp"
@@ -91,10 +92,12 @@ TEST_F(BadReplies, CannotMakeProxmoxsSizesOverflow) {
 
 TEST_F(BadReplies, FromKubernetes) {
   const Value object = parse_json(R"({"apiVersion":"v1","kind":"Node","metadata":{"name":"a"}})");
-  expect_errors({[&] { kube::get_node(kubernetes, "a"); }, [&] { kube::list_nodes(kubernetes); },
-                 [&] { kube::evict_pods(kubernetes, "a"); }, [&] { kubernetes.path_of(object); },
-                 [&] { kubernetes.api_versions(); }, [&] { kubernetes.remove("/api/v1/nodes/a"); }},
-                {"", "{}", "[]"});
+  expect_errors(
+      {[&] { kube::get_node(kubernetes, "a"); }, [&] { kube::list_nodes(kubernetes); },
+       [&] { kube::pods_on(kubernetes, "a"); }, [&] { kube::volumes_to_detach(kubernetes, "a"); },
+       [&] { kubernetes.path_of(object); }, [&] { kubernetes.api_versions(); },
+       [&] { kubernetes.remove("/api/v1/nodes/a"); }},
+      {"", "{}", "[]"});
   expect_errors({[&] { kube::list_nodes(kubernetes); }},
                 {R"({"kind": "NodeList"})", R"({"kind": "NodeList", "items": [{}]})",
                  R"({"kind": "NodeList", "items": [], "metadata": {"continue": "again"}})"});
