@@ -43,16 +43,6 @@ Value node_row(const Call& call, const Host& host) {
       .set("uptime", uptime(call.cluster, host));
 }
 
-/// `pvecm delnode`. The configs of its VMs stay.
-Value delete_node(Call& call) {
-  if (!call.is_root()) forbid();
-  call.cluster.require_quorum();
-  const std::string name = call.text("node");
-  if (call.cluster.is_up(name)) fail("the lab removes only a host that is down");
-  std::erase_if(call.cluster.hosts, [&](const Host& host) { return host.name == name; });
-  return {};
-}
-
 Value list_nodes(Call& call) {
   Value list = Value::list();
   // Proxmox's order is arbitrary, so this one is not the obvious one.
@@ -227,7 +217,6 @@ Routes inventory_routes() {
       {"GET", "/nodes/{node}/capabilities/qemu/cpu", "", "", list_cpu_models},
       {"GET", "/nodes/{node}/qemu", "full:bool", "", list_vms},
       {"GET", "/cluster/status", "", "/ Sys.Audit", cluster_status},
-      {"DELETE", "/cluster/config/nodes/{node}", "", "", delete_node},
       {"GET", "/cluster/resources", "type:text(vm|storage|node|sdn)", "", resources},
       {"GET", "/cluster/nextid", "vmid:" + vmid_rule, "", next_id},
   };

@@ -15,6 +15,12 @@ Host& known_host(Cluster& cluster, const std::string& name) {
   return *host;
 }
 
+/// The configs of its VMs stay.
+void remove_host(Cluster& cluster, const std::string& name) {
+  if (known_host(cluster, name).is_up) throw Error("host " + name + " is up");
+  std::erase_if(cluster.hosts, [&](const Host& host) { return host.name == name; });
+}
+
 Vm& known_vm(Cluster& cluster, int vmid) {
   const auto found = cluster.vms.find(vmid);
   if (found == cluster.vms.end()) {
@@ -130,6 +136,12 @@ void Simulator::tick() {
 
 Value Simulator::administer(const std::string& method, const std::string& path,
                             const Parameters& parameters) {
+  // `pvecm delnode` is for an administrator alone, so clients have no such route.
+  if (const std::string hosts = "/cluster/config/nodes/";
+      method == "DELETE" && path.starts_with(hosts)) {
+    remove_host(*cluster_, path.substr(hosts.size()));
+    return {};
+  }
   Cluster& cluster = *cluster_;
   const std::string action = method + " " + path + ": ";
   const auto host = std::ranges::find_if(cluster.hosts, &Host::is_up);
