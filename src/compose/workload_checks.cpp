@@ -46,7 +46,10 @@ std::vector<Taints> places_in_file(const fleet::Cluster& spec) {
   return places;
 }
 
-bool takes_away(const engine::Change& change, const std::string& node) {
+bool takes_away(const engine::Change& change, const std::string& node, bool is_fixed) {
+  // Cluster API's changes name a group, and not its nodes.
+  if (change.address.kind == "machines")
+    return !is_fixed && change.action != engine::Action::create;
   if (change.address.name != node) return false;
   if (change.address.kind == "vm" && change.action != engine::Action::update) return true;
   return std::ranges::any_of(change.fields, [](const std::string& field) {
@@ -67,11 +70,14 @@ engine::Diff check_room_for_pods(const Roster& roster, const std::vector<engine:
     for (const auto& entry : cluster.surveyed_nodes()) {
       const Taints taints = lasting_barriers(entry.second);
       const bool is_lost = std::ranges::any_of(changes, [&](const engine::Change& change) {
-        return change.address.cluster == cluster.name() && takes_away(change, entry.first);
+        return change.address.cluster == cluster.name() &&
+               takes_away(change, entry.first, cluster.state().has_joined(entry.first));
       });
-      // It may be one that someone else has added.
-      if (!is_lost) places.push_back(taints);
-      if (!is_lost) continue;
+      if (!is_lost) {
+        // It may be one that someone else has added.
+        places.push_back(taints);
+        continue;
+      }
       loses_open_node = loses_open_node || taints.empty();
       for (const Value& pod : kube::pods_on(cluster.kube(), entry.second.name)) {
         if (!kube::belongs_to_its_node(pod) && tolerates(pod, taints)) pods.push_back(pod);
