@@ -1,6 +1,8 @@
 #include "compose/push_review.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -158,8 +160,10 @@ void PushReview::check_storage(const Unit& unit) {
 /// Only a cluster's own plan can judge, and prepare, a change to its nodes.
 void PushReview::check_nodes() {
   for (const fleet::Cluster* managed : fleet::managed_from(fleet_, name_)) {
+    // While their manager answers, machine_changes_beyond() names what is at stake.
     if (delivery_.workspace_.has_state(managed->name) &&
-        is_altered(fleet::cluster_api_units(managed->name).machines)) {
+        is_altered(fleet::cluster_api_units(managed->name).machines) &&
+        !target_.can_be_surveyed()) {
       refuse_unless_chosen(managed->name, "changes the machines");
     }
   }
@@ -231,12 +235,12 @@ void PushReview::check_extra(const LiveRoot& root, const gitops::Handover& hando
 
 void PushReview::find_moves(const LiveRoot& root) {
   const std::string& host = root.host().name();
-  std::set<std::string> elsewhere;
-  std::map<std::string, gitops::Synced> here;
-  bool stays = false;
   if (std::ranges::all_of(platform_.handovers, [&](const auto& it) { return it.host == host; })) {
     return;
   }
+  std::set<std::string> elsewhere;
+  std::map<std::string, gitops::Synced> here;
+  bool stays = false;
   for (const gitops::Handover& handover : platform_.handovers) {
     auto units = gitops::synced_units(fleet_, platform_, handover);
     for (const auto& [unit, synced] : units) elsewhere.insert(unit);
