@@ -90,14 +90,18 @@ class BackupFolder {
   }
   /// Reads it back, and returns its location.
   [[nodiscard]] std::string write(const std::string& name, const std::string& bytes) const {
-    bucket_ ? void(bucket_->put(path_ + name, bytes))
-            : write_file(location(name), bytes, FileAccess::owner_only);
+    if (bucket_) {
+      bucket_->put(path_ + name, bytes);
+    } else {
+      write_file(location(name), bytes, FileAccess::owner_only);
+    }
     if (read(name) != bytes)
       throw Error(location(name) + " does not hold what was written", "check that store");
     return location(name);
   }
   void remove(const std::string& name) const {
-    bucket_ ? bucket_->remove(path_ + name) : remove_path(location(name));
+    if (bucket_) return bucket_->remove(path_ + name);
+    remove_path(location(name));
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "compose/lock_file.hpp"
+#include "compose/state_age.hpp"
 #include "compose/staying.hpp"
 #include "resources/capi/manager.hpp"
 #include "resources/kube/uninstall.hpp"
@@ -17,6 +18,7 @@ Uninstallation::Uninstallation(Workspace& workspace, std::string cluster, std::s
       component_(std::move(component)),
       delivery_(workspace, graph_) {
   check_may_go();
+  summary_.append(check_state_is_current(workspace, survey_rosters(workspace, {cluster_}).front()));
   if (!summary_.refusals.empty()) return;
   const std::vector<delivery::LiveRoot> roots = delivery_.roots_of(cluster_);
   const fleet::Fleet& fleet = workspace.fleet();
