@@ -128,7 +128,8 @@ TEST(K3sCreate, AHalfMadeCopyGoesOnceItsHostIsBackAndNoNodeNeedsIt) {
   world.on_http = {};
   world.fault({"host-down", "pve2"});
   world.pass(1min);
-  ASSERT_TRUE(world.converges());
+  ASSERT_TRUE(world.run({"apply", "--yes"}).is(0, {"on pve2, a copy of a template, stays until"}));
+  EXPECT_TRUE(world.plans_nothing());
   ASSERT_EQ(vms_on_pve2(), 1);
 
   world.fault({"clear"});

@@ -36,7 +36,8 @@ void ride_out(Trial& trial, const Undisturbed& expected, unsigned seed) {
   bool is_done = false;
   for (int run = 0; run < runs_in_the_storm && !is_done; ++run) {
     const Outcome outcome = trial.run_command();
-    is_done = outcome.status == 0;
+    // A host that is down blocks nothing, so a run may name what it has had to leave there.
+    is_done = outcome.status == 0 && !contains(outcome.err, "and a later run deletes it");
     const std::size_t error = outcome.err.find("error");
     weather.story.push_back(
         fmt::format("the run ends with {} {}", outcome.status,

@@ -102,7 +102,7 @@ bool is_half_made(vm::Inventory& inventory, const Value& entry) {
   const proxmox::Guest* guest =
       listing->find_guest(static_cast<int>(entry["vmid"].to_int().value_or(0)));
   if (guest == nullptr || guest->is_template || guest->is_container) return false;
-  if (is_offline(inventory, guest->host)) return false;
+  if (is_offline(inventory, guest->host)) return entry["unfinished"].is_true();
   // The listing may be behind.
   const auto seen = read_on(inventory.api(), {guest->host, guest->vmid}, entry);
   return seen && seen->state == State::ours && seen->config["template"] != "1";
@@ -183,9 +183,12 @@ Outcome Copy::act(const engine::ReportTransfer& /*report*/) {
   }
   is_cloning_ = false;
   if (seen_.state != State::ours) return clone();
-  if (!is_registered_) {
-    // The same template may now be named in another way.
-    record([&](Value& entry) { entry.set("reference", terms_.source.reference); });
+  if (!is_registered_ || is_whole()) {
+    record([&](Value& entry) {
+      // The same template may now be named in another way.
+      entry.set("reference", terms_.source.reference);
+      if (is_whole()) entry.erase("unfinished");
+    });
   }
   if (is_whole()) return engine::Done{fmt::format("VM {} on {}", vmid(), terms_.host)};
   if (auto outcome = tidy()) return *outcome;
@@ -218,7 +221,7 @@ Outcome Copy::clone() {
       stored.set("vmid", chosen).set("nonce", random_text(16));
     stored.set("host", terms_.host).set("from", terms_.create ? terms_.host : source.place.host);
     if (!terms_.variant.empty()) stored.set("variant", terms_.variant);
-    stored.set("reference", source.reference);
+    stored.set("reference", source.reference).set("unfinished", true);
     stored.set("disks", Value::strings({slots.begin(), slots.end()}));
   });
   Waiting again{.what = "a free VMID", .limit = 2min};

@@ -8,6 +8,7 @@
 //   reference       the template as the fleet file names it
 //   variant         set for a copy that another program clones
 //   disks           the slots that the original had disks in
+//   unfinished      set until it has been seen as a template, which a host that is down cannot show
 //   users           the clusters that need it; none if it was left on a host that was down
 
 #include <functional>
@@ -33,7 +34,7 @@ struct Sighting {
   static Sighting of(vm::Inventory& inventory, const Value& entry);
 };
 
-/// Whether the entry's VM is on a host that answers, and was never made a template.
+/// Whether the entry's VM was never made a template.
 bool is_half_made(vm::Inventory& inventory, const Value& entry);
 /// Whether the entry's VM was left on a host that was down, and is no longer on such a one.
 bool is_left_over(vm::Inventory& inventory, const Value& entry);
