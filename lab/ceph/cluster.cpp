@@ -17,6 +17,8 @@ constexpr std::size_t replicas = 3;
 constexpr std::size_t too_many_down = 2;
 constexpr int busy = 16;
 
+Reply invalid_command() { return {22, "Error EINVAL: invalid command"}; }
+
 }  // namespace
 
 void Cluster::add_osd(const std::string& host, const std::vector<std::string>& disk,
@@ -73,16 +75,16 @@ Value Cluster::warnings() const {
 }
 
 Reply Cluster::run(const std::vector<std::string>& words) {
-  const Reply invalid{22, "Error EINVAL: invalid command"};
-  if (words.size() < 3 || words[0] != "osd") return invalid;
+  if (words.size() < 3 || words[0] != "osd") return invalid_command();
   const std::string& verb = words[1];
   std::vector<std::string> ids(words.begin() + 2, words.end());
-  if (verb == "crush") return ids.size() == 2 && ids[0] == "rm" ? remove_host(ids[1]) : invalid;
+  if (verb == "crush")
+    return ids.size() == 2 && ids[0] == "rm" ? remove_host(ids[1]) : invalid_command();
   const bool is_forced = verb == "purge" && std::erase(ids, "--yes-i-really-mean-it") > 0;
   if (!is_one_of(verb, {"out", "in", "ok-to-stop", "safe-to-destroy", "purge"}) ||
       (verb == "purge" && ids.size() != 1) ||
       !std::ranges::all_of(ids, [](const std::string& id) { return parse_int(id).has_value(); })) {
-    return invalid;
+    return invalid_command();
   }
   if (verb == "ok-to-stop") {
     if (hosts_down(ids) + (is_degraded_ && hosts_down() == 0 ? 1 : 0) < too_many_down) return {};

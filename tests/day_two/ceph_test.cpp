@@ -122,5 +122,16 @@ TEST(Ceph, GetsBackAnOsdWhoseRemovalIsCalledOff) {
   EXPECT_THAT(site.warnings, IsEmpty());
 }
 
+TEST(Ceph, GoesWithItsPoolInOneRun) {
+  CephSite site(osd_pool("old", {"a"}) + ", w: {count: 1}");
+  site.rig.world.on_tick = {};
+  site.rig.shape.workers = "w: {count: 1}";
+  site.rig.shape.cluster = "";
+  const Outcome outcome = site.rig.apply(site.flags);
+  ASSERT_TRUE(outcome.is(0));
+  EXPECT_THAT(outcome.err, testing::Not(testing::HasSubstr("yourself")));
+  EXPECT_THAT(site.rig.node_names(), ElementsAre("a-cp-1", "a-w-1"));
+}
+
 }  // namespace
 }  // namespace slipway::test

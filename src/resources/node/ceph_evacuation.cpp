@@ -45,6 +45,13 @@ std::optional<Osd> holder_of_id(Cluster& cluster, const Value& entry) {
   return std::nullopt;
 }
 
+/// An uninstalled Ceph has no OSD left to forget or take back, and would never answer.
+bool is_installed(Cluster& cluster, const Value& entry) {
+  return std::ranges::any_of(ceph_clusters(cluster), [&](const Value& ceph) {
+    return ceph["metadata"]["namespace"] == entry["namespace"];
+  });
+}
+
 bool has_data_out_of_reach(Cluster& cluster) {
   return std::ranges::any_of(ceph_clusters(cluster), [](const Value& ceph) {
     return ceph["status"]["ceph"]["details"].contains("PG_AVAILABILITY");
@@ -112,7 +119,7 @@ std::optional<std::string> CephEvacuation::forget_node() {
     last_purged_ = entry;
   }
   const std::string& host = last_purged_["host"].text();
-  if (host.empty()) return std::nullopt;
+  if (host.empty() || !is_installed(cluster_, last_purged_)) return std::nullopt;
   // Ceph refuses if the host has anything left, and an empty one does no harm.
   const Toolbox::Result result =
       toolbox_.ceph(last_purged_["namespace"].text(), {"osd", "crush", "rm", host});
@@ -194,7 +201,7 @@ std::optional<Waiting> CephEvacuation::take_out() {
 
 std::optional<std::string> CephEvacuation::take_back(const std::string& uuid, const Value& entry) {
   const std::string& namespace_name = entry["namespace"].text();
-  if (entry.contains("disk")) {
+  if (entry.contains("disk") && is_installed(cluster_, entry)) {
     // An earlier run may have deleted it, and this one made another of that name.
     const std::string wwn = wwn_of(entry["disk"].text());
     if (wwn.empty()) return purge(uuid, entry);
@@ -218,7 +225,7 @@ std::optional<std::string> CephEvacuation::purge(const std::string& uuid, const 
     cluster_.state().fence();
     cluster_.kube().remove(osd->path, osd->uid);
   }
-  if (!osd || osd->uuid == uuid) {
+  if ((!osd || osd->uuid == uuid) && is_installed(cluster_, entry)) {
     // The disk has gone, so there is nothing left for Ceph's own check to save.
     const Toolbox::Result result = toolbox_.ceph(
         entry["namespace"].text(), {"osd", "purge", entry["id"].text(), "--yes-i-really-mean-it"});
