@@ -61,6 +61,7 @@ void place_monitors(const Pass& pass, const Value& ceph) {
     pass.outside.set_folder(name_of(*node), store_of(ceph, name), true);
   }
   Value endpoints = endpoints_of(ceph);
+  endpoints.at("data").set("data", "a=192.0.2.1:6789");
   endpoints.at("data").set("mapping", to_json(Value::map({{"node", places}})));
   kube::set_owner(endpoints, ceph);
   pass.cluster.ensure(endpoints, "rook");

@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "lab/ceph/cluster.hpp"
-#include "lab/programs/all.hpp"
+#include "lab/programs/ceph_monitors.hpp"
 
 namespace slipway::lab::programs {
 namespace {
@@ -132,9 +132,6 @@ class Rook final : public Program {
     Value key = kube::new_object("v1", "Secret", ns, "rook-ceph-mon");
     key.at("stringData").set("ceph-username", "client.admin").set("ceph-secret", "lab");
     pass.cluster.apply(key, "rook");
-    Value monitors = kube::new_object("v1", "ConfigMap", ns, "rook-ceph-mon-endpoints");
-    monitors.at("data").set("data", "a=192.0.2.1:6789");
-    if (pass.cluster.find(Ref::of(monitors)).is_null()) pass.cluster.apply(monitors, "rook");
     for (const Value& node : pass.cluster.all("v1", "Node")) {
       if (!takes_new_pods(node)) continue;
       const std::string& host = name_of(node);
@@ -219,9 +216,15 @@ class Rook final : public Program {
   }
 
   void report_ceph(const Pass& pass, const Value& object) const {
-    const Value warnings = ceph_.warnings();
+    Value warnings = ceph_.warnings();
+    const Monitors monitors = count_monitors(pass, object);
+    if (monitors.up < monitors.placed) {
+      warnings.set("MON_DOWN",
+                   fmt::format("{}/{} mons down", monitors.placed - monitors.up, monitors.placed));
+    }
     Value report = Value::map({{"health", warnings.empty() ? "HEALTH_OK" : "HEALTH_WARN"},
                                {"lastChecked", format_time(pass.now())}});
+    if (monitors.placed > 0 && !monitors.has_quorum()) report.set("health", "HEALTH_ERR");
     for (const auto& [check, message, mark] : warnings.entries())
       report.at("details").at(check).set("severity", "HEALTH_WARN").set("message", message);
     pass.cluster.set_status(

@@ -267,8 +267,14 @@ TEST_F(Operators, CephIsHealthyOnlyWithThreeNodesWhoseNamedDisksExist) {
     home->api.remove(kube::Ref::of(pod));
   }
   EXPECT_EQ(ceph()["health"], "HEALTH_OK");
+  machines["one"].folders.clear();
+  EXPECT_EQ(ceph()["health"], "HEALTH_OK") << "the other monitors rebuild its store";
   home->set_nodes({"one", "two"});
-  EXPECT_TRUE(ceph()["details"].contains("OSD_DOWN"));
+  const Value short_of_one = ceph();
+  EXPECT_TRUE(short_of_one["details"].contains("OSD_DOWN"));
+  EXPECT_TRUE(short_of_one["details"].contains("MON_DOWN"));
+  machines["one"].folders.clear();
+  EXPECT_EQ(ceph()["health"], "HEALTH_ERR");
 }
 
 }  // namespace

@@ -86,6 +86,11 @@ Rig::Rig()
               .frontage = frontage,
               .reach = [](const std::string& /*service*/) {},
               .machine = [this](const std::string& node) { return machines[node]; },
+              .set_folder =
+                  [this](const std::string& node, const std::string& path, bool is_wanted) {
+                    std::erase(machines[node].folders, path);
+                    if (is_wanted) machines[node].folders.push_back(path);
+                  },
               .ca = new_ca(clock.now())} {
   repositories.publish(
       parse_yaml("clusters: {a: {components: {web: {chart: {repo: 'https://c.example', name: web, "
