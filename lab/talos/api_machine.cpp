@@ -231,6 +231,7 @@ Replies list_files(const ApiCall& call) {
   if (paths.empty())
     throw Error(fmt::format("lstat {}: no such file or directory", request.root()));
   Replies replies;
+  replies.reserve(paths.size());
   for (const std::string& path : paths) replies.push_back(field_2(path));
   return replies;
 }

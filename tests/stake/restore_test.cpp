@@ -36,6 +36,7 @@ TEST(Restore, CephKeepsItsMonitorsThoughNeitherTheClusterNorTheirNodesAnswerTheP
   const Words nodes = {"a-cp-1", "a-cp-2", "a-cp-3"};
   const auto stores = [&] {
     Words found;
+    found.reserve(nodes.size());
     for (const std::string& node : nodes)
       found.push_back(join(platform.lab().machine(node).folders, " "));
     return found;
