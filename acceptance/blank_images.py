@@ -1,9 +1,11 @@
-"""A stand-in for the Image Factory whose images are blank, so that no guest boots."""
+"""Stands in for the Image Factory and a chart repository, with images and a chart that are blank."""
 
 import hashlib
+import io
 import json
 import socket
 import struct
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -39,6 +41,15 @@ def blank_qcow2() -> bytes:
     return b"".join(cluster.ljust(CLUSTER, b"\0") for cluster in clusters)
 
 
+def blank_chart(facts: dict[str, str]) -> bytes:
+    packed, text = io.BytesIO(), json.dumps(facts).encode()
+    member = tarfile.TarInfo(f"{facts['name']}/Chart.yaml")
+    member.size = len(text)
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        archive.addfile(member, io.BytesIO(text))
+    return packed.getvalue()
+
+
 class BlankImages(ThreadingHTTPServer):
     """Listens on the address from which this machine reaches Proxmox."""
 
@@ -49,6 +60,7 @@ class BlankImages(ThreadingHTTPServer):
         super().__init__((address, site.options.image_port), Handler)
         self.url = f"http://{f'[{address}]' if is_ipv6 else address}:{self.server_port}"
         self.downloads_by_hosts = 0
+        self.chart = {"apiVersion": "v2", "name": "", "version": ""}
         threading.Thread(target=self.serve_forever, daemon=True).start()
         # Asked once, since behind a firewall a host's download gives up only after many minutes.
         self.why_unreachable = ""
@@ -78,6 +90,12 @@ class Handler(BaseHTTPRequestHandler):
             if self.headers.get("User-Agent", "").startswith("Wget"):
                 self.server.downloads_by_hosts += 1
             self.reply(bytes(ISO_SIZE) if self.path.endswith(".iso") else blank_qcow2())
+        elif self.path == "/index.yaml":
+            chart = self.server.chart
+            entries = {chart["name"]: [{**chart, "urls": ["chart.tgz"]}]}
+            self.reply(json.dumps({"apiVersion": "v1", "entries": entries}).encode())
+        elif self.path == "/chart.tgz":
+            self.reply(blank_chart(self.server.chart))
         else:
             self.send_error(404)
 

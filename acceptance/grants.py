@@ -45,6 +45,13 @@ class Operator:
         else:
             raise Failure(f"doctor prints a line that the suite does not know: {line}")
 
+    def grant(self, path: str, purpose: str, privileges: set[str]) -> None:
+        """For advice that comes without lines."""
+        role, token = self._own_role(purpose, privileges), self.token.partition("=")[0]
+        self._site.api.call(
+            "PUT", "/access/acl", path=path, roles=role, users=self.user, tokens=token
+        )
+
     def _own_role(self, name: str, more: set[str] | None = None) -> str:
         """The site may use doctor's role itself, so each line works on a copy of that role."""
         api, own = self._site.api, f"{self._name}-{name}"

@@ -163,7 +163,7 @@ class Hardware(BootlessTrial):
         )
         wait_for("HA to take the VM", self.is_under_ha, 300)
         require_equal(
-            "memory", self.change(restarts=True, memory="2Gi")["memory"], "2048"
+            "memory", self.change(restarts=True, memory="2176Mi")["memory"], "2176"
         )
 
     def is_under_ha(self) -> bool:
@@ -172,7 +172,15 @@ class Hardware(BootlessTrial):
     def replace(self) -> str:
         before = self.control_plane_vm()
         machine = before.config()["smbios1"]
-        self.run_until_guests_are_awaited(["replace", self.node("cp-1")], set())
+        command = ["replace", self.node("cp-1")]
+        if self.site.options.ha:
+            # doctor does not ask for these, as only a VM that someone put in HA needs them.
+            refusal = self.slipway.run(*command, *self.consent).expect(1).err
+            require(
+                "Sys.Audit and Sys.Console on /" in refusal, f"its advice is {refusal}"
+            )
+            self.operator.grant("/", "HA", {"Sys.Audit", "Sys.Console"})
+        self.run_until_guests_are_awaited(command, set())
         after = self.control_plane_vm()
         require(after.config()["smbios1"] != machine, "it is the same machine")
         require_equal("its VMID", after.vmid, before.vmid)

@@ -3,6 +3,7 @@
 Each forbidden call is aimed at something of the suite's own, or cannot succeed even if allowed.
 """
 
+import shutil
 from collections.abc import Callable
 from functools import cached_property, partial
 
@@ -28,6 +29,9 @@ def require_denied(deed: str, attempt: Callable[[], object]) -> None:
 class Minting(BootlessTrial):
     name = "minting"
 
+    def why_skipped(self) -> str | None:
+        return None if shutil.which("helm") else "an autoscaled fleet needs helm"
+
     def checks(self) -> list[Check]:
         return [
             ("doctor's lines for minting", self.prepare),
@@ -45,6 +49,11 @@ class Minting(BootlessTrial):
         self.cluster["autoscaler"] = {"image": "slipway.invalid/slipway:0"}
         pool = {key: self.control_plane[key] for key in ("memory", "disk", "hosts")}
         self.cluster["workers"] = {"burst": pool | {"autoscale": {"min": 0, "max": 1}}}
+        fleet = self.slipway.run("validate", "--json").expect(0).json()
+        ((name, component),) = fleet["clusters"][self.cluster_name][
+            "components"
+        ].items()
+        self.images.chart |= {"name": name, "version": component["version"]}
         return self.follow_doctor()
 
     def made_by_slipway(self, kind: str) -> str:

@@ -11,6 +11,9 @@ from acceptance.options import Options
 from acceptance.outcomes import Failure, require, wait_for
 
 LONGEST_TASK = 900
+# After a quick restart, Proxmox's clean-up of the old process holds the VM's lock for 30 s, and each
+# call gives up on it after 10 s.
+LOCK_RETRIES = 6
 
 
 class Refusal(Failure):
@@ -48,10 +51,21 @@ class Proxmox:
 
     def call(self, method: str, path: str, /, **parameters: object) -> Any:
         """Returns once the task that the call starts, if any, has ended well."""
-        data = self._send(method, path, urlencode(parameters))
-        if method != "GET" and isinstance(data, str) and data.startswith("UPID:"):
-            self._finish(data)
-        return data
+        retries = 0
+        while True:
+            try:
+                data = self._send(method, path, urlencode(parameters))
+                if (
+                    method != "GET"
+                    and isinstance(data, str)
+                    and data.startswith("UPID:")
+                ):
+                    self._finish(data)
+                return data
+            except Failure as failure:
+                retries += 1
+                if "can't lock file" not in str(failure) or retries > LOCK_RETRIES:
+                    raise
 
     def _finish(self, task: str) -> None:
         _, host, _, _, _, kind, *_ = task.split(":")

@@ -58,7 +58,7 @@ class Template(BootlessTrial):
             ("create k3s VMs from a template, in the pool", self.create_in_pool),
             ("copy the template to a second host", self.copied),
             ("the second plan is empty", self.plans_nothing),
-            ("destroy leaves only the template", self.destroy),
+            ("destroy leaves the template and the pool", self.destroy),
         ]
 
     def prepare(self) -> str:
@@ -68,6 +68,8 @@ class Template(BootlessTrial):
         self.proxmox["pool"] = self.cluster_name
         self.add_worker()
         detail = self.follow_doctor()
+        # slipway keeps a pool that holds someone's grants, which would go with it.
+        self.operator.names.add(self.cluster_name)
         path = f"/vms/{template.vmid}"
         held = self.site.api.get(
             "/access/permissions", userid=self.operator.user, path=path

@@ -78,13 +78,11 @@ class Trial:
         return f"{self.cluster_name}-{suffix}"
 
     def doctor(self) -> list[Any]:
-        """Its errors, but for those about charts, which say nothing of Proxmox."""
+        """Its errors."""
         ending = self.slipway.run("doctor", "--json")
         if not ending.out:
             ending.expect(0)
-        checks = [
-            check for check in ending.json()["checks"] if check["name"] != "components"
-        ]
+        checks = ending.json()["checks"]
         return [error for check in checks for error in check["errors"]]
 
     def follow_doctor(self) -> str:

@@ -18,11 +18,10 @@ class Acceptance : public testing::Test {
   static void expect_success(const std::string& name, const std::string& major = "9",
                              const std::string& hosts = "2") {
     const std::string folder = source_path("tests/acceptance/");
-    const CommandResult result =
-        run({.arguments = {built_program("slipway-lab"), "run", "-f", folder + "fleet.yaml",
-                           "--pve", major, "--hosts", hosts, "--", "python3", "-B",
-                           folder + "cases.py", name},
-             .timeout = 15min});
+    const CommandResult result = run(
+        {.arguments = {built_program("slipway-lab"), "run", "-f", folder + "fleet.yaml", "--pve",
+                       major, "--hosts", hosts, "--", "python3", "-B", folder + "cases.py", name},
+         .timeout = 15min});
     EXPECT_EQ(result.status, 0) << result.out << result.err;
   }
 };
