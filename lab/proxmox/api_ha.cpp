@@ -9,6 +9,10 @@
 namespace slipway::lab::proxmox {
 namespace {
 
+Duration manager_round(const Cluster& cluster) {
+  return cluster.setup.pace == Pace::real ? durations::ha_round : 1s;
+}
+
 int vmid_in(const Call& call) {
   const std::string id = call.text("sid");
   return static_cast<int>(parse_int(id.substr(id.find(':') + 1)).value_or(0));
@@ -47,7 +51,8 @@ Value add_resource(Call& call) {
   const std::string state = value_or(call.parameters, "state", "started");
   cluster.ha[vmid] = {.state = state == "enabled" ? "started" : state,
                       .requested_at = cluster.clock.elapsed(),
-                      .settings = call.parameters};
+                      .settings = call.parameters,
+                      .taken_up_at = cluster.clock.elapsed() + manager_round(cluster)};
   cluster.ha[vmid].settings.erase("state");
   return {};
 }
@@ -100,8 +105,7 @@ void manage(Cluster& cluster, Vm& vm, HaResource& resource) {
   if (const Host* host = cluster.find_host(vm.host); !cluster.is_up(vm.host)) {
     if (is_paced && host != nullptr && now - host->changed_at < durations::ha_fencing) return;
     resource.target = std::ranges::find_if(cluster.hosts, &Host::is_up)->name;
-  } else if (has_task(cluster, vm) ||
-             now - resource.requested_at < (is_paced ? durations::ha_round : 1s)) {
+  } else if (has_task(cluster, vm) || now - resource.requested_at < manager_round(cluster)) {
     return;
   }
   if (cluster.is_up(resource.target)) {
@@ -128,7 +132,9 @@ std::string spawn_ha_request(const Call& call, const std::string& type, const st
                         call.cluster.require_quorum();
                         if (!is_ha_managed(call.cluster, call.vmid())) fail("no such resource");
                         HaResource& resource = call.cluster.ha[call.vmid()];
-                        resource = {state, target, call.cluster.clock.elapsed(), resource.settings};
+                        const Duration now = call.cluster.clock.elapsed();
+                        if (type == "hastop" && now < resource.taken_up_at) return;
+                        resource = {state, target, now, resource.settings, resource.taken_up_at};
                       }});
 }
 

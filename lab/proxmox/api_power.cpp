@@ -9,8 +9,10 @@ Value current_status(Call& call) {
   status.set("qmpstatus",
              vm.is_running() && !vm.pause.empty() ? Value(vm.pause) : status["status"]);
   status.set("ha", Value::map({{"managed", is_ha_managed(call.cluster, vm.vmid) ? 1 : 0}}));
-  if (const auto ha = call.cluster.ha.find(vm.vmid); ha != call.cluster.ha.end())
-    status.at("ha").set("state", ha->second.state);
+  if (const auto ha = call.cluster.ha.find(vm.vmid); ha != call.cluster.ha.end()) {
+    const bool is_taken_up = call.cluster.clock.elapsed() >= ha->second.taken_up_at;
+    status.at("ha").set("state", is_taken_up ? Value(ha->second.state) : Value());
+  }
   if (value_or(call.cluster.properties("agent", value_or(vm.config, "agent")), "enabled") == "1") {
     status.set("agent", 1);
   }

@@ -53,6 +53,8 @@ struct HaResource {
   Duration requested_at = {};
   /// Its comment, group and limits.
   Settings settings = {};
+  /// The manager's first round with it. Until then it has no state, and a stop is dropped.
+  Duration taken_up_at = {};
 };
 
 struct ReplicationJob {

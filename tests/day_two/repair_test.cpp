@@ -69,6 +69,15 @@ TEST(Repair, AVmUnderHaRollsAndGoes) {
   EXPECT_THAT(rig.vm_names(), ElementsAre("a-cp-1", "a-w-1"));
 }
 
+TEST(Repair, AVmThatHaHasYetToTakeUpIsStoppedOnceItHas) {
+  Rig rig({.control_plane = "count: 1", .workers = "w: {count: 1}"});
+  rig.world.proxmox().administer("POST", "/cluster/ha/resources",
+                                 {{"sid", "vm:" + std::to_string(rig.vm("a-w-1").vmid)}});
+  EXPECT_TRUE(rig.world.run({"destroy", "--all", "--yes", "--allow-data-loss", "a"})
+                  .is(0, {"HA to take up"}));
+  EXPECT_THAT(rig.vm_names(), IsEmpty());
+}
+
 TEST(Repair, AVmThatStartsJustBeforeItsDeletionIsStoppedAgain) {
   Rig rig({.control_plane = "count: 1", .workers = "w: {count: 1}"});
   bool has_started = false;

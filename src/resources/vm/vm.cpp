@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "resources/vm/cloud_init.hpp"
 #include "resources/vm/drives.hpp"
@@ -31,6 +32,13 @@ bool is_storing_an_upload(Inventory& inventory) {
     }
   }
   return false;
+}
+
+/// HA's manager accepts a stop, and then drops it, until it has the VM as started.
+bool is_new_to_ha(proxmox::Api& api, const VmRecord& record) {
+  const Value status = api.get(
+      fmt::format("/nodes/{}/qemu/{}/status/current", percent_encode(record.host), record.vmid));
+  return is_one_of(status["ha"]["state"].text(), {"", "stopped", "request_start"});
 }
 
 }  // namespace
@@ -225,6 +233,11 @@ Outcome Vm::switch_power(bool on, const std::function<proxmox::Upid()>& call) {
     return Waiting{.what = fmt::format("{} to {}", label(), on ? "run" : "stop"),
                    .limit = status_.is_ha_managed ? 10min : 1min,
                    .hint = "look at the VM's tasks in Proxmox"};
+  }
+  if (!on && status_.is_ha_managed && is_new_to_ha(api(), record_)) {
+    return Waiting{.what = "HA to take up " + label(),
+                   .limit = 10min,
+                   .hint = "see whether `ha-manager status` shows an active master"};
   }
   commit();
   Waiting waiting = watch(call());
