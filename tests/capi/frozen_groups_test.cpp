@@ -32,9 +32,14 @@ TEST(FormatOneGroups, TheSameFileRendersTheSameTemplatesUnderTheSameNames) {
   const std::string folder = test::source_path("tests/day_two/format-1/cluster-api-groups/");
   const fleet::Fleet fleet =
       fleet::load_text(read_file(folder + "fleet.yaml"), {}, folder + "fleet.yaml");
-  const Value then =
+  Value then =
       what_machines_are_made_from(parse_yaml_documents(read_file(folder + "objects.yaml")));
   ASSERT_EQ(then.size(), 8);
+  // The one change since. These are made again under their old names, which replaces no machine.
+  for (Value::Entry& part : then.edit_entries()) {
+    if (part.key.starts_with("ProxmoxMachineTemplate "))
+      part.value.at("template").at("spec").set("pool", "kubernetes/slipway.capi.lab1");
+  }
   EXPECT_EQ(what_machines_are_made_from(objects_of(fleet, "lab1")), then);
 }
 
