@@ -1,6 +1,8 @@
 #include "compose/proxmox_access.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <set>
 
 #include <fmt/core.h>
 

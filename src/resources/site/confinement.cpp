@@ -54,12 +54,12 @@ void Confinement::look(bool is_plan) {
   std::set<std::string> lasting;
   for (const VmKind kind : every_vm_kind()) lasting.insert(purpose_on(token_.controller(), kind));
   lasting.erase("");
-  if (held.removals(wanted, lasting).empty() && is_plan) return;
-
   if (!held.removals(wanted, lasting).empty()) keep_storages_in_use(wanted, held);
   const GrantEdits removals = held.removals(wanted, lasting);
-  // Those that the run has made since the token's own turn.
+  // In a plan, the token's own resource shows what it lacks.
+  if (removals.empty() && is_plan) return;
   if (!token_.obstacle()) {
+    // Also those that the run has made since that resource's turn.
     token_.add_vms(wanted, held);
     edits_ = held.additions(wanted);
   }
