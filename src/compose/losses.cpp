@@ -85,7 +85,7 @@ engine::Diff machine_changes_beyond(Workspace& workspace, const std::vector<std:
 void charge_machines(Workspace& workspace, engine::Diff& plan) {
   for (engine::Change& change : plan.changes) {
     const auto& [cluster, kind, group] = change.address;
-    if (kind != "machines" || change.disruption != engine::Disruption::restart) continue;
+    if (kind != "machines" || change.disruption == engine::Disruption::none) continue;
     try {
       const stake::Files files{nodes_of_group(manager_from_state(workspace, cluster), group)};
       stake::charge(change, workspace.cluster(cluster).surveyed_stake().of_files(files));
