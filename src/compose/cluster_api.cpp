@@ -222,8 +222,10 @@ void ClusterApi::add_pools(const GraphParts& parts, const ClusterGraph& cluster)
         managers_.emplace_back(manager_from_state(parts.workspace, roster.spec.name)),
         roster.cluster.state(), parts.workspace.inventory(),
         capi::Removal::Terms{.disruption = engine::Disruption::restart});
-    // The fixed workers that take over come first.
-    parts.graph.order(*cluster.nodes_are_done, removal);
+    // The fixed workers that take over come first, unless an engine is already removing the
+    // operator, which alone can delete the machines.
+    const bool has_engine = roster.cluster.state().get({capi::state_key}).contains("engine");
+    parts.graph.order(has_engine ? *cluster.api_is_ready : *cluster.nodes_are_done, removal);
     removals_.push_back(&removal);
   }
 }
@@ -237,13 +239,14 @@ engine::Diff ClusterApi::finish(engine::Graph& graph) {
       graph.order(*handover->second, graph[i]);
     }
   }
-  // The provider needs its token until the last VM is gone.
+  // The provider needs its token and its components until the last VM is gone.
   for (const engine::Resource* removal : removals_) {
     const std::string& cluster = removal->address().cluster;
     for (std::size_t i = 0; i < graph.size(); ++i) {
       const engine::Address& address = graph[i].address();
       if (address == engine::Address{cluster, site::ProxmoxToken::kind, capi::proxmox_role} ||
-          address == engine::Address{cluster, delivery::ParcelResource::kind, machine_secrets}) {
+          address == engine::Address{cluster, delivery::ParcelResource::kind, machine_secrets} ||
+          (address.cluster == cluster && dynamic_cast<delivery::Removal*>(&graph[i]) != nullptr)) {
         graph.order(*removal, graph[i]);
       }
     }
