@@ -178,13 +178,16 @@ clusters:
   EXPECT_TRUE(world.run({"plan"}).is(0, {"every machine of home-burst runs on"}));
   ASSERT_TRUE(world.converges());
   EXPECT_THAT(site.objects("home", "home", "MachineDeployment"), SizeIs(1));
-  world.edit(pool, "");
 
   auto& proxmox = world.proxmox();
   proxmox.administer("POST", "/nodes/pve1/qemu",
                      {{"vmid", "555"}, {"name", "home-burst-abcde"}, {"tags", "capi.solo.home"}});
   proxmox.administer("POST", "/nodes/pve1/qemu/555/snapshot", {{"snapname", "keep-me"}});
   world.pass(15s);
+  const std::string other = "other: {autoscale: {min: 0, max: 2}}";
+  world.edit(pool, other);
+  EXPECT_TRUE(world.run({"apply", "--yes"}).is(2, {"keep-me (of home-burst-abcde)"}));
+  world.edit(other, "");
   EXPECT_TRUE(world.run({"apply", "--yes"}).is(2, {"keep-me (of home-burst-abcde)"}));
   proxmox.administer("DELETE", "/nodes/pve1/qemu/555");
   ASSERT_TRUE(world.converges());

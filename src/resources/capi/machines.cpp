@@ -92,6 +92,18 @@ std::string trouble_in(const Manager& manager) {
 
 }  // namespace
 
+std::vector<std::string> snapshots_of_machines(const Manager& manager, vm::Inventory& inventory,
+                                               const std::string& name) {
+  const auto listing = inventory.listing();
+  std::vector<std::string> snapshots;
+  for (const proxmox::Guest& guest : listing->guests) {
+    if (!is_one_of(manager.vm_tag(), guest.tags) || !guest.name.starts_with(name + "-")) continue;
+    for (const std::string& snapshot : inventory.snapshots_of(guest.vmid))
+      snapshots.push_back(fmt::format("{} (of {})", snapshot, guest.name));
+  }
+  return snapshots;
+}
+
 Resumption::Resumption(const Manager& manager)
     : Resource({manager.cluster(), "machines", manager.cluster()}), manager_(manager) {}
 
@@ -140,16 +152,10 @@ engine::Observation Handover::observe() {
 engine::Observation Handover::survey() {
   engine::Observation observation = observe();
   snapshots_.clear();
-  const auto listing = inventory_.listing();
   for (const engine::Change& change : diff_of_objects().changes) {
     if (change.disruption == Disruption::none) continue;
     const std::string& group = change.address.name;
-    for (const proxmox::Guest& guest : listing->guests) {
-      if (!is_one_of(manager_.vm_tag(), guest.tags) || !guest.name.starts_with(group + "-"))
-        continue;
-      for (const std::string& snapshot : inventory_.snapshots_of(guest.vmid))
-        snapshots_[group].push_back(fmt::format("{} (of {})", snapshot, guest.name));
-    }
+    snapshots_[group] = snapshots_of_machines(manager_, inventory_, group);
   }
   return observation;
 }

@@ -83,6 +83,10 @@ class MachinesReady final : public engine::Resource {
   std::vector<Group> groups_;
 };
 
+/// The Proxmox snapshots of the VMs of the group, or the cluster, of that name.
+std::vector<std::string> snapshots_of_machines(const Manager& manager, vm::Inventory& inventory,
+                                               const std::string& name);
+
 /// What keeps the group from being ready, or "".
 std::string why_not_ready(const Manager& manager, const Group& group);
 

@@ -4,6 +4,8 @@
 
 #include "base/text.hpp"
 #include "gitops/capi/objects.hpp"
+#include "resources/capi/machines.hpp"
+#include "resources/vm/vm.hpp"
 
 namespace slipway::capi {
 
@@ -40,6 +42,13 @@ engine::Observation Removal::observe() {
   return engine::Observation::of(cluster_ || !vms_.empty());
 }
 
+engine::Observation Removal::survey() {
+  engine::Observation observation = observe();
+  if (terms_.disruption != engine::Disruption::data_loss)
+    snapshots_ = snapshots_of_machines(manager_, inventory_, manager_.cluster());
+  return observation;
+}
+
 engine::Diff Removal::diff() const {
   if (!cluster_ && vms_.empty()) {
     if (terms_.disruption == engine::Disruption::data_loss) return {};
@@ -50,6 +59,7 @@ engine::Diff Removal::diff() const {
                                  fmt::format("its Cluster in {}, with {}", manager_.name(),
                                              counted(vms_.size(), "VM")),
                                  terms_.disruption, vms_}}};
+  vm::count_snapshots(diff.changes.front(), snapshots_);
   if (cluster_ && (*cluster_)["metadata"]["labels"][cluster_label].text() != manager_.cluster()) {
     diff.refusals.emplace_back(fmt::format("the Cluster {} in {} is not one that slipway rendered",
                                            manager_.cluster(), manager_.name()),

@@ -22,6 +22,7 @@ class Removal final : public engine::Resource {
   Removal(const Manager& manager, node::ClusterState& state, vm::Inventory& inventory, Terms terms);
 
   engine::Observation observe() override;
+  engine::Observation survey() override;
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -32,6 +33,7 @@ class Removal final : public engine::Resource {
   Terms terms_;
   std::optional<Value> cluster_;
   std::vector<std::string> vms_;
+  std::vector<std::string> snapshots_;
   bool manager_answers_ = true;
 };
 
