@@ -184,11 +184,10 @@ spec: {{minAvailable: {}, selector: {{matchLabels: {{app: web}}}}}}
 int Rig::running_pods() {
   const auto pods = kube().list({"v1", "Pod", "default"}, {.labels = "app=web"});
   return static_cast<int>(std::ranges::count_if(pods, [&](const Value& pod) {
-    const std::string& node = pod["spec"]["nodeName"].text();
-    const auto machine = world.site().find_node(node);
-    const auto guest = world.proxmox().find_vm(node);
-    return lab::kube::is_ready(pod) && !lab::kube::is_terminating(pod) &&
-           (machine ? machine->stage == lab::talos::Stage::running : guest && guest->is_running);
+    const auto machine = world.site().find_node(pod["spec"]["nodeName"].text());
+    return lab::kube::is_ready(pod) && !lab::kube::is_terminating(pod) && machine &&
+           (machine->os.os == "talos" ? machine->stage == lab::talos::Stage::running
+                                      : machine->is_ready);
   }));
 }
 
