@@ -56,8 +56,7 @@ TEST(Examples, FluxCeph) {
   EXPECT_EQ(source["spec"]["url"].text(), "ssh://gitea@git.example.net/me/infra.git");
 
   world.edit("      rook-ceph: {}\n", "");
-  EXPECT_TRUE(
-      apply_with(world, {"--push"}).is(0, {"rook-ceph-cluster has left the file but stays"}));
+  EXPECT_TRUE(apply_with(world, {"--push"}).is(0, {"rook-ceph has left the file but stays"}));
   world.pass(90s);
   EXPECT_FALSE(
       live(world, {"ceph.rook.io/v1", "CephCluster", "rook-ceph", "rook-ceph"}, "k8s").is_null());

@@ -39,10 +39,12 @@ TEST_P(Staying, StorageKeepsItsNodesAndItsTokenUntilItIsUninstalled) {
   world.edit(both_storages, "");
   EXPECT_THAT(world.planned(), testing::ElementsAre("update gitops main"));
   EXPECT_TRUE(uninstall_from_a(world, "proxmox-csi").is(1, {"would install it again"}));
-  const std::size_t writes = world.proxmox_writes().size();
+  world.site().clear_calls();
   ASSERT_TRUE(world.converges({"--push"}));
   ASSERT_TRUE(world.converges());
-  EXPECT_EQ(world.proxmox_writes().size(), writes);
+  // The run that pushes notes the state's age on the control plane, as it begins and ends.
+  EXPECT_THAT(world.proxmox_writes(),
+              testing::ElementsAre(testing::EndsWith("/config"), testing::EndsWith("/config")));
   EXPECT_TRUE(world.run({"render", "--check"}).is(0));
   EXPECT_TRUE(world.run({"plan"}).is(0, {"`slipway uninstall a longhorn`"}));
   EXPECT_TRUE(world.run({"status"}).is(0, {"a: healthy", "longhorn", "it has left the file"}));
