@@ -167,7 +167,7 @@ Routes ha_routes(int major) {
                    list_rules});
     all.push_back({"POST", "/cluster/ha/rules",
                    "affinity:text(positive|negative) comment:text[..4096] disable:bool nodes:text "
-                   "resources:!text#ha-id-list rule:!text#configid strict:bool "
+                   "resources:!text#ha-sid-list rule:!text#configid strict:bool "
                    "type:!text(node-affinity|resource-affinity)",
                    "/ Sys.Console", add_rule});
   }

@@ -37,6 +37,7 @@ const std::map<std::string, PatternFormat>& pattern_formats() {
       {"drive-file", {"none|cdrom|/.*|" + storage + ":.+", "unable to parse volume ID '{}'"}},
       {"group", {name, "group name '{}' contains invalid characters"}},
       {"ha-id", {"((vm|ct):)?[0-9]+", "value does not look like a valid ha resource id"}},
+      {"ha-sid", {"[a-z]+:[^[:space:]]+", "value does not look like a valid ha resource id"}},
       {"hotplug", {"0|1|network|disk|cpu|memory|usb|cloudinit", "invalid hotplug feature '{}'"}},
       {"mac",
        {"[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}",

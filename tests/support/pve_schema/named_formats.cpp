@@ -90,6 +90,7 @@ std::string pve_format_pattern(const std::string& name) {
       {"pve-bridge-id", R"([-\w.]+)"},
       {"pve-configid", R"([a-zA-Z][\w-]+)"},
       {"pve-groupid", R"([\w.-]+)"},
+      {"pve-ha-resource-id", R"([a-z]+:\S+)"},
       {"pve-ha-resource-or-vm-id", R"(((vm|ct):)?\d+)"},
       {"pve-hotplug-features", "0|1|((network|disk|cpu|memory|usb|cloudinit)([,; ]|$))+"},
       {"pve-iface", R"([a-zA-Z]\w{1,20}([:.]\d+)?)"},
