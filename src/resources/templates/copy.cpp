@@ -354,6 +354,8 @@ Outcome Release::act(const engine::ReportTransfer& /*report*/) {
     if (shared.empty()) shared = Value();
   });
   if (is_last_user_now) return Waiting{.what = "another look at the copy"};
+  // The host may have gone since the plan, which then had no warning.
+  if (seen_ && seen_->state == State::out_of_reach) return engine::Done{diff().warnings.front()};
   return engine::Done{"deleted"};
 }
 

@@ -202,6 +202,8 @@ Outcome ImageRelease::act(const engine::ReportTransfer& /*report*/) {
   });
   // The other user left between our look and our write, so the file is ours to delete after all.
   if (is_last_user_now) return Waiting{.what = "another look at the file"};
+  // The host may have gone since the plan, which then had no warning.
+  if (!out_of_reach_on_.empty()) return engine::Done{diff().warnings.front()};
   return engine::Done{"deleted"};
 }
 
