@@ -93,7 +93,7 @@ class Completion : public testing::Test {
 
 TEST_F(Completion, OffersCommandsFlagsAndTheFleetsNames) {
   EXPECT_THAT(offered(""), testing::IsSupersetOf({"apply", "init", "state"}));
-  EXPECT_THAT(offered("-v state re"), ElementsAre("rekey"));
+  EXPECT_THAT(offered("-v state re"), ElementsAre("recover", "rekey"));
   EXPECT_THAT(offered("plan --ex"), ElementsAre("--exit-code"));
   EXPECT_THAT(offered("plan -c "), ElementsAre("hub", "lab", "prod"));
   EXPECT_THAT(offered("destroy -c hub --allow-data-loss p"), ElementsAre("prod"));

@@ -29,7 +29,7 @@ bool was_claimed(const Value& volume) { return volume["spec"].contains("claimRef
 
 std::string title_of_volume(const Value& volume) {
   const Value& ref = volume["spec"]["claimRef"];
-  const std::string claim = fmt::format("claim {}/{}", ref["namespace"].text(), ref["name"].text());
+  std::string claim = fmt::format("claim {}/{}", ref["namespace"].text(), ref["name"].text());
   const Value& phase = volume["status"]["phase"];
   if (phase != "Released" && phase != "Failed") return claim;
   return fmt::format("volume {} of the deleted {}", name_of(volume), claim);
