@@ -128,7 +128,11 @@ std::optional<Outcome> Upgrade::move(Machine& machine) {
       waiting->what += " before " + machine.name();
       return *waiting;
     }
-    if (auto outcome = is_under_way ? std::nullopt : drain_->step()) return outcome;
+    if (!is_under_way) {
+      // A Plan for a node that is down would restart it on its return, whatever else is down then.
+      if (const auto why = machine.why_not_serving()) return stalled(what, *why);
+      if (auto outcome = drain_->step()) return outcome;
+    }
     state.commit_for(machine.name(), "upgrading", true);
     cluster_.kube().apply(plan);
     has_plan_ = true;
