@@ -17,6 +17,8 @@ namespace slipway::lab::programs {
 namespace {
 
 constexpr Duration backfill_time = 1min;
+constexpr const char* osd_disk_key = "lab.slipway.dev/disk";
+constexpr const char* osd_machine_key = "lab.slipway.dev/machine";
 
 bool is_given_to_rook(const Value& storage, const std::string& node,
                       const std::vector<std::string>& disk) {
@@ -55,6 +57,10 @@ Value osd_deployment(const Value& owner, const ceph::Osd& osd) {
   Value deployment = kube::new_object("apps/v1", "Deployment", namespace_of(owner),
                                       fmt::format("rook-ceph-osd-{}", osd.id));
   deployment.at("metadata").set("labels", labels);
+  deployment.at("metadata")
+      .at("annotations")
+      .set(osd_disk_key, join(osd.disk, " "))
+      .set(osd_machine_key, osd.machine);
   deployment.at("spec").set("template", pod).at("selector").set("matchLabels", labels);
   kube::set_owner(deployment, owner);
   return deployment;
@@ -100,6 +106,7 @@ class Rook final : public Program {
   void run(const Pass& pass) override {
     const Value* rook = pass.running("rook-ceph-operator");
     if (rook == nullptr && image_.empty()) return;
+    if (image_.empty()) recall_osds(pass);
     if (rook != nullptr) image_ = (*rook)["spec"]["containers"][0]["image"].text();
     for (const Value& object : pass.cluster.all("ceph.rook.io/v1", "CephCluster")) {
       run_daemons(pass);
@@ -115,6 +122,19 @@ class Rook final : public Program {
   }
 
  private:
+  /// A restore of etcd starts this program anew, while the OSDs are still on their disks.
+  void recall_osds(const Pass& pass) {
+    for (const Value& deployment : pass.cluster.all("apps/v1", "Deployment", "app=rook-ceph-osd")) {
+      const Value& labels = deployment["metadata"]["labels"];
+      const Value& container = deployment["spec"]["template"]["spec"]["containers"][0];
+      ceph_.osds.push_back({static_cast<int>(labels["ceph-osd-id"].as_int()),
+                            container["env"][0]["value"].text(),
+                            labels["topology-location-host"].text(),
+                            split(annotation_of(deployment, osd_disk_key), ' '),
+                            annotation_of(deployment, osd_machine_key)});
+    }
+  }
+
   /// By a new spec, its own start, a node's name that is new to it, or a deleted Deployment.
   bool is_prompted(const Pass& pass, const Value& object, const Value& rook) {
     const std::string seen =

@@ -270,6 +270,8 @@ TEST_F(Operators, CephIsHealthyOnlyWithThreeNodesWhoseNamedDisksExist) {
   machines["one"].folders.clear();
   EXPECT_EQ(ceph()["health"], "HEALTH_OK") << "the other monitors rebuild its store";
   home->set_nodes({"one", "two"});
+  // The operator may be on the node that went, and reports again once it has been moved.
+  pass(6min);
   const Value short_of_one = ceph();
   EXPECT_TRUE(short_of_one["details"].contains("OSD_DOWN"));
   EXPECT_TRUE(short_of_one["details"].contains("MON_DOWN"));
