@@ -339,11 +339,13 @@ Outcome Release::act(const engine::ReportTransfer& /*report*/) {
     return task_.start(calls.destroy());
   }
   bool is_last_user_now = false;
+  bool has_just_left = false;
   repository_.update_shared([&](Value& shared) {
     const std::string& key = address().name;
     if (!shared["templates"].contains(key)) return;
     Value& entries = shared.at("templates");
     const std::vector<std::string> users = remaining_users(entries[key]);
+    has_just_left = users != entries[key]["users"].to_strings();
     is_last_user_now = users.empty() && !seen_;
     if (!users.empty() || (seen_ && seen_->state == State::out_of_reach)) {
       entries.at(key).set("users", Value::strings(users));
@@ -354,9 +356,10 @@ Outcome Release::act(const engine::ReportTransfer& /*report*/) {
     if (shared.empty()) shared = Value();
   });
   if (is_last_user_now) return Waiting{.what = "another look at the copy"};
-  // The host may have gone since the plan, which then had no warning.
-  if (seen_ && seen_->state == State::out_of_reach) return engine::Done{diff().warnings.front()};
-  return engine::Done{"deleted"};
+  if (!seen_ || seen_->state != State::out_of_reach) return engine::Done{"deleted"};
+  // The host may have gone since the plan, and only a step that has waited shows how it ended.
+  if (has_just_left) return Waiting{.what = "another look at its host"};
+  return engine::Done{diff().warnings.front()};
 }
 
 std::vector<std::string> Release::remaining_users(const Value& entry) const {

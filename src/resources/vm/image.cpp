@@ -187,10 +187,12 @@ Outcome ImageRelease::act(const engine::ReportTransfer& /*report*/) {
   if (auto outcome = task_.unsettled()) return *outcome;
   if (to_delete_) return task_.start(proxmox::delete_file(inventory_.api(), *to_delete_));
   bool is_last_user_now = false;
+  bool has_just_left = false;
   repository_.update_shared([&](Value& shared) {
     if (!shared["images"].contains(key_)) return;
     Value& images = shared.at("images");
     const std::vector<std::string> users = remaining_users(images[key_]);
+    has_just_left = users != images[key_]["users"].to_strings();
     is_last_user_now = users.empty() && is_first_look_;
     if (!users.empty() || !out_of_reach_on_.empty()) {
       images.at(key_).set("users", Value::strings(users));
@@ -202,9 +204,10 @@ Outcome ImageRelease::act(const engine::ReportTransfer& /*report*/) {
   });
   // The other user left between our look and our write, so the file is ours to delete after all.
   if (is_last_user_now) return Waiting{.what = "another look at the file"};
-  // The host may have gone since the plan, which then had no warning.
-  if (!out_of_reach_on_.empty()) return engine::Done{diff().warnings.front()};
-  return engine::Done{"deleted"};
+  if (out_of_reach_on_.empty()) return engine::Done{"deleted"};
+  // The host may have gone since the plan, and only a step that has waited shows how it ended.
+  if (has_just_left) return Waiting{.what = "another look at its host"};
+  return engine::Done{diff().warnings.front()};
 }
 
 std::vector<std::string> ImageRelease::remaining_users(const Value& entry) const {
