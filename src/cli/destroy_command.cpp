@@ -19,12 +19,14 @@ ExitStatus destroy(Context& context) {
   std::erase_if(clusters, [&](const std::string& name) { return !is_one_of(name, stored); });
   workspace.open_state(clusters, "destroy");
   compose::Destruction destruction(workspace, asked);
-  if (clusters.empty() && destruction.summary().refusals.empty()) {
-    context.prose()("Nothing to destroy: the state has no such cluster.\n");
-    return ExitStatus::done;
-  }
+  // Even with no cluster, there may be files that an earlier run had to leave.
   const ExitStatus status = confirm_and_carry_out(context, destruction);
-  if (status == ExitStatus::done) context.prose()("Destroyed " + join(clusters, ", ") + ".\n");
+  if (status != ExitStatus::done) return status;
+  if (!clusters.empty()) {
+    context.prose()("Destroyed " + join(clusters, ", ") + ".\n");
+  } else if (destruction.summary().changes.empty()) {
+    context.prose()("Nothing to destroy: the state has no such cluster.\n");
+  }
   return status;
 }
 

@@ -12,6 +12,8 @@
 #include "resources/kube/ledger.hpp"
 #include "resources/node/teardown.hpp"
 #include "resources/site/site.hpp"
+#include "resources/templates/copy.hpp"
+#include "resources/vm/image.hpp"
 #include "resources/vm/vm_resource.hpp"
 
 namespace slipway::compose {
@@ -30,6 +32,26 @@ bool depends_on(Workspace& workspace, const std::string& cluster, const std::str
          state.get({capi::state_key, "manager"}).text() == host;
 }
 
+/// A warning for each image and template copy that has no user, and cannot be deleted yet.
+std::vector<std::string> files_out_of_reach(Workspace& workspace) {
+  const Value shared = workspace.repository().read(state::shared_document).data;
+  const std::vector<std::string> in_reach =
+      vm::images_left_over(shared, *workspace.inventory().listing());
+  std::vector<std::string> warnings;
+  const auto warn = [&](const char* kind, const std::string& key) {
+    warnings.push_back(
+        fmt::format("{} {} stays until its host is back, and a later run deletes it", kind, key));
+  };
+  for (const Value::Entry& image : shared["images"].entries()) {
+    if (image.value["users"].empty() && !is_one_of(image.key, in_reach)) warn("image", image.key);
+  }
+  for (const Value::Entry& copy : shared["templates"].entries()) {
+    if (copy.value["users"].empty() && !templates::is_left_over(workspace.inventory(), copy.value))
+      warn("template", copy.key);
+  }
+  return warnings;
+}
+
 }  // namespace
 
 Destruction::Destruction(Workspace& workspace, const std::vector<std::string>& clusters)
@@ -44,6 +66,12 @@ Destruction::Destruction(Workspace& workspace, const std::vector<std::string>& c
   std::vector<const engine::Resource*> last_steps;
   last_steps.reserve(clusters_.size());
   for (const std::string& name : clusters_) last_steps.push_back(&add_cluster(name));
+  if (clusters_.empty() && !clusters.empty()) {
+    // An earlier destroy may have had to leave files on a host that was down.
+    const std::string& name = clusters.front();
+    images_.release_others(name, {}, graph_.add<engine::Milestone>(name, "VMs are gone"));
+    summary_.warnings = files_out_of_reach(workspace);
+  }
   for (const engine::Resource* release : images_.add_releases()) {
     for (const engine::Resource* last : last_steps) graph_.order(*release, *last);
     for (const engine::Resource* removal : site_removals_) graph_.order(*release, *removal);
