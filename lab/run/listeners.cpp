@@ -1,6 +1,17 @@
 #include "lab/run/listeners.hpp"
 
 namespace slipway::lab {
+namespace {
+
+/// Talos gives apid a new certificate when its addresses change, and apid keeps serving.
+bool is_renewal(const Endpoint& open, Endpoint wanted) {
+  if (open.certificate.empty() || wanted.certificate.empty()) return false;
+  wanted.certificate = open.certificate;
+  wanted.key = open.key;
+  return wanted == open;
+}
+
+}  // namespace
 
 std::vector<std::string> Listeners::update(const std::vector<WantedListener>& wanted) {
   std::map<std::string, const WantedListener*> by_socket;
@@ -10,6 +21,13 @@ std::vector<std::string> Listeners::update(const std::vector<WantedListener>& wa
   for (auto next = open_.begin(); next != open_.end();) {
     auto& [socket, open] = *next;
     if (by_socket.contains(socket) && by_socket[socket]->endpoint == open.endpoint) {
+      ++next;
+      continue;
+    }
+    if (open.rpc && by_socket.contains(socket) &&
+        is_renewal(open.endpoint, by_socket[socket]->endpoint)) {
+      open.endpoint = by_socket[socket]->endpoint;
+      open.rpc->renew(open.endpoint);
       ++next;
       continue;
     }

@@ -22,9 +22,9 @@ struct WantedListener {
 /// The sockets that are open, kept in step with the ones that should be. Not thread-safe.
 class Listeners {
  public:
-  /// Closes what is no longer wanted or has another certificate, and opens what is missing; of two
-  /// for one socket the first counts. Returns why any could not open, which the next call tries
-  /// again.
+  /// Closes what is no longer wanted or is wanted otherwise, and opens what is missing; of two for
+  /// one socket the first counts. A gRPC server takes a new certificate as it runs. Returns why any
+  /// could not open, which the next call tries again.
   std::vector<std::string> update(const std::vector<WantedListener>& wanted);
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <span>
 #include <thread>
 #include <utility>
@@ -58,20 +59,44 @@ grpc_completion_queue* shared_queue() {
   return queue;
 }
 
-grpc_server_credentials* credentials_for(const Endpoint& endpoint) {
-  if (endpoint.certificate.empty()) return grpc_insecure_server_credentials_create();
-  grpc_ssl_pem_key_cert_pair pair{endpoint.key.reveal().c_str(), endpoint.certificate.c_str()};
-  if (endpoint.client_ca.empty()) {
-    return grpc_ssl_server_credentials_create_ex(nullptr, &pair, 1,
-                                                 GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE, nullptr);
+/// gRPC asks before each handshake whether the server has a new certificate.
+class Certificates {
+ public:
+  grpc_server_credentials* credentials_for(const Endpoint& endpoint) {
+    if (endpoint.certificate.empty()) return grpc_insecure_server_credentials_create();
+    offer(endpoint);
+    auto clients = GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE;
+    if (!endpoint.client_ca.empty()) {
+      clients = endpoint.client_certificate_is_optional
+                    ? GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY
+                    : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY;
+    }
+    return grpc_ssl_server_credentials_create_with_options(
+        grpc_ssl_server_credentials_create_options_using_config_fetcher(clients, fetch, this));
   }
-  return grpc_ssl_server_credentials_create_ex(
-      endpoint.client_ca.c_str(), &pair, 1,
-      endpoint.client_certificate_is_optional
-          ? GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY
-          : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY,
-      nullptr);
-}
+
+  void offer(const Endpoint& endpoint) {
+    const std::lock_guard lock(mutex_);
+    next_ = endpoint;
+  }
+
+ private:
+  static grpc_ssl_certificate_config_reload_status fetch(
+      void* data, grpc_ssl_server_certificate_config** config) {
+    auto& self = *static_cast<Certificates*>(data);
+    const std::lock_guard lock(self.mutex_);
+    const std::optional<Endpoint> next = std::exchange(self.next_, std::nullopt);
+    if (!next) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
+    const grpc_ssl_pem_key_cert_pair pair{next->key.reveal().c_str(), next->certificate.c_str()};
+    // gRPC aborts without roots, even where it asks no client for a certificate.
+    const std::string& roots = next->client_ca.empty() ? next->certificate : next->client_ca;
+    *config = grpc_ssl_server_certificate_config_create(roots.c_str(), &pair, 1);
+    return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
+  }
+
+  std::mutex mutex_;
+  std::optional<Endpoint> next_;
+};
 
 grpc_arg number_argument(const char* key, int value) {
   grpc_arg argument{.type = GRPC_ARG_INTEGER, .key = const_cast<char*>(key)};
@@ -220,7 +245,7 @@ class RpcServer::Implementation {
     const grpc_channel_args arguments{settings.size(), settings.data()};
     server_.reset(grpc_server_create(&arguments, nullptr));
     grpc_server_register_completion_queue(server_.get(), queue, nullptr);
-    grpc_server_credentials* credentials = credentials_for(endpoint_);
+    grpc_server_credentials* credentials = certificates_.credentials_for(endpoint_);
     const int port =
         grpc_server_add_http2_port(server_.get(), endpoint_.str().c_str(), credentials);
     grpc_server_credentials_release(credentials);
@@ -244,6 +269,7 @@ class RpcServer::Implementation {
   }
 
   [[nodiscard]] int port() const { return endpoint_.port; }
+  void renew(const Endpoint& endpoint) { certificates_.offer(endpoint); }
 
  private:
   void accept_next() {
@@ -264,6 +290,7 @@ class RpcServer::Implementation {
 
   Endpoint endpoint_;
   RpcHandler handler_;
+  Certificates certificates_;
   std::unique_ptr<grpc_server, void (*)(grpc_server*)> server_{nullptr, grpc_server_destroy};
   /// Fulfilled once no further call will be accepted.
   std::shared_ptr<std::promise<void>> stopped_ = std::make_shared<std::promise<void>>();
@@ -276,5 +303,7 @@ RpcServer::RpcServer(const Endpoint& endpoint, RpcHandler handler)
 RpcServer::~RpcServer() = default;
 
 int RpcServer::port() const { return implementation_->port(); }
+
+void RpcServer::renew(const Endpoint& endpoint) { implementation_->renew(endpoint); }
 
 }  // namespace slipway::lab

@@ -21,6 +21,8 @@ class RpcServer {
   ~RpcServer();
 
   [[nodiscard]] int port() const;
+  /// Shows the endpoint's certificate from the next handshake on, and drops no connection.
+  void renew(const Endpoint& endpoint);
 
  private:
   class Implementation;

@@ -168,7 +168,7 @@ TEST(Servers, RefuseAnAddressThatIsTaken) {
               HasSubstr("Address already in use"));
 }
 
-TEST(Listeners, FollowANewCertificateOnTheSamePort) {
+TEST(Listeners, TakeANewCertificateWithoutAGap) {
   const Authority before;
   const Authority after;
   const int port = free_port();
@@ -176,17 +176,20 @@ TEST(Listeners, FollowANewCertificateOnTheSamePort) {
   const auto serve_as = [&](const Authority& authority) {
     WantedListener wanted{.endpoint = authority.endpoint(), .rpc = reverse_messages};
     wanted.endpoint.port = port;
-    while (!listeners.update({wanted}).empty()) SystemClock().sleep(10ms);
+    EXPECT_THAT(listeners.update({wanted}), testing::IsEmpty());
   };
-  const auto answers = [&](const Authority& authority) {
+  const auto answers = [&](const Authority& authority, transport::GrpcTransport& client) {
     const RpcRequest request{"127.0.0.1", port, "/t.T/Echo", {""}, {}, {authority.ca.certificate}};
-    return transport::GrpcTransport().call(request).code == RpcCode::ok;
+    return client.call(request).code == RpcCode::ok;
   };
+  transport::GrpcTransport early;
+  transport::GrpcTransport late;
   serve_as(before);
-  EXPECT_TRUE(answers(before));
+  EXPECT_TRUE(answers(before, early));
   serve_as(after);
-  EXPECT_TRUE(answers(after));
-  EXPECT_FALSE(answers(before));
+  EXPECT_TRUE(answers(before, early)) << "its connection stays open";
+  EXPECT_TRUE(answers(after, late));
+  EXPECT_FALSE(answers(before, late));
 }
 
 }  // namespace
