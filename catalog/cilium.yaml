@@ -6,7 +6,6 @@ provides: [cni]
 crdGroups: [cilium.io]
 bootstrap: true
 
-rivalCharts: [antrea, calico, canal, cilium, flannel, kube-ovn, kube-router, tigera-operator]
 checks:
   - $if talosPatches.cni !talosPatches.cni=none:
       problem: {$join: ["two CNIs: cilium, and ", $talosPatches.cni, " from talos.patches"]}

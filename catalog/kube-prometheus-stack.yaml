@@ -74,6 +74,8 @@ services:
     {name: kube-prometheus-stack-prometheus, port: 9090, values: prometheus.service, portKey: port}
   alertmanager:
     name: kube-prometheus-stack-alertmanager
+    # Anyone may silence every alert.
+    noLogin: true
     port: 9093
     values: alertmanager.service
     portKey: port

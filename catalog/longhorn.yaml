@@ -27,6 +27,12 @@ checks:
       key: values
       problem: "two default storage classes: these values make longhorn a second one"
       hint: 'remove persistence.defaultClass, and choose with the key "default"'
+  - $if values.ingress.enabled !values.ingress.annotations: &no-login
+      key: values
+      problem: these values expose longhorn's UI, which has no login and can delete every volume
+      hint: 'use expose: {ingress: HOST}, which adds a password'
+  - $if values.service.ui.type=LoadBalancer: *no-login
+  - $if values.service.ui.type=NodePort: *no-login
 
 charts:
   - repo: https://charts.longhorn.io
@@ -52,7 +58,7 @@ charts:
       - StorageClass/longhorn
 
 services:
-  ui: {name: longhorn-frontend, port: 80, values: service.ui}
+  ui: {name: longhorn-frontend, port: 80, noLogin: true}
 
 monitors:
   - apiVersion: monitoring.coreos.com/v1

@@ -3,13 +3,19 @@ version: 3.13.1
 namespace: kube-system
 podSecurity: baseline
 crdGroups: [metrics.k8s.io]
+after: [kubelet-serving-cert-approver]
+
+keys:
+  verifyKubelets:
+    type: flag
+    about: Have kubelets' certificates signed, and verify them. On where metrics-server is new.
 
 charts:
   - repo: https://kubernetes-sigs.github.io/metrics-server/
     name: metrics-server
     values:
-      # Only k3s gives kubelets a certificate from the cluster's CA.
-      $unless k3s:
+      # Left to themselves, only k3s's kubelets have a certificate from the cluster's CA.
+      $if !k3s !has.kubelet-serving-cert-approver:
         args: [--kubelet-insecure-tls]
       nodeSelector: $placement.selector
       tolerations: $placement.tolerations

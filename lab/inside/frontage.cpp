@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
 
@@ -11,7 +13,16 @@ HttpResponse Door::answer(const HttpRequest& request) const {
   std::string host = find_header(request.headers, "Host");
   if (host.empty()) host = Url::parse(request.url).value_or(Url{}).host;
   host = to_lower(host.substr(0, host.find(':')));
-  const int status = statuses.at(statuses.contains(host) ? host : "");
+  int status = statuses.at(statuses.contains(host) ? host : "");
+  if (logins.contains(host)) {
+    const std::string given =
+        base64_decode(replace_all(find_header(request.headers, "Authorization"), "Basic ", ""))
+            .value_or("");
+    const std::size_t password = given.find(':') + 1;
+    if (given.substr(0, password) + "{SHA}" + base64_encode(sha1(given.substr(password))) !=
+        logins.at(host))
+      status = 401;
+  }
   return {
       status, "", {{"Content-Type", "text/plain"}}, fmt::format("{} from a stand-in\n", status)};
 }

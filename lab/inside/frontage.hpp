@@ -22,6 +22,8 @@ struct Door {
   std::map<std::string, int> statuses = {};
   /// The names that have a certificate from a public CA.
   std::set<std::string> certified = {};
+  /// The htpasswd line of each Host that has basic authentication.
+  std::map<std::string, std::string> logins = {};
 
   [[nodiscard]] bool has_tls() const { return port == 443; }
   [[nodiscard]] HttpResponse answer(const HttpRequest& request) const;

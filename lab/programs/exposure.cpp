@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "lab/programs/all.hpp"
 
@@ -34,6 +35,28 @@ bool is_announced(const Pass& pass, const Value& service) {
           !pass.cluster.all("cilium.io/v2alpha1", "CiliumL2AnnouncementPolicy").empty());
 }
 
+/// The Secret that an Ingress asks for before it lets anyone in: nullopt if none, null if missing.
+std::optional<Value> login_of(const Pass& pass, const Value& ingress, const std::string& kind) {
+  const std::string home = namespace_of(ingress);
+  if (kind != "traefik") {
+    if (annotation_of(ingress, "nginx.ingress.kubernetes.io/auth-type") != "basic") return {};
+    return pass.cluster.find(
+        {"v1", "Secret", home, annotation_of(ingress, "nginx.ingress.kubernetes.io/auth-secret")});
+  }
+  const std::string wanted =
+      annotation_of(ingress, "traefik.ingress.kubernetes.io/router.middlewares");
+  if (wanted.empty()) return {};
+  for (const Value& middleware : pass.cluster.all("traefik.io/v1alpha1", "Middleware")) {
+    if (namespace_of(middleware) + "-" + name_of(middleware) + "@kubernetescrd" != wanted) continue;
+    const Value& auth = middleware["spec"]["basicAuth"];
+    if (auth.is_null()) return {};
+    const Value& secret =
+        pass.cluster.find({"v1", "Secret", namespace_of(middleware), auth["secret"].text()});
+    return secret["data"].size() == 1 ? secret : Value();
+  }
+  return Value();
+}
+
 /// Gives the class's Ingresses their address, and the door their hosts.
 void route_ingresses(const Pass& pass, const Value& ingress_class, const Value& front,
                      inside::Door& door) {
@@ -55,6 +78,10 @@ void route_ingresses(const Pass& pass, const Value& ingress_class, const Value& 
             return port["port"] == backend["port"]["number"] || backend["port"].contains("name");
           });
       door.statuses[rule["host"].text()] = has_port && pass.has_backend(service) ? 200 : 503;
+      if (const auto login = login_of(pass, ingress, name_of(ingress_class))) {
+        door.logins[rule["host"].text()] =
+            base64_decode((*login)["data"]["auth"].text()).value_or("");
+      }
     }
     for (const Value& tls : ingress["spec"]["tls"].items()) {
       const Value& secret =

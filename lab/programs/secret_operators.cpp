@@ -1,5 +1,7 @@
 // External Secrets, reading Vault or Doppler, and the Doppler operator.
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
@@ -142,6 +144,15 @@ void sync_external_secret(const Pass& pass, const Value& object) {
       pass.cluster.find({eso_version, kind, namespace_of(object), reference["name"].text()});
   if (!kube::is_ready(found)) {
     throw Error(fmt::format(R"({} "{}" is not ready)", kind, reference["name"].text()));
+  }
+  const auto admits = [&](const Value& condition) {
+    return is_one_of(namespace_of(object), condition["namespaces"].to_strings());
+  };
+  if (const Value& conditions = found["spec"]["conditions"];
+      !conditions.empty() && std::ranges::none_of(conditions.items(), admits)) {
+    throw Error(fmt::format(
+        R"(using cluster store "{}" is not allowed from namespace "{}": denied by spec.condition)",
+        name_of(found), namespace_of(object)));
   }
   const Store store(pass, found);
   Value data;

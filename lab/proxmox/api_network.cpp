@@ -44,7 +44,13 @@ Value list_interfaces(Call& call) {
     const bool is_wanted =
         is_vnet ? is_one_of(type, {"any_bridge", "vnet", "include_sdn"})
                 : wants_all || is_one_of(type, {"any_bridge", "any_local_bridge", "bridge"});
-    if (is_wanted && may_see(call, bridge)) list.push(describe_interface(bridge));
+    Value row = describe_interface(bridge);
+    for (const HostSetup& host : call.cluster.setup.hosts) {
+      if (host.name != call.node || host.bridge != bridge.name) continue;
+      row.set("method", "static").set("address", host.address.str());
+      row.set("cidr", Cidr{host.address, host.prefix}.str());
+    }
+    if (is_wanted && may_see(call, bridge)) list.push(row);
     if (!is_vnet && !bridge.port.empty() && (wants_all || type == "eth")) ports.insert(bridge.port);
   }
   for (const std::string& port : ports) {

@@ -21,6 +21,9 @@ struct HostSetup {
   Bytes memory = 128 * gib;
   /// In use with no guest running, as by hugepages that are set aside.
   Bytes own_memory = 2 * gib;
+  /// Set where `address` is on a network that guests use too.
+  std::string bridge = {};
+  int prefix = 24;
   std::string cpu_flags =
       "fpu cx16 lahf_lm popcnt pni ssse3 sse4_1 sse4_2 aes avx avx2 bmi1 bmi2 f16c fma abm movbe "
       "xsave avx512f avx512bw avx512cd avx512dq avx512vl vmx";

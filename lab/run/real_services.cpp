@@ -29,14 +29,25 @@ HttpHandler forward_to(const Service& service, const std::string& prefix) {
   };
 }
 
+HttpHandler forward_by_key(std::vector<const Minio*> stores) {
+  return [stores = std::move(stores)](const HttpRequest& request) {
+    const auto signer = std::ranges::find_if(stores, [&](const Minio* store) {
+      return contains(find_header(request.headers, "Authorization"), store->options().access_key);
+    });
+    return forward_to(signer == stores.end() ? *stores.front() : **signer, "")(request);
+  };
+}
+
 }  // namespace
 
 RealServices::RealServices(const Scenario& scenario, Surroundings& surroundings) {
   const ServiceOptions plain{.tls = false};
+  std::map<std::string, std::vector<const Minio*>> by_url;
   for (const S3Plan& plan : scenario.s3) {
-    stores_.emplace_back(MinioOptions{plain, plan.access_key, plan.secret_key, plan.region});
-    surroundings.add("s3", plan.url, forward_to(stores_.back(), ""));
+    by_url[plan.url].push_back(
+        &stores_.emplace_back(MinioOptions{plain, plan.access_key, plan.secret_key, plan.region}));
   }
+  for (const auto& [url, stores] : by_url) surroundings.add("s3", url, forward_by_key(stores));
   if (const auto& plan = scenario.vault) {
     vault_.emplace(VaultOptions{plain, plan->token, {{plan->mount, 2}}});
     for (const auto& [path, data] : plan->secrets) vault_->put(plan->mount, path, data);

@@ -123,6 +123,12 @@ void place_servers(SiteSetup& site, const Value& fleet, const ScenarioOptions& o
     site.endpoints.push_back({urls[index], host->name});
     if (const auto address = fixed_address(name)) {
       host->address = *address;
+      for (const Segment& segment : site.networks) {
+        if (segment.vlan != 0 || !segment.subnet.contains(*address) || address->is_loopback())
+          continue;
+        host->bridge = segment.bridge;
+        host->prefix = segment.subnet.prefix;
+      }
     } else {
       site.names.emplace(name, host->address);
     }

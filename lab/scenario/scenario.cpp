@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "lab/scenario/hypervisor.hpp"
@@ -24,18 +25,24 @@ std::string add_cluster_token(proxmox::ClusterSetup& setup) {
 }
 
 void plan_s3(Scenario& scenario, const Value& stores) {
-  // One pair for all, since stores that name no keys share the AWS variables.
-  const std::string access_key = "LAB" + to_upper(random_text(17));
-  const std::string secret_key = made_up("s3");
+  // Entries that name one secret key, as all do that name none, share a pair.
+  std::map<std::string, std::pair<std::string, std::string>> pairs;
   for (const Value::Entry& store : stores.entries()) {
     const std::string url = Url::parse(store.value["endpoint"].text()).value().origin();
     const std::string& region = store.value["region"].text();
-    const auto known = std::ranges::find(scenario.s3, url, &S3Plan::url);
+    const auto& pair = pairs
+                           .try_emplace(to_json(store.value["secretKey"]),
+                                        "LAB" + to_upper(random_text(17)), made_up("s3"))
+                           .first->second;
+    auto known = std::ranges::find_if(scenario.s3, [&](const S3Plan& plan) {
+      return plan.url == url && plan.access_key == pair.first;
+    });
     if (known == scenario.s3.end()) {
-      scenario.s3.push_back({url, region, access_key, secret_key});
+      known = scenario.s3.insert(known, {url, region, pair.first, pair.second});
     } else if (known->region != region) {
       known->region.clear();
     }
+    known->entries.push_back(store.key);
   }
 }
 
@@ -69,7 +76,9 @@ std::string credential_for(const std::string& place, Scenario& scenario, const V
   if (place == "secrets.doppler.token") return scenario.doppler.value().tokens.front().key;
   if (place == "unifi.apiKey") return scenario.unifi.value().setup.api_key;
   if (place.starts_with("s3.")) {
-    const S3Plan& store = scenario.s3.at(0);
+    const S3Plan& store = *std::ranges::find_if(scenario.s3, [&](const S3Plan& plan) {
+      return is_one_of(split(place, '.').at(1), plan.entries);
+    });
     return place.ends_with(".accessKey") ? store.access_key : store.secret_key;
   }
   if (place == "gitops.password") return scenario.git.password = made_up("git");

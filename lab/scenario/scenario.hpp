@@ -42,12 +42,15 @@ struct UnifiPlan {
   std::map<int, std::string> managed_vlans = {};
 };
 
+/// One pair of keys at one endpoint, which opens only the buckets that were made with it.
 struct S3Plan {
   std::string url;
   /// Empty when the fleet uses this endpoint with several.
   std::string region;
   std::string access_key;
   std::string secret_key;
+  /// The names under the fleet's `s3`.
+  std::vector<std::string> entries = {};
 };
 
 struct VaultPlan {

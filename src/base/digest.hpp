@@ -5,6 +5,8 @@
 
 namespace slipway {
 
+/// Raw bytes. Only for formats that know no other.
+std::string sha1(std::string_view bytes);
 /// Raw bytes.
 std::string sha256(std::string_view bytes);
 std::string sha256_hex(std::string_view bytes);

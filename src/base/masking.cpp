@@ -45,10 +45,63 @@ std::size_t user_information(std::string_view url) {
   return at == none ? 0 : at;
 }
 
+/// Such a key says where a secret is, or how it is used.
+bool only_mentions_a_secret(const std::string& name) {
+  for (const char* end : {"name", "ref", "file", "path", "dir", "ttl", "expiration", "publickey",
+                          "topologykey", "pullsecrets"}) {
+    if (name.ends_with(end)) return true;
+  }
+  return name.starts_with("existing");
+}
+
+/// Whole files can hold anything, and arguments such as password=x name their own secret.
+bool is_opaque(const std::string& text) {
+  return contains(text, "\n") || std::ranges::any_of(split(text, ' '), [](const std::string& word) {
+           const std::string name = word.substr(0, word.find('='));
+           return name != word && !contains(name, "://") && is_sensitive_key(name);
+         });
+}
+
 }  // namespace
+
+Secrecy Secrecy::under(const std::string& key) const {
+  Secrecy inner = *this;
+  inner.key_ = key;
+  // A taint's `key` is none, and labels and taints are there for all to read.
+  inner.is_public_ =
+      is_public_ || is_one_of(key, {"registerWithTaints", "nodeLabels", "nodeTaints"});
+  inner.is_secret_ = is_secret_ || (is_sensitive_key(key) && !is_public_) ||
+                     is_one_of(key_ + "." + key, {"cluster.id", "machine.pods"});
+  return inner;
+}
+
+Value Secrecy::mask(const Value& scalar) const {
+  const std::string& text = scalar.text();
+  if (text.empty() || scalar.type() == Value::Type::boolean) return scalar;
+  if (is_secret_ || is_opaque(text)) return masked;
+  const std::string shown = mask_credentials(text);
+  return shown == text ? scalar : Value(shown);
+}
+
+Value mask_settings(const Value& settings, const Secrecy& secrecy) {
+  if (settings.is_scalar()) return secrecy.mask(settings);
+  if (settings.empty()) return settings;
+  Value result;
+  for (const Value& item : settings.items()) result.push(mask_settings(item, secrecy));
+  for (const Value::Entry& entry : settings.entries()) {
+    Secrecy inner = secrecy.under(entry.key);
+    // A JSON patch names its place in a text.
+    if (entry.key == "value" && settings.contains("op")) {
+      for (const std::string& step : split(settings["path"].text(), '/')) inner = inner.under(step);
+    }
+    result.set(entry.key, mask_settings(entry.value, inner));
+  }
+  return result;
+}
 
 bool is_sensitive_key(std::string_view key) {
   const std::string name = to_lower(key);
+  if (only_mentions_a_secret(name)) return false;
   for (const char* part : {"secret", "token", "passw", "passphrase", "credential", "privatekey"}) {
     if (contains(name, part)) return true;
   }

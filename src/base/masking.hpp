@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/value.hpp"
+
 namespace slipway {
 
 inline constexpr std::string_view masked = "(secret)";
@@ -15,5 +17,22 @@ bool is_sensitive_key(std::string_view key);
 /// Replaces PEM blocks, long base64 runs, bootstrap tokens and what a URL holds before its host
 /// or in its query.
 std::string mask_credentials(std::string_view text);
+
+/// What the keys that lead to a place in a node's settings say of the value there.
+class Secrecy {
+ public:
+  [[nodiscard]] Secrecy under(const std::string& key) const;
+  /// The scalar, with "(secret)" for all or part of it where it may be one.
+  [[nodiscard]] Value mask(const Value& scalar) const;
+  [[nodiscard]] bool is_secret() const { return is_secret_; }
+
+ private:
+  std::string key_;
+  bool is_secret_ = false;
+  bool is_public_ = false;
+};
+
+/// A machine config, a patch of either kind, or other settings of a node, with each scalar masked.
+Value mask_settings(const Value& settings, const Secrecy& secrecy = {});
 
 }  // namespace slipway

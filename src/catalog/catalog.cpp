@@ -58,18 +58,20 @@ Entry parse_entry(const std::string& name, std::string_view text) {
   if (const auto minutes = take("timeoutMinutes").to_int()) entry.timeout = 1min * *minutes;
   entry.keys = take("keys");
   entry.nodes = take("nodes");
-  entry.placeable = contains(to_json(data["charts"]), "$placement.select");
+  entry.placeable =
+      contains(to_json(data["charts"]) + to_json(data["objects"]), "$placement.select");
 
   const std::vector<std::string> parts = {
-      "needs",       "after",       "checks",          "charts",     "secrets",
-      "config",      "configReady", "monitors",        "services",   "credentials",
-      "adjustments", "proxmoxRole", "proxmoxStorages", "rivalCharts"};
+      "needs",       "after",       "checks",          "charts",   "secrets",
+      "config",      "configReady", "monitors",        "services", "credentials",
+      "adjustments", "proxmoxRole", "proxmoxStorages", "objects",  "ready"};
   for (const Value::Entry& part : data.entries()) {
     if (!is_one_of(part.key, parts)) {
       throw Error(fmt::format("{}:{}: unknown key \"{}\"", file, part.key_mark.line, part.key));
     }
   }
-  if (data["charts"].empty()) throw Error(fmt::format("{}: \"charts\" is missing", file));
+  if (data["charts"].empty() == data["objects"].empty())
+    throw Error(fmt::format(R"({}: it needs either "charts" or "objects")", file));
   entry.definition = std::move(data);
   return entry;
 }

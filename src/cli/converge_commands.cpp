@@ -106,7 +106,7 @@ ExitStatus apply(Context& context) {
       {.delivery = {unpushed, waits}, .keeps_nodes = context.arguments().has("--keep-nodes")});
   convergence.plan();
   const ExitStatus status = confirm_and_carry_out(context, convergence, [&] {
-    compose::write_lock(workspace.fleet());
+    compose::write_lock(workspace.fleet(), fleet::updated_lock(workspace.fleet()));
     gitops::write_tree(workspace.fleet(), gitops::render(workspace.fleet()));
   });
   if (status != ExitStatus::done) return status;

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/files.hpp"
@@ -8,6 +6,7 @@
 #include "base/yaml.hpp"
 #include "cli/context.hpp"
 #include "nodeconfig/talos/credentials.hpp"
+#include "nodeconfig/talos/merging.hpp"
 #include "resources/node/k3s_etcd.hpp"
 
 namespace slipway::cli {
@@ -20,54 +19,20 @@ struct Tool {
   void (*merge)(Value& into, const Value& minted, const std::string& path);
 };
 
-[[noreturn]] void refuse_to_overwrite(const std::string& path, const std::string& name) {
-  throw Error(fmt::format("{} already has \"{}\", for another cluster", path, name),
-              "rename or remove that entry, or use -o FILE");
-}
-
-void merge_kubeconfig(Value& into, const Value& minted, const std::string& path) {
-  for (const auto& [key, value, mark] : minted.entries()) {
-    if (!value.is_list()) {
-      into.set(key, value);
-      continue;
-    }
-    std::vector<Value>& entries = into.at(key).edit_items();
-    for (const Value& entry : value.items()) {
-      const auto same =
-          std::ranges::find(entries, entry["name"], [](const Value& e) { return e["name"]; });
-      if (same == entries.end()) {
-        entries.push_back(entry);
-      } else if ((*same)["cluster"]["server"] != entry["cluster"]["server"]) {
-        refuse_to_overwrite(path, entry["name"].text());
-      } else if (key != "contexts") {
-        // A context keeps the namespace that its user chose.
-        *same = entry;
-      }
-    }
-  }
-}
-
-void merge_talosconfig(Value& into, const Value& minted, const std::string& path) {
-  const std::string& name = minted["context"].text();
-  const Value& ours = minted["contexts"][name];
-  const Value theirs = into["contexts"][name];
-  const auto is_ours = [&](const Value& endpoint) {
-    return is_one_of(endpoint.text(), ours["endpoints"].to_strings());
-  };
-  if (!theirs.is_null() && theirs["ca"] != ours["ca"] &&
-      std::ranges::none_of(theirs["endpoints"].items(), is_ours)) {
-    refuse_to_overwrite(path, name);
-  }
-  into.set("context", name).at("contexts").set(name, ours);
-}
-
-std::string default_path(Environment environment, const Tool& tool) {
-  for (const std::string& path : split(environment[tool.variable], ':')) {
-    if (!path.empty()) return path;
-  }
+/// In the order in which the tool reads them. The first is the one to write.
+std::vector<std::string> default_paths(Environment environment, const Tool& tool) {
+  std::vector<std::string> paths = split(environment[tool.variable], ':');
+  std::erase(paths, "");
+  if (!paths.empty()) return paths;
   if (environment["HOME"].empty())
     throw Error("HOME is not set", "set " + tool.variable + ", or use -o FILE");
-  return join_path(environment["HOME"], tool.under_home);
+  return {join_path(environment["HOME"], tool.under_home)};
+}
+
+Value read_config(const std::string& path) {
+  Value content = parse_yaml(read_file_if_present(path).value_or(""), {.file = path});
+  if (content.is_null() || content.is_map()) return content;
+  throw Error(fmt::format("{} is not a config file, and is left as it is", path), "use -o FILE");
 }
 
 ExitStatus deliver(Context& context, const Value& minted, const Tool& tool) {
@@ -76,15 +41,14 @@ ExitStatus deliver(Context& context, const Value& minted, const Tool& tool) {
     context.console().out(context.wants_json() ? to_pretty_json(minted) : to_yaml(minted));
     return ExitStatus::done;
   }
-  const std::string path = arguments.has("--output")
-                               ? arguments.value("--output")
-                               : default_path(context.runtime().environment, tool);
-  Value content;
-  if (arguments.has("--merge"))
-    content = parse_yaml(read_file_if_present(path).value_or(""), {.file = path});
-  if (!content.is_null() && !content.is_map()) {
-    throw Error(fmt::format("{} is not a config file, and is left as it is", path), "use -o FILE");
+  const std::vector<std::string> paths = arguments.has("--output")
+                                             ? std::vector{arguments.value("--output")}
+                                             : default_paths(context.runtime().environment, tool);
+  const std::string& path = paths.front();
+  for (const std::string& later : paths) {
+    if (later != path) nodeconfig::check_hides_nothing(read_config(later), minted, later);
   }
+  Value content = arguments.has("--merge") ? read_config(path) : Value();
   tool.merge(content, minted, path);
   write_file(path, to_yaml(content), FileAccess::owner_only);
   context.console().err(fmt::format("Wrote credentials for {}, valid for a year, to {}\n",
@@ -99,7 +63,7 @@ ExitStatus kubeconfig(Context& context) {
   const TlsSettings credentials = nodeconfig::kubernetes_credentials(
       cluster.secrets().kubernetes_ca, cluster.outside().clock.now());
   return deliver(context, nodeconfig::kubeconfig(cluster.name(), url, credentials),
-                 {"KUBECONFIG", ".kube/config", merge_kubeconfig});
+                 {"KUBECONFIG", ".kube/config", nodeconfig::merge_kubeconfig});
 }
 
 ExitStatus talosconfig(Context& context) {
@@ -119,7 +83,7 @@ ExitStatus talosconfig(Context& context) {
   return deliver(context,
                  nodeconfig::talosconfig(cluster.name(), cluster.secrets(), endpoints, nodes,
                                          cluster.outside().clock.now()),
-                 {"TALOSCONFIG", ".talos/config", merge_talosconfig});
+                 {"TALOSCONFIG", ".talos/config", nodeconfig::merge_talosconfig});
 }
 
 std::vector<Parameter> parameters(const std::string& tool) {

@@ -6,8 +6,10 @@
 #include "cli/context.hpp"
 #include "cli/machine_configs.hpp"
 #include "compose/lock_file.hpp"
+#include "fleet/address_plan.hpp"
 #include "gitops/declared.hpp"
 #include "gitops/tree.hpp"
+#include "resources/kube/publishing.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -31,6 +33,9 @@ ExitStatus render(Context& context) {
     write_machine_configs(context, arguments.value("--machine-configs"));
   const fleet::Fleet& fleet = context.workspace().fleet();
   const bool only_checks = arguments.has("--check");
+  const fleet::Lock lock = compose::lock_without_state(context.workspace());
+  fleet::refuse_new_default_ranges(fleet);
+  delivery::refuse_ignored_files(fleet, context.runtime().environment);
   const gitops::Tree tree = gitops::render(fleet);
   if (!only_checks) gitops::check_succession(fleet, gitops::read_tree(fleet), tree);
   std::vector<gitops::FileChange> changes =
@@ -38,11 +43,11 @@ ExitStatus render(Context& context) {
   for (gitops::FileChange& change : changes) {
     change.path = join_path(fleet.gitops->dir.resolved, change.path);
   }
-  if (!compose::is_lock_current(fleet)) {
+  if (!compose::is_lock_current(fleet, lock)) {
     using Action = gitops::FileChange::Action;
     changes.push_back(
         {path_exists(fleet.lock_path) ? Action::update : Action::create, fleet.lock_path});
-    if (!only_checks) compose::write_lock(fleet);
+    if (!only_checks) compose::write_lock(fleet, lock);
   }
   print_file_changes(context, changes);
   if (changes.empty()) {

@@ -125,7 +125,7 @@ class ClusterQuestions {
           starter_.vlan = answer.empty() ? "" : std::to_string(number_in(1, 4094, answer));
         });
     const auto own =
-        std::ranges::find(site_.addresses, starter_.bridge, &compose::HostAddress::bridge);
+        std::ranges::find(site_.addresses, starter_.bridge, &proxmox::HostAddress::interface);
     const bool is_on_it = own != site_.addresses.end() && starter_.vlan.empty();
     Question subnet{"--subnet", "The nodes' subnet, as in 192.168.1.0/24"};
     if (is_on_it) {
@@ -151,7 +151,7 @@ class ClusterQuestions {
 
   void ask_free_addresses() {
     taken_ = {{starter_.gateway, starter_.gateway, "the gateway"}};
-    for (const compose::HostAddress& own : site_.addresses) {
+    for (const proxmox::HostAddress& own : site_.addresses) {
       taken_.push_back(
           {own.address.address, own.address.address, "the host " + printable(own.host)});
     }

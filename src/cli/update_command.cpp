@@ -5,13 +5,14 @@
 #include "base/text.hpp"
 #include "cli/context.hpp"
 #include "cli/text_views.hpp"
+#include "compose/lock_file.hpp"
 #include "compose/lock_update.hpp"
 #include "fleet/load.hpp"
 
 namespace slipway::cli {
 namespace {
 
-/// By cluster, what was last applied. The state is a help here, not a need.
+/// By cluster, what was last applied. The state is needed only where the lock is lost.
 std::map<std::string, fleet::ClusterLock> last_applied(Context& context) {
   compose::Workspace& workspace = context.workspace();
   std::map<std::string, fleet::ClusterLock> applied;
@@ -21,6 +22,7 @@ std::map<std::string, fleet::ClusterLock> last_applied(Context& context) {
       applied[name] = fleet::cluster_lock_from(workspace.cluster(name).state().get({"runs"}));
     }
   } catch (const Error& error) {
+    if (compose::lock_without_state(workspace) != fleet::updated_lock(workspace.fleet())) throw;
     print_warnings(context.console().err,
                    {fmt::format("what the clusters run is not checked: {}", error.what())});
   }

@@ -3,6 +3,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/context.hpp"
+#include "fleet/address_plan.hpp"
 #include "fleet/to_value.hpp"
 
 namespace slipway::cli {
@@ -12,6 +13,7 @@ ExitStatus validate(Context& context) {
   const fleet::Fleet& fleet = context.workspace().fleet();
   // Only to refuse a -c that names no cluster: a file is valid as a whole or not at all.
   context.clusters();
+  fleet::refuse_new_default_ranges(fleet);
   if (context.wants_json()) {
     context.console().out(to_pretty_json(fleet::to_value(fleet)));
     return ExitStatus::done;

@@ -5,33 +5,47 @@
 
 #include "clients/talos/client.hpp"
 #include "compose/checks.hpp"
+#include "compose/new_addresses.hpp"
 
 namespace slipway::compose {
 namespace {
 
-struct Recipient {
-  std::string name;
-  Cidr subnet;
-};
+/// A pool gives out its lowest addresses first.
+constexpr std::uint64_t most_probed_in_a_range = 256;
 
-std::map<Ipv4, Recipient> addresses_to_give_out(const std::list<Roster>& rosters) {
-  std::map<Ipv4, Recipient> addresses;
-  for (const Roster& roster : rosters) {
-    if (roster.cluster.state().get({"init"}).is_null()) {
-      addresses[roster.spec.network.vip] = {"the VIP of " + roster.spec.name,
-                                            roster.spec.network.subnet};
+/// Those at which the cluster itself answers. nullopt if it cannot say.
+std::optional<std::set<Ipv4>> addresses_in_use(node::Cluster& cluster) {
+  std::set<Ipv4> addresses;
+  if (!cluster.state().is_initialised()) return addresses;
+  for (const vm::VmRecord& record : cluster.state().records()) {
+    if (record.phase == vm::Phase::built && record.address()) addresses.insert(*record.address());
+  }
+  try {
+    for (const Value& service : cluster.kube().list("/api/v1/services")) {
+      for (const Value& way : service["status"]["loadBalancer"]["ingress"].items())
+        addresses.insert(Ipv4::parse(way["ip"].text()).value_or(Ipv4()));
     }
-    for (const Berth& berth : roster.berths) {
-      if (!berth.vm || !berth.needs_new_vm()) continue;
-      const auto address = berth.final_record().address();
-      if (address && (berth.vm->is_gone() || address != berth.vm->record().address())) {
-        addresses[*address] = {berth.node->name, roster.spec.network.subnet};
-      }
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return addresses;
+}
+
+void add_addresses(const Roster& roster, std::map<Ipv4, NewRange>& addresses) {
+  std::optional<std::optional<std::set<Ipv4>>> own;
+  for (const NewRange& wanted : new_ranges(roster)) {
+    if (wanted.use == NewRange::Use::reserve) continue;
+    const bool is_a_nodes = std::ranges::any_of(roster.berths, [&](const Berth& berth) {
+      return berth.node != nullptr && berth.node->name == wanted.meant_for;
+    });
+    if (!is_a_nodes && !own) own = addresses_in_use(roster.cluster);
+    for (std::uint64_t i = 0; i < std::min(wanted.range.size(), most_probed_in_a_range); ++i) {
+      const Ipv4 address = wanted.range.first.plus(static_cast<std::int64_t>(i));
+      // This machine's own servers answer at every loopback address.
+      if (!address.is_loopback() && (is_a_nodes || (*own && !(*own)->contains(address))))
+        addresses.insert_or_assign(address, wanted);
     }
   }
-  // This machine's own servers answer at every loopback address.
-  std::erase_if(addresses, [](const auto& entry) { return entry.first.is_loopback(); });
-  return addresses;
 }
 
 /// A listener answers plain HTTP or breaks it off, and a device without one refuses the connection.
@@ -45,7 +59,12 @@ bool shows_a_device(HttpTransport& http, Ipv4 address, int port) {
   }
 }
 
-constexpr std::array probed_ports = {22, 443, talos::api_port};
+/// A pool may have hundreds of addresses, and each that is free takes a second to ask.
+std::vector<int> ports_to_probe(const NewRange& wanted) {
+  if (wanted.use == NewRange::Use::pool) return {443};
+  return {22, 443, talos::api_port};
+}
+
 /// Addresses with ports.
 using Doors = std::set<std::pair<Ipv4, int>>;
 
@@ -68,13 +87,14 @@ Doors those_that_answer(Workspace& workspace, const Doors& doors) {
 }  // namespace
 
 engine::Diff check_addresses(Workspace& workspace, const std::list<Roster>& rosters) {
-  const auto recipients = addresses_to_give_out(rosters);
+  std::map<Ipv4, NewRange> recipients;
+  for (const Roster& roster : rosters) add_addresses(roster, recipients);
   // No device has a subnet's own address, so an answer there comes from a proxy, a VPN or a
   // firewall that answers for all.
-  const auto control_of = [](const Recipient& recipient) { return recipient.subnet.range().first; };
+  const auto control_of = [](const NewRange& recipient) { return recipient.subnet.range().first; };
   Doors doors;
   for (const auto& [address, recipient] : recipients) {
-    for (const int port : probed_ports)
+    for (const int port : ports_to_probe(recipient))
       doors.insert({{address, port}, {control_of(recipient), port}});
   }
   const Doors answers = those_that_answer(workspace, doors);
@@ -83,7 +103,7 @@ engine::Diff check_addresses(Workspace& workspace, const std::list<Roster>& rost
   Doors taken;
   for (const auto& [address, recipient] : recipients) {
     bool is_checked = false;
-    for (const int port : probed_ports) {
+    for (const int port : ports_to_probe(recipient)) {
       if (answers.contains({control_of(recipient), port})) continue;
       is_checked = true;
       if (answers.contains({address, port})) taken.emplace(address, port);
@@ -102,8 +122,9 @@ engine::Diff check_addresses(Workspace& workspace, const std::list<Roster>& rost
     findings.append(
         {.refusals = {
              Error(fmt::format("{} is meant for {}, but a device already answers there",
-                               address.str(), recipients.at(address).name),
-                   "set network.vip and network.nodes to addresses that nothing else uses")}});
+                               address.str(), recipients.at(address).meant_for),
+                   "set network.vip, network.nodes and network.loadBalancers to addresses that "
+                   "nothing else uses")}});
   }
   return findings;
 }

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "clients/talos/call.hpp"
 #include "compose/checks.hpp"
+#include "fleet/component_resolve.hpp"
 #include "resources/node/machine.hpp"
 
 namespace slipway::compose {
@@ -44,6 +45,21 @@ engine::Diff check_fixed_settings(const Roster& roster) {
         "change it back, or make a new cluster and move the workloads");
   }
   return findings;
+}
+
+engine::Diff check_cert_approver(const Roster& roster) {
+  const node::ClusterState& state = roster.cluster.state();
+  const auto reached = Version::parse(state.get({"kubernetes"}).text());
+  if (!state.is_initialised() || !reached || *reached == roster.spec.kubernetes ||
+      roster.spec.distribution != fleet::Distribution::talos ||
+      find_catalog_component(roster.spec, fleet::cert_approver) == nullptr ||
+      state.get({"runs", "charts"}).contains(fleet::cert_approver)) {
+    return {};
+  }
+  return {
+      .refusals = {Error(fmt::format("cluster {} cannot get {} and a new Kubernetes in one run",
+                                     roster.spec.name, fleet::cert_approver),
+                         "it comes with metrics-server; apply one change, and then the other")}};
 }
 
 void record_fixed_settings(const Roster& roster) {

@@ -133,7 +133,8 @@ class Builder {
   }
 
   const Resource& add_first_config(node::Machine& machine) {
-    const Resource& config = graph_.add<node::FirstConfig>(machine);
+    const Resource& config =
+        graph_.add<node::FirstConfig>(machine, parts_.requests.reboot.contains(machine.name()));
     graph_.order(*result_.has_secrets, config);
     // A worker gets its API's certificate from a control plane, and must not time out before one
     // exists.

@@ -5,9 +5,11 @@
 #include <fmt/core.h>
 
 #include "compose/checks.hpp"
+#include "compose/cni.hpp"
 #include "compose/day_two_steps.hpp"
 #include "compose/k3s_graph.hpp"
 #include "compose/losses.hpp"
+#include "compose/new_addresses.hpp"
 #include "compose/proxmox_access.hpp"
 #include "compose/site_checks.hpp"
 #include "compose/state_age.hpp"
@@ -48,6 +50,9 @@ void Convergence::run_checks() {
     for (const Roster& roster : rosters_) {
       findings.append(check_state_is_current(workspace_, roster));
       findings.append(check_fixed_settings(roster));
+      if (options_.requests.any()) continue;
+      findings.append(check_cni(roster));
+      findings.append(check_cert_approver(roster));
     }
     return findings;
   };
@@ -55,6 +60,11 @@ void Convergence::run_checks() {
   check("existing clusters", check_settings);
   for (const auto& [subject, look] : site_checks(workspace_, rosters_, is_thorough))
     check(subject, look);
+  const auto is_handed_any = [](const Roster& it) {
+    return !handed_secrets(it.fleet, it.spec).empty();
+  };
+  if (!options_.requests.any() && std::ranges::any_of(rosters_, is_handed_any))
+    check("what clusters are given", [&] { return check_credentials(workspace_, rosters_); });
   // Proxmox hides what a token may not see, so without privileges every later check would mislead.
   const bool makes_vms = std::ranges::any_of(rosters_, [&](const Roster& roster) {
     return (!options_.requests.any() && readies_a_controller(roster)) ||
@@ -78,7 +88,11 @@ void Convergence::run_checks() {
     check("Cluster API",
           [&] { return check_cluster_api(workspace_, images_, rosters_, options_.requests); });
   }
-  check("addresses", [&] { return check_addresses(workspace_, rosters_); });
+  check("addresses", [&] {
+    engine::Diff known =
+        options_.requests.any() ? engine::Diff() : check_ranges(workspace_, rosters_);
+    return known.refusals.empty() ? check_addresses(workspace_, rosters_) : known;
+  });
   check("images and configs", [&] {
     engine::Diff findings = check_factory(workspace_, specs(!is_thorough));
     findings.append(check_k3s(workspace_, images_, rosters_, is_thorough));
@@ -196,6 +210,8 @@ void Convergence::warn_of_the_unseen() {
 void Convergence::record_intent(const Roster& roster) {
   if (options_.requests.any()) return;
   record_fixed_settings(roster);
+  record_ranges(roster);
+  record_cni(roster);
   const fleet::Cluster& spec = roster.spec;
   const Value runs = fleet::to_value(fleet::updated_lock(roster.fleet).clusters.at(spec.name));
   roster.cluster.state().edit([&](Value& data) {

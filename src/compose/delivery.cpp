@@ -19,9 +19,7 @@ Delivery::Delivery(Workspace& workspace, engine::Graph& graph, DeliveryOptions o
       graph_(graph),
       options_(options),
       helm_(std::make_unique<helm::Client>(workspace.runtime().environment,
-                                           workspace.fleet().mirrors.local_charts.empty()
-                                               ? TlsSettings()
-                                               : TlsSettings(workspace.fleet().mirrors.tls))) {}
+                                           workspace.fleet().mirrors.local_charts_tls())) {}
 
 Delivery::~Delivery() = default;
 

@@ -6,8 +6,8 @@
 #include "base/text.hpp"
 #include "compose/delivery.hpp"
 #include "compose/push_review.hpp"
-#include "fleet/component_resolve.hpp"
 #include "resources/kube/handover.hpp"
+#include "resources/kube/publishing.hpp"
 #include "resources/kube/release.hpp"
 
 namespace slipway::compose {
@@ -15,50 +15,21 @@ namespace {
 
 void check_references(secrets::Resolver& secrets, const fleet::SecretNeed& need,
                       engine::Diff& findings) {
-  for (const fleet::SecretKey& key : need.keys) {
-    for (const fleet::Ingredient& ingredient : key.ingredients) {
-      if (ingredient.kind != fleet::Ingredient::Kind::reference) continue;
-      bool has_answered = false;
-      try {
-        secrets.find(ingredient.ref);
-        has_answered = true;
-        secrets.resolve(ingredient.ref);
-      } catch (const Error& error) {
-        // The cluster logs in to a store as itself, and may read what the operator may not.
-        if (has_answered || need.route == fleet::SecretRoute::api) {
-          findings.refusals.push_back(error);
-        } else {
-          findings.warnings.emplace_back(error.what());
-        }
+  for (const fleet::SecretRef& ref : fleet::references_of(need)) {
+    bool has_answered = false;
+    try {
+      secrets.find(ref);
+      has_answered = true;
+      secrets.resolve(ref);
+    } catch (const Error& error) {
+      // The cluster logs in to a store as itself, and may read what the operator may not.
+      if (has_answered || need.route == fleet::SecretRoute::api) {
+        findings.refusals.push_back(error);
+      } else {
+        findings.warnings.emplace_back(error.what());
       }
     }
   }
-}
-
-/// Stated node addresses mean a subnet that others use too, where the default range is not free.
-void check_load_balancer_range(const fleet::Cluster& cluster, engine::Diff& findings) {
-  const fleet::Network& network = cluster.network;
-  const fleet::Component* announcer = fleet::find_provider(cluster, "address-pool");
-  if (announcer == nullptr || network.load_balancers.empty() || !network.marks.stated("nodes") ||
-      network.marks.stated("loadBalancers"))
-    return;
-  findings.warnings.push_back(
-      fmt::format("{} of cluster {} gives out {}, the default; unless nothing else on that subnet "
-                  "can have those addresses, state network.loadBalancers",
-                  announcer->name, cluster.name, network.load_balancers.back().str()));
-}
-
-/// Talos never deletes what it once installed, and two CNIs fight over each pod.
-void check_displaced_flannel(const fleet::Cluster& cluster, delivery::Target& target,
-                             engine::Diff& findings) {
-  if (fleet::find_catalog_component(cluster, "cilium") == nullptr || !target.exists() ||
-      !target.can_be_surveyed() ||
-      !target.kube().get_metadata("/apis/apps/v1/namespaces/kube-system/daemonsets/kube-flannel"))
-    return;
-  findings.warnings.push_back(fmt::format(
-      "cluster {} still runs Flannel; once cilium is ready, run `kubectl -n kube-system delete "
-      "daemonset kube-flannel kube-proxy`, and `slipway reboot` on every node",
-      cluster.name));
 }
 
 }  // namespace
@@ -96,6 +67,7 @@ std::vector<std::pair<std::string, Delivery::Look>> Delivery::checks(
 }
 
 engine::Diff Delivery::check_git(const std::vector<std::string>& clusters, bool is_thorough) {
+  delivery::refuse_ignored_files(workspace_.fleet(), workspace_.runtime().environment);
   engine::Diff findings;
   try {
     findings = remote_tree().examine(clusters, options_.unpushed);
@@ -149,8 +121,6 @@ engine::Diff Delivery::check_components(const std::string& cluster,
   engine::Diff findings;
   if (is_thorough || !target(cluster).exists()) findings.warnings = wanted.warnings;
   const fleet::Cluster& spec = *workspace_.fleet().find_cluster(cluster);
-  check_load_balancer_range(spec, findings);
-  check_displaced_flannel(spec, target(cluster), findings);
   for (const fleet::Component& component : spec.staying) {
     findings.warnings.push_back(
         fmt::format("{0} has left the file but stays in cluster {1}, with all that it needs; "

@@ -137,9 +137,8 @@ void ClusterDelivery::add_groundwork(const Unit& unit) {
     }
   };
   if (!is_kv1()) return;
-  graph_.order(may_install_,
-               graph_.add<delivery::Adjustments>(target_, "openbao",
-                                                 std::vector{platform_.openbao->kv1_adjustment}));
+  graph_.order(may_install_, graph_.add<delivery::Adjustments>(target_, "openbao",
+                                                               platform_.openbao->kv1_adjustments));
 }
 
 void ClusterDelivery::add_secrets(const Unit& unit) {

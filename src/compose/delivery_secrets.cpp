@@ -1,10 +1,10 @@
-#include <fmt/core.h>
-
+#include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "compose/delivery_parts.hpp"
 #include "gitops/objects.hpp"
 #include "resources/kube/groundwork.hpp"
 #include "resources/kube/objects.hpp"
+#include "resources/site/cluster_objects.hpp"
 #include "resources/site/proxmox_token.hpp"
 
 namespace slipway::compose {
@@ -13,15 +13,9 @@ namespace {
 using IngredientKind = fleet::Ingredient::Kind;
 
 std::optional<Secret> hub_credential(const site::Context& context, IngredientKind kind) {
-  kube::Client* kube = context.kube();
-  if (kube == nullptr) return std::nullopt;
-  const Value data =
-      kube->get(fmt::format("/api/v1/namespaces/kube-system/secrets/{}", gitops::hub_account))
-          .value_or(Value())["data"];
-  const std::string text = kind == IngredientKind::spoke_ca
-                               ? data["ca.crt"].text()
-                               : base64_decode(data["token"].text()).value_or("");
-  return text.empty() ? std::nullopt : std::optional(Secret(text));
+  const auto account = site::account_token(context, gitops::hub_account);
+  if (!account) return std::nullopt;
+  return kind == IngredientKind::spoke_ca ? Secret(account->ca) : account->token;
 }
 
 std::optional<Secret> supply(const site::Context& context, const fleet::Ingredient& ingredient) {
@@ -32,6 +26,11 @@ std::optional<Secret> supply(const site::Context& context, const fleet::Ingredie
       return context.secrets.resolve(ingredient.ref);
     case IngredientKind::generated:
       return delivery::Password::find(context.state, ingredient.name);
+    case IngredientKind::htpasswd:
+      // Both controllers read this form, and a random password needs no salt.
+      if (const auto password = delivery::Password::find(context.state, ingredient.name))
+        return Secret("admin:{SHA}" + base64_encode(sha1(password->reveal())));
+      return std::nullopt;
     case IngredientKind::proxmox_url:
       return Secret(context.fleet.proxmox.endpoints.front() + "/api2/json");
     case IngredientKind::proxmox_region:

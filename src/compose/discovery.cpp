@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "base/encoding.hpp"
 #include "base/text.hpp"
 
 namespace slipway::compose {
@@ -29,14 +28,7 @@ void survey_host(proxmox::Api& api, const std::string& host, Discovery& found) {
   for (const proxmox::Bridge& bridge : proxmox::list_bridges(api, host)) {
     count_offer(found.bridges, bridge);
   }
-  const Value rows =
-      api.get(fmt::format("/nodes/{}/network", percent_encode(host)), {{"type", "any_bridge"}});
-  for (const Value& row : rows.items()) {
-    if (const auto address = Cidr::parse(row["cidr"].text())) {
-      found.addresses.push_back(
-          {host, row["iface"].text(), *address, Ipv4::parse(row["gateway"].text())});
-    }
-  }
+  std::ranges::move(proxmox::list_addresses(api, host), std::back_inserter(found.addresses));
 }
 
 /// The highest merit first, and equals by name.
@@ -60,8 +52,8 @@ void put_best_first(Discovery& found) {
                       offer.thing.name == "local");
   });
   rank_offers(found.bridges, [&](const Offer<proxmox::Bridge>& offer) {
-    const bool has_gateway = std::ranges::any_of(found.addresses, [&](const HostAddress& place) {
-      return place.bridge == offer.thing.name && place.gateway;
+    const bool has_gateway = std::ranges::any_of(found.addresses, [&](const auto& place) {
+      return place.interface == offer.thing.name && place.gateway;
     });
     return std::tuple(has_gateway, offer.hosts, offer.thing.has_ports);
   });

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "base/ipv4.hpp"
 #include "clients/proxmox/site.hpp"
 
 namespace slipway::compose {
@@ -18,14 +17,6 @@ struct Offer {
   std::size_t hosts = 0;
 };
 
-/// A host's own place on a bridge, which says what network that bridge is on.
-struct HostAddress {
-  std::string host;
-  std::string bridge;
-  Cidr address;
-  std::optional<Ipv4> gateway;
-};
-
 struct Discovery {
   /// Those that are online.
   std::vector<proxmox::Host> hosts;
@@ -35,7 +26,7 @@ struct Discovery {
   std::vector<Offer<proxmox::Storage>> disk_storages;
   std::vector<Offer<proxmox::Storage>> image_storages;
   std::vector<Offer<proxmox::Bridge>> bridges;
-  std::vector<HostAddress> addresses;
+  std::vector<proxmox::HostAddress> addresses;
 };
 
 /// Only reads. Throws if the token sees too little to make a cluster with.

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "base/json.hpp"
+#include "base/masking.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "compose/checks.hpp"
@@ -142,6 +144,19 @@ void Importation::check_network(const Resident& resident, const nodeconfig::Mach
         {.refusals = {Error(fmt::format("the cluster's {} use {}, but network.{} is {}", key,
                                         printable(live.front()), key, wanted.str()),
                             fmt::format("set network.{} to that", key))}});
+  }
+  const nodeconfig::PodNetwork runs = pod_network_of(config);
+  const fleet::Node& node = *spec_.find_node(resident.node);
+  if (node.role == fleet::Role::control_plane &&
+      runs != pod_network_of(nodeconfig::sample_config(workspace_.fleet(), spec_, node))) {
+    Value patch;
+    patch.at("cluster").at("network").set(
+        "cni", ranges["cni"].is_null() ? Value::map({{"name", runs.cni}}) : ranges["cni"]);
+    patch.at("cluster").at("proxy").set("disabled", !runs.has_proxy);
+    summary_.append(
+        {.refusals = {
+             Error("the file would give the cluster another CNI or kube-proxy than it has",
+                   "add this to talos.patches: " + printable(to_json(mask_settings(patch))))}});
   }
   const std::string& endpoint = config.main["cluster"]["controlPlane"]["endpoint"].text();
   if (endpoint != fmt::format("https://{}:6443", network.endpoint)) {

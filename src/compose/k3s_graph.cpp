@@ -11,6 +11,7 @@
 #include "resources/k3s/first_boot.hpp"
 #include "resources/k3s/founding.hpp"
 #include "resources/k3s/join.hpp"
+#include "resources/k3s/renewal.hpp"
 #include "resources/k3s/upgrade.hpp"
 #include "resources/vm/media.hpp"
 
@@ -187,6 +188,8 @@ void add_k3s_cluster_steps(const GraphParts& parts, const ClusterGraph& cluster,
   if (!roster.cluster.state().is_initialised()) {
     roster.cluster.state().edit([&](Value& data) {
       data.at("k3s").set("critical", nodeconfig::k3s_critical_settings(roster.spec));
+      // A cluster that has begun may have nodes from before the timer.
+      if (data["init"].is_null()) data.at("k3s").set("renews", true);
     });
   }
   const auto& vip = graph.add<k3s::KubeVip>(roster.cluster, roster.spec);
@@ -207,6 +210,8 @@ void add_k3s_cluster_steps(const GraphParts& parts, const ClusterGraph& cluster,
   const auto& upgrade = graph.add<k3s::Upgrade>(roster.cluster, roster.spec, machines);
   graph.order(nodes_are_changed, upgrade);
   graph.order(upgrade, *cluster.nodes_are_done);
+  if (k3s::Renewal::is_needed(roster.cluster))
+    graph.order(*cluster.nodes_are_done, graph.add<k3s::Renewal>(roster.cluster, roster.spec));
 }
 
 }  // namespace slipway::compose

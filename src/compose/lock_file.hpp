@@ -1,11 +1,16 @@
 #pragma once
 
-#include "fleet/model.hpp"
+#include "compose/workspace.hpp"
 
 namespace slipway::compose {
 
-bool is_lock_current(const fleet::Fleet& fleet);
+bool is_lock_current(const fleet::Fleet& fleet, const fleet::Lock& lock);
 /// Leaves a current one untouched.
-void write_lock(const fleet::Fleet& fleet);
+void write_lock(const fleet::Fleet& fleet, const fleet::Lock& lock);
+
+/// fleet::updated_lock() for a command that has not read the state, and so must not give this
+/// build's defaults to a cluster that may run others. Throws if one without an entry has left
+/// traces here. One whose state may be in the bucket, and that no tree needs, stays without.
+fleet::Lock lock_without_state(const Workspace& workspace);
 
 }  // namespace slipway::compose

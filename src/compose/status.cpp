@@ -4,6 +4,7 @@
 #include <list>
 
 #include "compose/cluster_api.hpp"
+#include "compose/cni.hpp"
 #include "compose/component_status.hpp"
 #include "compose/roster.hpp"
 #include "compose/scaling.hpp"
@@ -65,7 +66,9 @@ const std::map<std::string, kube::Node>* look_inside(node::Cluster& cluster,
     status.problems.emplace_back(error.what());
   }
   try {
-    return &cluster.surveyed_nodes();
+    const auto& nodes = cluster.surveyed_nodes();
+    if (const auto problem = cni_problem(cluster)) status.problems.push_back(*problem);
+    return &nodes;
   } catch (const Error& error) {
     status.problems.emplace_back(error.what());
     return nullptr;

@@ -60,7 +60,7 @@ engine::Report Uninstallation::carry_out(const engine::EventSink& sink) {
   if (!report.succeeded()) return report;
   forget_kept(state, component_);
   workspace_.fill_lock_from_state();
-  write_lock(workspace_.fleet());
+  write_lock(workspace_.fleet(), fleet::updated_lock(workspace_.fleet()));
   return report;
 }
 

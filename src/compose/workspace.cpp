@@ -27,7 +27,7 @@ Workspace::Workspace(Runtime runtime, std::string file)
       fleet_(fleet::load(file_, {.environment = runtime_.environment})),
       environment_(fleet::with_dotenv(fleet_.directory, runtime_.environment)),
       secrets_(fleet_, environment_, outside().http, outside().clock),
-      factory_(outside().http, fleet_.mirrors.image_factory, fleet_.mirrors.tls) {
+      factory_(outside().http, fleet_.mirrors.image_factory, fleet_.mirrors.factory_tls()) {
   nodeconfig::check_patches(fleet_);
 }
 

@@ -23,4 +23,11 @@ std::string load_balancer_key(const Component& component, const Expose& expose);
 /// False while loading, when an earlier error left the subnet or a range unknown.
 inline bool has_plan(const Network& network) { return network.subnet != Cidr(); }
 
+/// The component that would give out the default load-balancer range, or null.
+const Component* announcer_of_default_range(const Cluster& cluster);
+/// Stated `nodes` mean a subnet that others use too, where the default range is not free. Throws
+/// InputError for a cluster whose load balancer the lock does not know yet.
+void refuse_new_default_ranges(const Fleet& fleet);
+Diagnostic no_default_range(const Fleet& fleet, const Cluster& cluster);
+
 }  // namespace slipway::fleet

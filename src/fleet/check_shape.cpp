@@ -266,6 +266,7 @@ class Checker {
                          "write the map itself, without quotes or a |");
     }
     const Path file = context_.path(value.text(), value.mark());
+    context_.named.documents[path] = file;
     const auto documents = context_.read_yaml(file);
     if (!documents) {
       value = rejected_value(value.mark());

@@ -51,6 +51,8 @@ struct Component {
   std::string version;
   /// Always a map. Files are read and merged in; nulls are kept for Helm.
   Value values = Value::map();
+  /// The same, with each `{public: text}` still in place.
+  Value stated_values = Value::map();
   std::string namespace_name;
   /// "privileged", "baseline", "restricted" or "".
   std::string pod_security;

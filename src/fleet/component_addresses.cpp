@@ -35,7 +35,8 @@ std::optional<ServiceTarget> catalog_target(const ResolvedComponent& resolved, c
                        .name = service["name"].text(),
                        .port = static_cast<int>(service["port"].as_int()),
                        .values_path = service["values"].text(),
-                       .load_balancer_only = service["loadBalancerOnly"].is_true()};
+                       .load_balancer_only = service["loadBalancerOnly"].is_true(),
+                       .has_no_login = service["noLogin"].is_true()};
   const Value* stated = &resolved.component->values;
   for (const std::string& step : split(target.values_path, '.')) stated = &(*stated)[step];
   target.port =
@@ -118,7 +119,8 @@ Value address_facts(const Cluster& cluster) {
   return Value::map({{"free", free}, {"pinned", pinned}});
 }
 
-std::vector<ServiceTarget> service_targets(const ResolvedComponent& resolved, Problems& problems) {
+std::vector<ServiceTarget> service_targets(const Cluster& cluster,
+                                           const ResolvedComponent& resolved, Problems& problems) {
   std::vector<ServiceTarget> targets;
   std::map<std::string, std::string> balanced;
   for (const Expose& expose : resolved.component->expose) {
@@ -126,6 +128,15 @@ std::vector<ServiceTarget> service_targets(const ResolvedComponent& resolved, Pr
                                               ? catalog_target(resolved, expose, problems)
                                               : own_target(resolved, expose, problems);
     if (!target) continue;
+    if (target->has_no_login && (expose.kind == ExposeKind::load_balancer ||
+                                 (target->needs_login() && ingress_class(cluster).empty()))) {
+      problems.add(
+          expose.marks.self,
+          fmt::format("{} has no login, so anyone who reaches it could change or delete things",
+                      target->name),
+          "expose it by tailscale, or by ingress through traefik or ingress-nginx, where "
+          "slipway adds a password");
+    }
     const std::string& place = target->values_path.empty() ? target->name : target->values_path;
     // The loader has refused two with the same "service".
     const auto [first, added] = expose.kind == ExposeKind::load_balancer

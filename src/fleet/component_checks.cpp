@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
+#include "fleet/cni.hpp"
 #include "fleet/component_steps.hpp"
 
 namespace slipway::fleet {
@@ -38,9 +39,12 @@ void check_catalog_component(const Cluster& cluster, const ResolvedComponent& re
         fmt::format("{} would hide the workloads by which slipway judges {}", key, entry.name),
         "remove it, or declare a component of your own with \"chart\"");
   }
-  const std::vector<std::string> rivals = resolved.definition["rivalCharts"].to_strings();
+  if (!component.values.empty() && !resolved.definition.contains("charts")) {
+    problems.add(component.marks["values"],
+                 fmt::format("{} has no chart, and so takes no values", entry.name), "remove them");
+  }
   for (const Component& other : cluster.components) {
-    if (other.chart && is_one_of(other.chart->name, rivals)) {
+    if (is_one_of("cni", entry.provides) && other.is_own() && !cni_of(other).empty()) {
       problems.add(
           other.marks.self,
           fmt::format("cluster {} has two CNIs: {} and {}", cluster.name, entry.name, other.name),

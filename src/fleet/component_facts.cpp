@@ -169,6 +169,7 @@ Value component_facts(const Fleet& fleet, const Cluster& cluster, const Componen
   facts.set("autoscaler", scaling_facts(cluster, component));
   facts.set("bucket", bucket_facts(fleet, component));
   facts.set("namespace", component.namespace_name);
+  facts.set("version", component.version);
   facts.set("settings", component.settings);
   facts.set("values", component.values);
   facts.set("given", Value::map());

@@ -21,6 +21,8 @@ namespace fs = std::filesystem;
 constexpr std::size_t max_manifest_bytes = std::size_t{16} << 20;
 /// A ConfigMap holds 1 MiB.
 constexpr std::size_t max_dashboard_bytes = 1'000'000;
+const std::vector<std::string> manifest_extensions = {".yaml", ".yml", ".json"};
+const std::vector<std::string> dashboard_extensions = {".json"};
 
 /// Sorted, from every depth, without hidden ones.
 std::vector<fs::path> files_in(const Path& folder, const std::vector<std::string>& extensions,
@@ -119,7 +121,7 @@ std::string object_name_for(const fs::path& file) {
 
 std::vector<Value> read_manifests(const Path& folder, Problems& problems) {
   ManifestReader reader(problems);
-  for (const fs::path& path : files_in(folder, {".yaml", ".yml", ".json"}, problems)) {
+  for (const fs::path& path : files_in(folder, manifest_extensions, problems)) {
     const std::string file = path.string();
     try {
       const std::string text = read_file(file, max_manifest_bytes);
@@ -138,7 +140,7 @@ std::vector<Value> read_manifests(const Path& folder, Problems& problems) {
 Value read_dashboards(const Path& folder, Problems& problems) {
   Value dashboards = Value::list();
   std::set<std::string> names;
-  for (const fs::path& path : files_in(folder, {".json"}, problems)) {
+  for (const fs::path& path : files_in(folder, dashboard_extensions, problems)) {
     const std::string name = object_name_for(path);
     try {
       const std::string text = read_file(path.string(), max_dashboard_bytes);
@@ -152,6 +154,18 @@ Value read_dashboards(const Path& folder, Problems& problems) {
     }
   }
   return dashboards;
+}
+
+std::vector<std::string> files_in_folders(const Fleet& fleet, const Component& component) {
+  Problems reported_already(fleet.source);
+  std::vector<std::string> files;
+  for (const auto& [folder, extensions] : {std::pair(component.manifests, manifest_extensions),
+                                           std::pair(component.dashboards, dashboard_extensions)}) {
+    if (!folder) continue;
+    for (const fs::path& file : files_in(*folder, extensions, reported_already))
+      files.push_back(file.string());
+  }
+  return files;
 }
 
 }  // namespace slipway::fleet

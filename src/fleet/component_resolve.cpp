@@ -15,14 +15,31 @@ namespace slipway::fleet {
 namespace {
 
 void turn_on_engine(Cluster& cluster) {
-  if (cluster.engine == Engine::none) return;
-  const std::string name = to_string(cluster.engine);
-  if (cluster.find_component(name) != nullptr) return;
-  Component engine;
-  engine.name = name;
-  engine.marks.self = cluster.marks["engine"];
-  cluster.components.push_back(std::move(engine));
-  std::ranges::sort(cluster.components, {}, &Component::name);
+  if (cluster.engine != Engine::none)
+    turn_on(cluster, to_string(cluster.engine), cluster.marks["engine"]);
+}
+
+/// It changes every kubelet, so a cluster whose metrics-server has run without it has to ask.
+void turn_on_cert_approver(Cluster& cluster, const ClusterLock& lock) {
+  const Component* metrics = find_catalog_component(cluster, "metrics-server");
+  if (metrics == nullptr || cluster.distribution == Distribution::k3s) return;
+  const bool is_usual = lock.charts.contains(cert_approver) || !lock.charts.contains(metrics->name);
+  if (metrics->settings["verifyKubelets"].to_bool().value_or(is_usual))
+    turn_on(cluster, cert_approver, metrics->marks.self);
+}
+
+/// The Secrets for the basic authentication that an Ingress puts before a service with no login.
+void add_login(ResolvedComponent& resolved) {
+  const auto needs_it = [](const ServiceTarget& target) { return target.needs_login(); };
+  if (std::ranges::none_of(resolved.targets, needs_it)) return;
+  const std::string name = resolved.name() + "-admin";
+  Value& secrets = resolved.definition.at("secrets");
+  secrets.at(name).at("keys").set("password", Value::map({{"from", "generated"}, {"name", name}}));
+  // Traefik refuses a Secret with a second key.
+  secrets.at(login_secret(resolved.name()))
+      .at("keys")
+      .set("auth", Value::map({{"from", "htpasswd"}, {"name", name}}));
+  resolved.definition.at("credentials").at(name).set("secret", name).set("key", "password");
 }
 
 void fill_defaults(const ClusterLock& lock, Component& component, Problems& problems) {
@@ -60,9 +77,10 @@ ResolvedComponent resolve(const Fleet& fleet, const Cluster& cluster, const Comp
     is_store = is_one_of("secret-store", resolved.entry->provides);
   }
   if (component.manifests) resolved.manifests = read_manifests(*component.manifests, problems);
+  resolved.targets = service_targets(cluster, resolved, problems);
+  add_login(resolved);
   resolved.secrets = secrets_of(fleet, cluster, component, resolved.definition["secrets"],
                                 resolved.bootstrap || is_store);
-  resolved.targets = service_targets(resolved, problems);
   return resolved;
 }
 
@@ -80,12 +98,19 @@ std::vector<ResolvedComponent> resolve_all(const Fleet& fleet, const Cluster& cl
 
 }  // namespace
 
+void turn_on(Cluster& cluster, const std::string& name, Mark mark) {
+  if (cluster.find_component(name) != nullptr) return;
+  cluster.components.push_back({.name = name, .marks = {mark}});
+  std::ranges::sort(cluster.components, {}, &Component::name);
+}
+
 void resolve_components(Fleet& fleet, const std::map<std::string, Value>& kept,
                         Problems& problems) {
   for (Cluster& cluster : fleet.clusters) {
     const auto locked = fleet.lock.clusters.find(cluster.name);
     const ClusterLock lock = locked == fleet.lock.clusters.end() ? ClusterLock() : locked->second;
     turn_on_engine(cluster);
+    turn_on_cert_approver(cluster, lock);
     resolve_scaling(cluster, problems);
     for (Component& component : cluster.components) fill_defaults(lock, component, problems);
     if (kept.contains(cluster.name)) find_staying(cluster, kept.at(cluster.name));

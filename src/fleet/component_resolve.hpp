@@ -31,7 +31,19 @@ struct ServiceTarget {
   std::string values_path = {};
   /// An ingress controller's, which needs no change of type and takes no Ingress.
   bool load_balancer_only = false;
+  /// It can change or delete things, and lets anyone in.
+  bool has_no_login = false;
+
+  /// A tailnet has a login of its own.
+  [[nodiscard]] bool needs_login() const {
+    return has_no_login && expose->kind == ExposeKind::ingress;
+  }
 };
+
+/// The Secret whose key `auth` is the htpasswd line for a component's Ingresses.
+inline std::string login_secret(const std::string& component) { return component + "-login"; }
+
+inline constexpr const char* cert_approver = "kubelet-serving-cert-approver";
 
 /// A component with all that follows from the catalogue and its cluster. It points into the fleet.
 struct ResolvedComponent {

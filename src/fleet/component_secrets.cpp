@@ -44,6 +44,7 @@ class KeyReader {
     const std::string& from = defined["from"].text();
     const std::string& name = defined["name"].text();
     if (from == "generated") return {Ingredient::Kind::generated, name};
+    if (from == "htpasswd") return {Ingredient::Kind::htpasswd, name};
     if (from == "proxmoxUrl") return {Ingredient::Kind::proxmox_url};
     if (from == "proxmoxRegion") return {Ingredient::Kind::proxmox_region};
     if (from == "proxmoxTokenId") return {Ingredient::Kind::proxmox_token_id, component_.name};
@@ -82,12 +83,6 @@ bool all_from(const SecretNeed& need, SecretSource store) {
   });
 }
 
-bool is_made_by_slipway(const SecretNeed& need) {
-  return std::ranges::all_of(need.keys, [](const SecretKey& key) {
-    return std::ranges::count(key.ingredients, Ingredient::Kind::reference, &Ingredient::kind) == 0;
-  });
-}
-
 /// A DopplerSecret can give each of Doppler's names to one key only.
 bool has_distinct_names(const SecretNeed& need) {
   std::set<std::string> names;
@@ -104,12 +99,16 @@ void choose_route(const Fleet& fleet, const Cluster& cluster, SecretNeed& need) 
       need.route = SecretRoute::external_secret;
     }
   } else if (reads_openbao(fleet, cluster)) {
-    if (is_made_by_slipway(need)) {
+    if (references_of(need).empty()) {
       need.store_path = fmt::format("{}/secrets/{}/{}", openbao_prefix(fleet, cluster.name),
                                     need.namespace_name, need.name);
     }
     if (!need.store_path.empty() || all_from(need, SecretSource::openbao)) {
       need.route = SecretRoute::external_secret;
+      need.is_confined = !need.store_path.empty() ||
+                         std::ranges::any_of(references_of(need), [&](const SecretRef& ref) {
+                           return is_confined(fleet, cluster.name, ref.name);
+                         });
     }
   }
 }
@@ -139,6 +138,16 @@ Secret compose(const SecretKey& key, const std::function<Secret(const Ingredient
   return Secret(to_json(document));
 }
 
+std::vector<SecretRef> references_of(const SecretNeed& need) {
+  std::vector<SecretRef> refs;
+  for (const SecretKey& key : need.keys) {
+    for (const Ingredient& part : key.ingredients) {
+      if (part.kind == Ingredient::Kind::reference) refs.push_back(part.ref);
+    }
+  }
+  return refs;
+}
+
 SecretKey text_key(std::string name, std::string text) {
   return {std::move(name), {{Ingredient::Kind::text, std::move(text)}}};
 }
@@ -163,6 +172,20 @@ std::string openbao_prefix(const Fleet& fleet, const std::string& cluster) {
 
 std::string openbao_auth_mount(const Fleet& fleet, const std::string& cluster) {
   return fmt::format("slipway-{}-{}", fleet.name, cluster);
+}
+
+std::vector<std::string> confined_folders(const Fleet& fleet, const std::string& cluster) {
+  const std::string prefix = openbao_prefix(fleet, cluster);
+  return {prefix + "/proxmox/", prefix + "/secrets/", prefix + "/spokes/"};
+}
+
+bool is_confined(const Fleet& fleet, const std::string& cluster, const std::string& path) {
+  return std::ranges::any_of(confined_folders(fleet, cluster),
+                             [&](const std::string& folder) { return path.starts_with(folder); });
+}
+
+std::string confined_store(const std::string& namespace_name) {
+  return "slipway-" + namespace_name;
 }
 
 bool reads_openbao(const Fleet& fleet, const Cluster& cluster) {

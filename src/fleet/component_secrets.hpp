@@ -23,6 +23,7 @@ struct Ingredient {
     text,                  ///< `name` itself, which is no secret.
     reference,             ///< What `ref` names.
     generated,             ///< A password made once and kept in the cluster's state under `name`.
+    htpasswd,              ///< The line that lets `admin` in with the generated password `name`.
     proxmox_url,           ///< An endpoint, ending in /api2/json.
     proxmox_region,        ///< The value of the nodes' region label.
     proxmox_token_id,      ///< user@realm!name of the token for the role `name`.
@@ -61,7 +62,11 @@ struct SecretNeed {
   /// When set, slipway writes every key to this path under the OpenBao mount, and the
   /// ExternalSecret reads them there.
   std::string store_path = {};
+  /// Its ExternalSecret reads what is not for every namespace, through a store for its own.
+  bool is_confined = false;
 };
+
+std::vector<SecretRef> references_of(const SecretNeed& need);
 
 /// The key's value, given a way to get each ingredient that is not plain text.
 Secret compose(const SecretKey& key, const std::function<Secret(const Ingredient&)>& supply);
@@ -76,6 +81,11 @@ Value placeholder(SecretKey& key, Ingredient ingredient);
 std::string openbao_prefix(const Fleet& fleet, const std::string& cluster);
 /// "slipway-<fleet>-<cluster>": where that cluster logs in.
 std::string openbao_auth_mount(const Fleet& fleet, const std::string& cluster);
+/// The folders below the cluster's prefix that hold what slipway itself has made.
+std::vector<std::string> confined_folders(const Fleet& fleet, const std::string& cluster);
+bool is_confined(const Fleet& fleet, const std::string& cluster, const std::string& path);
+/// The name of the ClusterSecretStore that serves that namespace alone, and of its OpenBao role.
+std::string confined_store(const std::string& namespace_name);
 /// Whether the catalogue's external-secrets runs there and has an OpenBao to read.
 bool reads_openbao(const Fleet& fleet, const Cluster& cluster);
 

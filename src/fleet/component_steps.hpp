@@ -13,10 +13,15 @@ namespace slipway::fleet {
 /// On the nodes of a pool that some component's `runOn` names.
 inline constexpr std::string_view pool_label = "slipway.dev/pool";
 
+// component_resolve.cpp
+/// For a component that is on without being named.
+void turn_on(Cluster& cluster, const std::string& name, Mark mark);
+
 // component_addresses.cpp
 /// `free` and `pinned`, as MetalLB's pools list them.
 Value address_facts(const Cluster& cluster);
-std::vector<ServiceTarget> service_targets(const ResolvedComponent& resolved, Problems& problems);
+std::vector<ServiceTarget> service_targets(const Cluster& cluster,
+                                           const ResolvedComponent& resolved, Problems& problems);
 
 // component_facts.cpp
 /// What the catalogue's patterns can refer to. docs/catalog.md lists them.
@@ -42,6 +47,8 @@ Value machine_disk_facts(const Machine& machine);
 std::vector<Value> read_manifests(const Path& folder, Problems& problems);
 /// A list of {name, file, text}.
 Value read_dashboards(const Path& folder, Problems& problems);
+/// The files that those two read.
+std::vector<std::string> files_in_folders(const Fleet& fleet, const Component& component);
 
 // component_order.cpp
 /// Fills in dependencies and sorts by them.

@@ -15,6 +15,7 @@ Path Context::path(const std::string& written, Mark mark) const {
 }
 
 std::optional<std::string> Context::read(const Path& file) const {
+  named.all.push_back(file);
   try {
     if (auto text = read_file_if_present(file.resolved, max_file_bytes)) return text;
     problems.add(file.mark, fmt::format("there is no file {}", file.resolved),

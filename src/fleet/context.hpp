@@ -16,6 +16,7 @@ struct Context {
   Problems& problems;
   std::string directory;
   Environment environment;
+  NamedFiles& named;
 
   [[nodiscard]] Path path(const std::string& written, Mark mark) const;
   /// These report what goes wrong, and then give nullopt.

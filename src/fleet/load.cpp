@@ -11,7 +11,9 @@
 #include "fleet/checks.hpp"
 #include "fleet/cluster_api.hpp"
 #include "fleet/component_resolve.hpp"
+#include "fleet/credentials.hpp"
 #include "fleet/dotenv.hpp"
+#include "fleet/git_content.hpp"
 #include "fleet/layers.hpp"
 #include "fleet/read.hpp"
 #include "fleet/schema.hpp"
@@ -117,7 +119,7 @@ Fleet build(std::string_view text, const std::string& path, const LoadOptions& o
   fleet.source = Source(path, std::string(text.substr(0, max_file_bytes)));
   Problems problems(fleet.source);
   for (const Diagnostic& diagnostic : earlier) problems.add(diagnostic);
-  const Context context{fleet.source, problems, fleet.directory, options.environment};
+  const Context context{fleet.source, problems, fleet.directory, options.environment, fleet.named};
 
   Value tree = parse(text, context);
   check_is_fleet_file(tree, context);
@@ -133,6 +135,8 @@ Fleet build(std::string_view text, const std::string& path, const LoadOptions& o
   check_fleet(fleet, problems);
   resolve_components(fleet, kept_by_cluster(fleet, options), problems);
   check_cluster_api(fleet, problems);
+  check_git_content(fleet, problems);
+  if (problems.count() == 0) check_credentials(fleet, problems);
   problems.throw_if_any();
   return fleet;
 }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "fleet/address_plan.hpp"
+#include "fleet/component_resolve.hpp"
 #include "fleet/ranges.hpp"
 
 namespace slipway::fleet {
@@ -53,6 +54,32 @@ void assign(Cluster& cluster, const std::map<std::string, Ipv4>& locked, Problem
 }
 
 }  // namespace
+
+const Component* announcer_of_default_range(const Cluster& cluster) {
+  return cluster.network.marks.stated("loadBalancers") ? nullptr
+                                                       : find_provider(cluster, "address-pool");
+}
+
+Diagnostic no_default_range(const Fleet& fleet, const Cluster& cluster) {
+  const Component& announcer = *announcer_of_default_range(cluster);
+  return fleet.diagnostic(
+      announcer.marks.self,
+      fmt::format("{} needs network.loadBalancers, since cluster {} shares its subnet",
+                  announcer.name, cluster.name),
+      "state addresses that nothing uses and no DHCP server gives out, as first-last");
+}
+
+void refuse_new_default_ranges(const Fleet& fleet) {
+  std::vector<Diagnostic> problems;
+  for (const Cluster& cluster : fleet.clusters) {
+    const Component* announcer = announcer_of_default_range(cluster);
+    if (announcer == nullptr || !cluster.network.marks.stated("nodes")) continue;
+    const auto locked = fleet.lock.clusters.find(cluster.name);
+    if (locked == fleet.lock.clusters.end() || !locked->second.charts.contains(announcer->name))
+      problems.push_back(no_default_range(fleet, cluster));
+  }
+  if (!problems.empty()) throw InputError(std::move(problems));
+}
 
 void assign_load_balancers(Fleet& fleet, Problems& problems) {
   for (Cluster& cluster : fleet.clusters) {

@@ -44,6 +44,17 @@ std::string describe(const SecretRef& ref) {
                      ref.key);
 }
 
+TlsSettings Mirrors::factory_tls() const {
+  return image_factory == "https://factory.talos.dev" ? TlsSettings() : TlsSettings(tls);
+}
+
+TlsSettings Mirrors::local_charts_tls() const {
+  if (local_charts.empty()) return {};
+  TlsSettings settings = TlsSettings(tls);
+  settings.insecure = tls.insecure && local_charts == charts;
+  return settings;
+}
+
 std::string Taint::str() const { return key + (value.empty() ? "" : "=" + value) + ":" + effect; }
 
 Node make_node(const std::string& cluster, const Pool& pool, int index) {

@@ -37,6 +37,7 @@ struct Fleet {
   std::string lock_path;
   /// fleet.lock as it was read, with its gaps filled from what the clusters run.
   Lock lock;
+  NamedFiles named;
   Source source;
   Marks marks;
 

@@ -24,7 +24,10 @@ std::optional<SecretRef> read_secret(const Field& field, const Context& context)
   if (ref.source == SecretSource::openbao) {
     const std::size_t hash = ref.name.find('#');
     ref.key = ref.name.substr(hash + 1);
-    ref.name.erase(hash);
+    // OpenBao reads a//b and /a/b as a/b.
+    std::vector<std::string> steps = split(ref.name.substr(0, hash), '/');
+    std::erase(steps, "");
+    ref.name = join(steps, "/");
   }
   return ref;
 }

@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "fleet/literal_secrets.hpp"
 #include "fleet/read.hpp"
 #include "fleet/schema.hpp"
 
@@ -13,6 +14,7 @@ using Kind = Shape::Kind;
 std::optional<Path> read_folder(const Field& field, const Context& context) {
   if (!field.present()) return std::nullopt;
   Path folder = context.path(field.text(), field.mark());
+  context.named.all.push_back(folder);
   if (!path_exists(join_path(folder.resolved, "."))) {
     context.problems.add(field.mark(), fmt::format("there is no folder {}", folder.resolved),
                          "a path is relative to the fleet file");
@@ -176,7 +178,8 @@ Component read_component(const Field& field, const Context& context, const Fleet
   component.marks = field.marks();
   if (!field.present()) return component;
   component.version = field["version"].text();
-  if (field["values"].present()) component.values = field["values"].value();
+  if (field["values"].present()) component.stated_values = field["values"].value();
+  component.values = without_public_marks(component.stated_values);
   component.namespace_name = field["namespace"].text();
   component.pod_security = field["podSecurity"].text();
   component.needs = field["needs"].texts();

@@ -28,11 +28,7 @@ void turn_on_autoscaler(Cluster& cluster, Problems& problems) {
         R"(rename it; to change the autoscaler, give only "version" and "values")");
     return;
   }
-  Component component;
-  component.name = autoscaler_component;
-  component.marks.self = cluster.autoscaler->marks.self;
-  cluster.components.push_back(std::move(component));
-  std::ranges::sort(cluster.components, {}, &Component::name);
+  turn_on(cluster, std::string(autoscaler_component), cluster.autoscaler->marks.self);
 }
 
 void check_scaled_pool(const Pool& pool, Problems& problems) {

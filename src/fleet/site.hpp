@@ -21,6 +21,13 @@ struct Path {
   Mark mark = {};
 };
 
+/// The files and folders that the loader has read. Secrets' files are not among them.
+struct NamedFiles {
+  std::vector<Path> all;
+  /// Those that stand for a map, by the key's place, as in "defaults.cloudInit".
+  std::map<std::string, Path> documents;
+};
+
 enum class SecretSource { env, file, openbao, doppler };
 
 /// Where a secret is; never what it is.
@@ -172,9 +179,12 @@ struct Mirrors {
   std::string local_charts;
   /// A registry's host, or "*", to its mirrors' URLs.
   std::map<std::string, std::vector<std::string>> registries;
-  /// For all of the above.
+  /// For the servers that the file names here, and no other.
   Tls tls;
   Marks marks;
+
+  [[nodiscard]] TlsSettings factory_tls() const;
+  [[nodiscard]] TlsSettings local_charts_tls() const;
 };
 
 /// As the file spells them.

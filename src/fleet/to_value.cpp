@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/masking.hpp"
+#include "fleet/literal_secrets.hpp"
+
 namespace slipway::fleet {
 namespace {
 
@@ -168,15 +171,15 @@ Value show(const Mirrors& mirrors) {
 
 Value show(const Patch& patch) {
   if (!patch.path.empty()) return patch.path;
-  if (patch.documents.size() == 1) return patch.documents.front();
+  if (patch.documents.size() == 1) return mask_settings(patch.documents.front());
   Value documents = Value::list();
   for (const Value& document : patch.documents) documents.push(document);
-  return documents;
+  return mask_settings(documents);
 }
 
 Value show(const TalosAdditions& talos) {
   return Value::map({{"extensions", show(talos.extensions)},
-                     {"kernelArgs", show(talos.kernel_args)},
+                     {"kernelArgs", mask_settings(show(talos.kernel_args))},
                      {"patches", show(talos.patches)}});
 }
 
@@ -216,7 +219,7 @@ Value show(const Machine& machine) {
                      {"cpu", machine.cpu},
                      {"firmware", to_string(machine.firmware)},
                      {"pci", show(machine.pci)},
-                     {"vm", show(machine.vm)},
+                     {"vm", mask_settings(show(machine.vm))},
                      {"disks", by_name(machine.disks)},
                      {"nics", by_name(machine.nics)}});
 }
@@ -283,7 +286,7 @@ Value show(const Expose& expose) {
 
 Value show(const Component& component) {
   Value map = joined(Value::map({{"version", show(component.version)},
-                                 {"values", component.values},
+                                 {"values", masked_values(component)},
                                  {"namespace", show(component.namespace_name)},
                                  {"podSecurity", show(component.pod_security)},
                                  {"needs", show(component.needs)},
@@ -307,7 +310,7 @@ Value show(const Autoscaler& autoscaler) {
   return Value::map({{"provider", to_string(autoscaler.provider)},
                      {"image", show(autoscaler.image)},
                      {"endpoint", show(autoscaler.endpoint)},
-                     {"flags", show(autoscaler.flags)}});
+                     {"flags", mask_settings(show(autoscaler.flags))}});
 }
 
 Value show(const Cluster& cluster) {
@@ -323,8 +326,8 @@ Value show(const Cluster& cluster) {
        {"template", guest.template_vmid ? show(guest.template_vmid) : show(guest.template_name)},
        {"image", show(guest.image)},
        {"sshKeys", show(guest.ssh_keys)},
-       {"k3s", is_k3s ? Value::map({{"config", guest.k3s_config}}) : Value()},
-       {"cloudInit", is_talos ? Value() : guest.user_data},
+       {"k3s", is_k3s ? Value::map({{"config", mask_settings(guest.k3s_config)}}) : Value()},
+       {"cloudInit", is_talos ? Value() : mask_settings(guest.user_data)},
        {"network", show(cluster.network)},
        {"controlPlane", show(cluster.control_plane).set("schedulable", cluster.schedulable)},
        {"workers", by_name(cluster.workers)},

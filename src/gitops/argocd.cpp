@@ -32,7 +32,8 @@ void add_repository(std::vector<SecretNeed>& secrets, const fleet::GitopsSetting
                     const std::string& name, const std::string& url) {
   std::vector<SecretKey> keys = password_keys(gitops);
   if (gitops.ssh_key) keys.push_back(reference_key("sshPrivateKey", *gitops.ssh_key));
-  if (gitops.tls.insecure) keys.push_back(fleet::text_key("insecure", "true"));
+  // Over SSH, Argo CD would take it to mean that any host key will do.
+  if (gitops.tls.insecure && !gitops.is_ssh) keys.push_back(fleet::text_key("insecure", "true"));
   if (keys.empty()) return;
   keys.insert(keys.begin(), {fleet::text_key("type", "git"), fleet::text_key("url", url)});
   secrets.push_back(labelled_secret(name, "repository", std::move(keys)));

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "fleet/cni.hpp"
 #include "gitops/engines.hpp"
 
 namespace slipway::gitops {
@@ -40,7 +41,29 @@ void read_kustomization(const Value& kustomization, Declared& unit) {
   unit.content = Value::list({source["spec"]["url"], chart["chart"], release["spec"]["values"]});
 }
 
+void refuse_new_cni(const fleet::Fleet& fleet, const fleet::Cluster& cluster, const Tree& earlier,
+                    const Tree& tree) {
+  if (!has_cluster(earlier, cluster.name)) return;
+  for (const fleet::Component& component : cluster.components) {
+    if (cni_of(component).empty() || declared_in(earlier, cluster.name, component.name) ||
+        !declared_in(tree, cluster.name, component.name)) {
+      continue;
+    }
+    throw Error(fmt::format("{} would be a second CNI if cluster {} already has one",
+                            component.name, cluster.name),
+                fmt::format("run `slipway apply --push`, which asks the cluster. If it never ran, "
+                            "delete {}/generated/{} and render again",
+                            fleet.gitops->dir.written, cluster.name));
+  }
+}
+
 }  // namespace
+
+bool has_cluster(const Tree& tree, const std::string& cluster) {
+  const std::string folder = fmt::format("generated/{}/", cluster);
+  const auto next = tree.lower_bound(folder);
+  return next != tree.end() && next->first.starts_with(folder);
+}
 
 std::optional<Declared> declared_in(const Tree& tree, const std::string& cluster,
                                     const std::string& unit) {
@@ -97,6 +120,7 @@ std::optional<Error> obstacle_to_replacing(const std::string& cluster, const Uni
 void check_succession(const fleet::Fleet& fleet, const Tree& earlier, const Tree& tree) {
   for (const fleet::Cluster& cluster : fleet.clusters) {
     const Platform platform = platform_of(fleet, cluster);
+    refuse_new_cni(fleet, cluster, earlier, tree);
     for (const Unit& unit : platform.units) {
       const auto before = unit.keep ? declared_in(earlier, cluster.name, unit.name) : std::nullopt;
       const auto after = before ? declared_in(tree, cluster.name, unit.name) : std::nullopt;

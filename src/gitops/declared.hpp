@@ -31,6 +31,7 @@ struct Declared {
   }
 };
 
+bool has_cluster(const Tree& tree, const std::string& cluster);
 /// nullopt if the tree lacks the unit, or its files are damaged.
 std::optional<Declared> declared_in(const Tree& tree, const std::string& cluster,
                                     const std::string& unit);

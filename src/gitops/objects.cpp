@@ -4,15 +4,53 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/yaml.hpp"
 #include "fleet/component_resolve.hpp"
 #include "gitops/claim_guard.hpp"
 
 namespace slipway::gitops {
 namespace {
 
+// The policy is evaluated once for each PersistentVolume. cluster-autoscaler taints a node before
+// it drains it, and gives the node up if it cannot.
+constexpr std::string_view scale_down_guard_text = R"yaml(
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: slipway-keeps-nodes}
+spec:
+  paramKind: {apiVersion: v1, kind: PersistentVolume}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes]}
+  matchConditions:
+    - name: chosen-for-scale-down
+      expression: >-
+        has(object.spec.taints) &&
+        object.spec.taints.exists(t, t.key == 'ToBeDeletedByClusterAutoscaler') &&
+        !(has(oldObject.spec.taints) &&
+        oldObject.spec.taints.exists(t, t.key == 'ToBeDeletedByClusterAutoscaler'))
+  validations:
+    - expression: >-
+        !has(params.spec.claimRef) || !has(params.spec.nodeAffinity) ||
+        !params.spec.nodeAffinity.required.nodeSelectorTerms.all(term,
+        (has(term.matchExpressions) && term.matchExpressions.exists(e,
+        e.operator == 'In' && e.values == [object.metadata.name])) ||
+        (has(term.matchFields) && term.matchFields.exists(e,
+        e.operator == 'In' && e.values == [object.metadata.name])))
+      message: this node holds a volume, so slipway keeps it from being scaled down
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: slipway-keeps-nodes}
+spec:
+  policyName: slipway-keeps-nodes
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+)yaml";
+
 Value external_secret(const SecretNeed& need) {
   Value data;
-  std::string store = "openbao";
+  std::string store = need.is_confined ? fleet::confined_store(need.namespace_name) : "openbao";
   for (const SecretKey& key : need.keys) {
     const fleet::SecretRef& ref = key.ingredients.front().ref;
     Value remote;
@@ -99,6 +137,25 @@ void protect(Value& object) {
     annotations.set(entry.key, (extend ? stated + "," : "") + entry.value.text());
   }
   annotations.set(flux_prune_key, "disabled");
+}
+
+std::vector<Value> scale_down_guard() { return parse_yaml_documents(scale_down_guard_text); }
+
+std::vector<Value> admin_account_objects(const std::string& name) {
+  const std::string rbac = "rbac.authorization.k8s.io";
+  Value binding = make_object(rbac + "/v1", "ClusterRoleBinding", name);
+  binding.at("roleRef")
+      .set("apiGroup", rbac)
+      .set("kind", "ClusterRole")
+      .set("name", "cluster-admin");
+  binding.at("subjects")
+      .push(Value::map({{"kind", "ServiceAccount"}, {"name", name}, {"namespace", "kube-system"}}));
+
+  // The token of such a Secret does not expire.
+  Value token = make_object("v1", "Secret", name, "kube-system");
+  token.at("metadata").at("annotations").set("kubernetes.io/service-account.name", name);
+  token.set("type", "kubernetes.io/service-account-token");
+  return {make_object("v1", "ServiceAccount", name, "kube-system"), binding, token};
 }
 
 Value store_object(const fleet::Fleet& fleet, const SecretNeed& need) {

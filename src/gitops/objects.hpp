@@ -24,6 +24,14 @@ void protect(Value& object);
 /// The ExternalSecret or DopplerSecret for a Secret whose route is not the API.
 Value store_object(const fleet::Fleet& fleet, const SecretNeed& need);
 
+/// Keeps cluster-autoscaler from choosing a node to which a claimed volume is tied, for clusters
+/// whose scale-downs no part of slipway carries out.
+std::vector<Value> scale_down_guard();
+
+/// A ServiceAccount in kube-system that administers the cluster, and a Secret for its token.
+/// Deleting either revokes that.
+std::vector<Value> admin_account_objects(const std::string& name);
+
 /// Admission policies, with their bindings, that refuse these users the deletion of any namespace
 /// or volume, and the garbage collector that of a component's claims. They cover what annotations
 /// cannot reach, such as a user's chart under Argo CD.

@@ -17,31 +17,12 @@
 namespace slipway::gitops {
 namespace {
 
-std::vector<Value> hub_account_objects() {
-  const std::string rbac = "rbac.authorization.k8s.io";
-  Value binding = make_object(rbac + "/v1", "ClusterRoleBinding", hub_account);
-  binding.at("roleRef")
-      .set("apiGroup", rbac)
-      .set("kind", "ClusterRole")
-      .set("name", "cluster-admin");
-  binding.at("subjects")
-      .push(Value::map(
-          {{"kind", "ServiceAccount"}, {"name", hub_account}, {"namespace", "kube-system"}}));
-
-  // The token of such a Secret does not expire.
-  Value token = make_object("v1", "Secret", hub_account, "kube-system");
-  token.at("metadata").at("annotations").set("kubernetes.io/service-account.name", hub_account);
-  token.set("type", "kubernetes.io/service-account-token");
-  return {make_object("v1", "ServiceAccount", hub_account, "kube-system"), binding, token};
-}
-
 Registration registration_of(const Root& root, const fleet::Cluster& hub) {
-  Registration registration{.spoke_objects = hub_account_objects(),
-                            .token_namespace = "kube-system",
-                            .token_secret = hub_account,
+  Registration registration{.spoke_objects = admin_account_objects(hub_account),
                             .hub_secret = dialect_of(hub.engine).spoke_secret(root)};
   if (reads_openbao(root.fleet, hub)) {
     registration.hub_secret.route = SecretRoute::external_secret;
+    registration.hub_secret.is_confined = true;
     registration.hub_secret.store_path =
         fmt::format("{}/spokes/{}", openbao_prefix(root.fleet, hub.name), root.cluster.name);
   }
@@ -68,20 +49,54 @@ Handover handover_to(const fleet::Cluster& host, const fleet::Fleet& fleet,
   return handover;
 }
 
-OpenBaoAccess openbao_access(const fleet::Fleet& fleet, const Platform& platform) {
-  std::set<std::string> paths = {openbao_prefix(fleet, platform.cluster) + "/*"};
-  for (const Unit& unit : platform.units) {
-    for (const SecretNeed& need : unit.secrets) {
-      if (need.route != SecretRoute::external_secret || !need.store_path.empty()) continue;
-      for (const SecretKey& key : need.keys) {
-        const fleet::SecretRef& ref = key.ingredients.front().ref;
-        if (ref.source == fleet::SecretSource::openbao) paths.insert(ref.name);
-      }
+void add_paths(OpenBaoAccess& access, const Unit& unit) {
+  for (const SecretNeed& need : unit.secrets) {
+    if (need.route != SecretRoute::external_secret) continue;
+    const auto paths = [&]() -> auto& {
+      return need.is_confined ? access.confined[need.namespace_name] : access.read_paths;
+    };
+    if (!need.store_path.empty()) paths().insert(need.store_path);
+    for (const fleet::SecretRef& ref : references_of(need)) {
+      if (ref.source == fleet::SecretSource::openbao) paths().insert(ref.name);
     }
   }
-  Value adjustment = make_object("external-secrets.io/v1", "ClusterSecretStore", "openbao");
-  adjustment.at("spec").at("provider").at("vault").set("version", "v1");
-  return {.read_paths = {paths.begin(), paths.end()}, .kv1_adjustment = adjustment};
+}
+
+Value store_for(const std::string& namespace_name, Value open_store) {
+  const std::string name = fleet::confined_store(namespace_name);
+  open_store.at("metadata").set("name", name);
+  Value& spec = open_store.at("spec");
+  spec.at("conditions").push(Value::map({{"namespaces", Value::list({namespace_name})}}));
+  spec.at("provider").at("vault").at("auth").at("kubernetes").set("role", name);
+  return open_store;
+}
+
+/// Whoever may edit a namespace may write an ExternalSecret there. So what slipway has made is read
+/// through a copy of the catalogue's store that serves one namespace, with a role of its own.
+void add_openbao_access(Platform& platform, const fleet::Fleet& fleet,
+                        const fleet::Cluster& cluster) {
+  OpenBaoAccess& access = platform.openbao.emplace();
+  for (const Unit& unit : platform.units) add_paths(access, unit);
+  for (const Unit& unit : platform.staying) add_paths(access, unit);
+  // Also with no spoke yet, since a spoke can be added by a run that leaves out its hub.
+  if (cluster.engine != fleet::Engine::none) {
+    access.confined[dialect_of(cluster.engine).namespace_name()].insert(
+        openbao_prefix(fleet, cluster.name) + "/spokes/*");
+  }
+  const auto name_of = [](const Value& object) { return object["metadata"]["name"].text(); };
+  Unit& config = *std::ranges::find(platform.units, "external-secrets-config", &Unit::name);
+  std::vector<Value> stores = {*std::ranges::find(config.objects, "openbao", name_of)};
+  for (const auto& [namespace_name, paths] : access.confined) {
+    stores.push_back(store_for(namespace_name, stores.front()));
+    config.objects.push_back(stores.back());
+    config.ready.push_back({Probe::Test::condition, stores.back()["apiVersion"].text(),
+                            "ClusterSecretStore", "", name_of(stores.back()), "Ready"});
+  }
+  for (const Value& store : stores) {
+    Value& patch = access.kv1_adjustments.emplace_back(
+        make_object(store["apiVersion"].text(), "ClusterSecretStore", name_of(store)));
+    patch.at("spec").at("provider").at("vault").set("version", "v1");
+  }
 }
 
 void add_role(Platform& platform, const fleet::ResolvedComponent& resolved) {
@@ -129,7 +144,6 @@ Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
       hub && hub->name != cluster.name) {
     platform.handovers.push_back(handover_to(*hub, fleet, cluster, platform.units));
   }
-  if (reads_openbao(fleet, cluster)) platform.openbao = openbao_access(fleet, platform);
 
   for (const fleet::ResolvedComponent& resolved : components) {
     add_role(platform, resolved);
@@ -139,6 +153,7 @@ Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
     }
   }
   if (!cluster.staying.empty()) add_staying(platform, fleet, cluster);
+  if (reads_openbao(fleet, cluster)) add_openbao_access(platform, fleet, cluster);
   return platform;
 }
 

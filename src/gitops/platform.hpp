@@ -8,6 +8,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,11 +20,9 @@ namespace slipway::gitops {
 
 /// How a hub reaches a spoke.
 struct Registration {
-  /// For the spoke: a ServiceAccount, its binding, and a Secret that Kubernetes fills.
+  /// For the spoke: a ServiceAccount, its binding, and a Secret that Kubernetes fills with the
+  /// ingredients spoke_token and spoke_ca.
   std::vector<Value> spoke_objects;
-  /// That Secret, whose keys `token` and `ca.crt` are the ingredients spoke_token and spoke_ca.
-  std::string token_namespace;
-  std::string token_secret;
   /// For the hub. With a `store_path`, the tree holds the ExternalSecret that reads it.
   SecretNeed hub_secret;
 };
@@ -61,12 +60,13 @@ struct ProxmoxRole {
 /// What external-secrets expects of OpenBao. No reviewer token is stored: the ServiceAccount that
 /// logs in holds system:auth-delegator.
 struct OpenBaoAccess {
-  /// Under the mount, sorted: the cluster's own `slipway/<fleet>/<cluster>/*`, and each path that
-  /// its ExternalSecrets name.
-  std::vector<std::string> read_paths;
-  /// Rendering is offline, so the tree leaves the store at its default, KV 2. For a KV 1 mount,
-  /// apply this merge patch once the store exists.
-  Value kv1_adjustment;
+  /// Under the mount, each path that ExternalSecrets read through the store `openbao`.
+  std::set<std::string> read_paths;
+  /// By namespace, the paths and patterns that its own store reads.
+  std::map<std::string, std::set<std::string>> confined;
+  /// Rendering is offline, so the tree leaves the stores at their default, KV 2. For a KV 1 mount,
+  /// apply these merge patches once the stores exist.
+  std::vector<Value> kv1_adjustments;
 };
 
 struct Platform {

@@ -28,6 +28,22 @@ Value backend_of(const ServiceTarget& target) {
   return Value::map({{"service", Value::map({{"name", target.name}, {"port", port}})}});
 }
 
+/// Each controller turns a request away while the Secret, or Traefik's Middleware, is missing.
+void require_login(Unit& unit, Value& ingress) {
+  const std::string name = fleet::login_secret(unit.component);
+  Value& annotations = ingress.at("metadata").at("annotations");
+  if (ingress["spec"]["ingressClassName"] != "traefik") {
+    annotations.set("nginx.ingress.kubernetes.io/auth-type", "basic")
+        .set("nginx.ingress.kubernetes.io/auth-secret", name);
+    return;
+  }
+  annotations.set("traefik.ingress.kubernetes.io/router.middlewares",
+                  unit.namespace_name + "-" + name + "@kubernetescrd");
+  Value middleware = make_object("traefik.io/v1alpha1", "Middleware", name, unit.namespace_name);
+  middleware.at("spec").at("basicAuth").set("secret", name);
+  if (std::ranges::count(unit.objects, middleware) == 0) unit.objects.push_back(middleware);
+}
+
 class UnitBuilder {
  public:
   UnitBuilder(const fleet::Fleet& fleet, const fleet::Cluster& cluster)
@@ -130,6 +146,7 @@ class UnitBuilder {
       spec.set("ingressClassName", kind);
     }
     spec.set("tls", Value::list({tls})).set("rules", Value::list({rule}));
+    if (target.needs_login()) require_login(unit, ingress);
 
     unit.objects.push_back(std::move(ingress));
     unit.exposures.push_back(
@@ -169,9 +186,9 @@ class UnitBuilder {
       if (target.expose->kind == ExposeKind::ingress) add_ingress(unit, target, earlier);
       if (target.expose->kind == ExposeKind::tailscale) add_to_tailnet(unit, target, earlier);
     }
-    for (const Value& ingress : unit.objects) {
-      unit.ready.push_back({Probe::Test::exists, "networking.k8s.io/v1", "Ingress",
-                            unit.namespace_name, ingress["metadata"]["name"].text()});
+    for (const Value& object : unit.objects) {
+      unit.ready.push_back({Probe::Test::exists, object["apiVersion"].text(), object["kind"].text(),
+                            unit.namespace_name, object["metadata"]["name"].text()});
     }
     if (!unit.objects.empty()) add(std::move(unit), earlier);
   }

@@ -72,6 +72,11 @@ std::vector<Unit> catalog_units(const fleet::Fleet& fleet, const fleet::Cluster&
   }
 
   std::vector<Unit> units;
+  if (charts.empty()) {
+    Unit& unit = units.emplace_back(blank_unit(cluster, resolved, Part::workload));
+    unit.objects = resolved.definition["objects"].items();
+    unit.ready = probes_from(resolved.definition["ready"], component.namespace_name);
+  }
   for (const Value& defined : charts) {
     Unit& unit = units.emplace_back(blank_unit(cluster, resolved, Part::workload));
     if (defined.contains("unit")) unit.name = defined["unit"].text();

@@ -96,6 +96,23 @@ std::optional<Secret> Resolver::find(const SecretRef& ref) {
   }
 }
 
+std::vector<std::pair<fleet::Reach, Secret>> Resolver::opened_by(const SecretRef& ref) {
+  const std::optional<Secret> value = find(ref);
+  if (!value) return {};
+  std::vector<std::pair<fleet::Reach, Secret>> opened = {{fleet::Reach::same_secret, *value}};
+  const std::lock_guard lock(mutex_);
+  if (ref.source == SecretSource::openbao) {
+    for (const Value::Entry& entry : openbao_secrets_.at(ref.name).entries())
+      opened.emplace_back(fleet::Reach::same_path, Secret(entry.value.text()));
+  }
+  const auto& store = fleet_.secrets.doppler;
+  if (store && find(store->token).value_or(Secret()).reveal() == value->reveal()) {
+    for (const auto& [name, secret] : doppler_secrets())
+      opened.emplace_back(fleet::Reach::store_token, secret);
+  }
+  return opened;
+}
+
 openbao::Client& Resolver::openbao() {
   const std::lock_guard lock(mutex_);
   if (openbao_) return *openbao_;
@@ -137,15 +154,17 @@ std::optional<Secret> Resolver::from_openbao(const SecretRef& ref) {
   return unless_empty(value.is_list() || value.is_map() ? to_json(value) : value.text());
 }
 
+const std::map<std::string, Secret>& Resolver::doppler_secrets() {
+  if (doppler_secrets_) return *doppler_secrets_;
+  const auto& store = fleet_.secrets.doppler;
+  if (!store) throw not_configured("doppler");
+  return doppler_secrets_.emplace(doppler::download_secrets(
+      {store_token(store->token), store->project, store->config}, http_, clock_));
+}
+
 std::optional<Secret> Resolver::from_doppler(const SecretRef& ref) {
-  if (!doppler_secrets_) {
-    const auto& store = fleet_.secrets.doppler;
-    if (!store) throw not_configured("doppler");
-    doppler_secrets_ = doppler::download_secrets(
-        {store_token(store->token), store->project, store->config}, http_, clock_);
-  }
-  const auto found = doppler_secrets_->find(ref.name);
-  if (found == doppler_secrets_->end() || found->second.empty()) return std::nullopt;
+  const auto found = doppler_secrets().find(ref.name);
+  if (found == doppler_secrets().end() || found->second.empty()) return std::nullopt;
   return found->second;
 }
 

@@ -12,7 +12,7 @@
 #include "base/secret.hpp"
 #include "clients/openbao/client.hpp"
 #include "clients/s3/bucket.hpp"
-#include "fleet/model.hpp"
+#include "fleet/credentials.hpp"
 
 namespace slipway::secrets {
 
@@ -29,6 +29,9 @@ class Resolver {
   /// nullopt only when the secret is not set (or empty); a store that cannot say throws.
   std::optional<Secret> find(const fleet::SecretRef& ref);
 
+  /// The values that come along for whoever is given that secret, or leave to read it.
+  std::vector<std::pair<fleet::Reach, Secret>> opened_by(const fleet::SecretRef& ref);
+
   /// The fleet's OpenBao with its token resolved. Throws if the fleet has none.
   openbao::Client& openbao();
   /// The location's bucket with its keys resolved.
@@ -38,6 +41,7 @@ class Resolver {
   std::optional<Secret> read(const fleet::SecretRef& ref);
   std::optional<Secret> from_openbao(const fleet::SecretRef& ref);
   std::optional<Secret> from_doppler(const fleet::SecretRef& ref);
+  const std::map<std::string, Secret>& doppler_secrets();
   Secret store_token(const fleet::SecretRef& token);
 
   const fleet::Fleet& fleet_;

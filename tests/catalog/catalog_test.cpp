@@ -91,7 +91,7 @@ TEST(Catalog, RefusesAMalformedFile) {
   const std::string head = "summary: s\nversion: 1.0.0\nnamespace: n\n";
   const std::vector<std::pair<std::string, const char*>> cases = {
       {head + "charts: [{}]\nnedds: []", "catalog/x.yaml:5: unknown key \"nedds\""},
-      {head, "\"charts\" is missing"},
+      {head, "it needs either"},
       {"summary: s", "\"version\" is missing"},
   };
   for (const auto& c : cases) {

@@ -73,6 +73,24 @@ class FormatOneRoll : public testing::TestWithParam<std::string> {};
 INSTANTIATE_TEST_SUITE_P(Frozen, FormatOneRoll, testing::Values("roll-talos", "roll-k3s"),
                          name_of_site);
 
+TEST(FormatOneUpgrade, OwnersOfAPublishedCertificateAreToldOnce) {
+  FormatOneSite site("site-records");
+  site.thaw_applied({});
+  EXPECT_TRUE(site.world.run({"apply", "--yes"}).is(0, {"cannot revoke the copies"}));
+  EXPECT_FALSE(contains(site.world.run({"plan"}).out, "cannot revoke"));
+}
+
+TEST(FormatOneUpgrade, EveryK3sNodeGetsTheTimerThatRenewsItsCertificates) {
+  FormatOneSite site("k3s");
+  site.thaw_applied({});
+  ASSERT_TRUE(site.world.converges());
+  lab::kube::Api kube = site.world.kube("a");
+  std::set<std::string> nodes;
+  for (const Value& job : kube.list({"batch/v1", "Job", "kube-system"}))
+    nodes.insert(job["spec"]["template"]["spec"]["nodeName"].text());
+  EXPECT_EQ(nodes.size(), kube.list({"v1", "Node"}).size());
+}
+
 TEST_P(FormatOneRoll, GoesOnWhereItStopped) {
   FormatOneSite site(GetParam());
   World& world = site.world;

@@ -147,6 +147,9 @@ TEST_F(Import, RefusesWhatItCouldNotManageAndGoesOnAfterACut) {
   rig.world.edit("subnet: 10.1.0.0/24", "subnet: 10.1.0.0/24, pods: 10.50.0.0/16");
   EXPECT_TRUE(rig.world.run({"import", "a", "--secrets", secrets, "--yes"})
                   .is(1, {"10.244.0.0/16", "set network.pods"}));
+  rig.world.edit("pods: 10.50.0.0/16}", "}, components: {cilium: {}}");
+  EXPECT_TRUE(rig.world.run({"import", "a", "--secrets", secrets, "--yes"})
+                  .is(1, {"another CNI", R"("cni":{"name":"flannel"})"}));
   rig.shape.control_plane = "count: 1";
   EXPECT_TRUE(import(secrets).is(1, {"control plane k8s-2", "has no node in the fleet file"}));
   rig.shape.control_plane = "count: 3, nodes: {1: {vmid: 503}}";

@@ -151,13 +151,30 @@ TEST(Repair, RebootOnlyRestartsAndLeavesTheFilesChangesToApply) {
   EXPECT_EQ(rig.plan(), pending);
 }
 
-TEST(Repair, ANodeThatWasResetOrWhoseNodeWasDeletedComesBack) {
-  Rig rig({});
-  rig.talosctl("a-cp-3").reset(
+void reset(Rig& rig, const std::string& node) {
+  rig.talosctl(node).reset(
       {.graceful = false, .reboot = true, .partitions = {"STATE", "EPHEMERAL"}});
   rig.world.pass(10s);
+}
+
+TEST(Repair, AControlPlaneThatWasResetGetsTheKeysOnlyWhenItIsNamed) {
+  for (const char* command : {"reboot", "replace"}) {
+    Rig rig({});
+    reset(rig, "a-cp-3");
+    rig.world.site().clear_calls();
+    EXPECT_TRUE(rig.apply().is(1, {"is not sent the cluster's keys", "slipway replace a-cp-3"}));
+    for (const lab::Call& call : rig.world.site().calls())
+      EXPECT_FALSE(call.path.ends_with("/ApplyConfiguration"));
+    ASSERT_TRUE(rig.world.run({command, "a-cp-3", "--yes"}).is(0));
+    EXPECT_TRUE(rig.kept_quorum());
+    EXPECT_TRUE(rig.world.converges());
+  }
+}
+
+TEST(Repair, AWorkerThatWasResetOrWhoseNodeWasDeletedComesBack) {
+  Rig rig({});
+  reset(rig, "a-w-1");
   ASSERT_TRUE(rig.apply().is(0, {"the node was reset"}));
-  EXPECT_TRUE(rig.kept_quorum());
 
   rig.kube().remove({"v1", "Node", "", "a-w-1"});
   EXPECT_TRUE(rig.world.run({"plan"}).is(0, {"slipway reboot a-w-1"}));

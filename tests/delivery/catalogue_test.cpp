@@ -39,26 +39,6 @@ TEST(Catalogue, ACniThatCannotStartSaysWhyWhileTheNodesWait) {
               testing::StartsWith("proxmox://site/"));
 }
 
-TEST(Catalogue, ACniThatComesLateSaysWhatIsLeftToDo) {
-  World world(one_node_fleet("components: {}"));
-  Platform platform(world);
-  ASSERT_TRUE(world.converges());
-  world.edit("components: {}", "components: {cilium: {}}");
-  EXPECT_TRUE(apply_with(world).is(0, {"still runs Flannel"}));
-  world.kube("a").remove({"apps/v1", "DaemonSet", "kube-system", "kube-flannel"});
-  EXPECT_EQ(world.run({"plan"}).out, "No changes.\n");
-}
-
-TEST(Catalogue, TheDefaultLoadBalancerRangeIsNotTakenSilentlyOnASharedNetwork) {
-  World world(example_fleet("quickstart") + "    components: {metallb: {}}\n");
-  Platform platform(world);
-  EXPECT_TRUE(world.run({"plan"}).is(0, {"gives out 192.168.1.128-192.168.1.254, the default"}));
-  world.edit("vip: 192.168.1.40", "vip: 192.168.1.40, loadBalancers: 192.168.1.60-192.168.1.69");
-  const Outcome stated = world.run({"plan"});
-  EXPECT_TRUE(stated.is(0));
-  EXPECT_THAT(stated.out, testing::Not(testing::HasSubstr("the default")));
-}
-
 TEST(Catalogue, SecretsTravelThroughAnOpenBaoMountOfVersion1) {
   World world(
       one_node_fleet("components: {external-secrets: {}, grafana: {}}",

@@ -48,9 +48,11 @@ TEST_F(Git, RenderChecksWritesAndSettles) {
   world.edit("metrics-server: {}", "");
   const Outcome stale = world.run({"render", "--check", "--json"});
   EXPECT_EQ(stale.status, 2);
-  EXPECT_EQ(stale.json()["files"][0],
-            Value::map({{"action", "delete"},
-                        {"path", world.path("gitops/generated/a/root/metrics-server.yaml")}}));
+  const Value files = stale.json()["files"];
+  EXPECT_THAT(files.items(),
+              testing::Contains(Value::map(
+                  {{"action", "delete"},
+                   {"path", world.path("gitops/generated/a/root/metrics-server.yaml")}})));
 }
 
 TEST_F(Git, AStaleOrUnpushedTreeStopsApplyAndSaysWhatToRun) {
@@ -168,9 +170,8 @@ TEST(Render, ALockThatIsWrittenAnewDoesNotChangeHowTheClusterBegan) {
   ASSERT_TRUE(world.converges());
   world.edit("workers: {}", "workers: {w: {count: 1}}");
   ASSERT_TRUE(world.converges());
-  remove_path(world.path("fleet.lock"));
   EXPECT_TRUE(world.run({"render", "-c", "b"}).is(3, {"there is no cluster"}));
-  ASSERT_TRUE(world.run({"render"}).is(0));
+  write_file(world.path("fleet.lock"), "{version: 1, clusters: {a: {schedulable: false}}}");
   EXPECT_TRUE(world.plans_nothing());
 }
 

@@ -36,7 +36,7 @@ TEST_F(Lab, TheReadmeLeadsFromInitToDestroy) {
   )sh",
                                   lab({"--hosts", "1"}));
   for (const char* part :
-       {"Found 1 host", "No problems found", "home-general-2   Ready", "3 nodes and 1 component",
+       {"Found 1 host", "No problems found", "home-general-2   Ready", "3 nodes and 2 components",
         "2 nodes will restart", "Destroyed home", R"({"data":[]})"}) {
     EXPECT_THAT(said, testing::HasSubstr(part));
   }

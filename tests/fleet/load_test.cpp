@@ -145,7 +145,7 @@ TEST(Load, ReadsFilesBesideTheFleetFile) {
                           "'}}}\n"
                           "/backups: {s3: aws, bucket: abc, prefix: /x//y}\n"
                           "/components: {metrics-server: {values: values.yaml}}\n"
-                          "components: {metrics-server: {values: {b: 2}}}\n"
+                          "components: {metrics-server: {values: {b: 2}, verifyKubelets: false}}\n"
                           "talos: {patches: [p/two.yaml]}\n"
                           "controlPlane: {count: 1, talos: {patches: [\"a: 1\\n---\\nb: 2\"]}}"));
   const Fleet fleet = load(dir / "site.yaml",

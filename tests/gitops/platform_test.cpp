@@ -326,11 +326,26 @@ Value composed(const SecretKey& key) {
                     }).reveal());
 }
 
+TEST(Platform, HasMetricsServerVerifyKubeletsUnlessItHasRunWithout) {
+  fleet::LoadOptions options;
+  const auto arguments = [&] {
+    const fleet::Fleet fleet = fleet::load_text(
+        "{version: 1, name: f, proxmox: {storage: s}, clusters: {a: {network: {subnet: "
+        "10.0.0.0/24}, controlPlane: {count: 1}, components: {metrics-server: {}}}}}",
+        options);
+    return unit_of(platform_of(fleet, "a"), "metrics-server").chart->values["args"].to_strings();
+  };
+  EXPECT_THAT(arguments(), testing::IsEmpty());
+  options.running["a"].charts["metrics-server"] = "3.13.1";
+  EXPECT_THAT(arguments(), ElementsAre("--kubelet-insecure-tls"));
+}
+
 TEST(Platform, DescribesOpenBaoProxmoxAndHubCredentials) {
   const fleet::Fleet fleet = everything();
   const Platform hub = platform_of(fleet, "argo");
 
-  EXPECT_THAT(hub.openbao->read_paths, ElementsAre("dns/cloudflare", "slipway/all/argo/*"));
+  EXPECT_THAT(hub.openbao->read_paths, ElementsAre("dns/cloudflare"));
+  EXPECT_THAT(hub.openbao->confined.at("argocd"), ElementsAre("slipway/all/argo/spokes/*"));
   EXPECT_EQ(unit_of(hub, "external-secrets-config").objects.at(0)["roleRef"]["name"].text(),
             "system:auth-delegator");
   const SecretNeed csi = unit_of(hub, "proxmox-csi-secrets").secrets.at(0);

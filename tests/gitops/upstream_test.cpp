@@ -11,6 +11,7 @@
 #include "base/yaml.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/pattern.hpp"
+#include "gitops/objects.hpp"
 #include "tests/gitops/fleets.hpp"
 #include "tests/support/api_server/api_server.hpp"
 #include "tests/support/paths.hpp"
@@ -103,9 +104,9 @@ TEST(Upstream, HasEveryValueKeyThatTheCatalogueSets) {
   const fleet::Fleet fleet = everything();
   for (const fleet::Cluster& cluster : fleet.clusters) {
     for (const Unit& unit : platform_of(fleet, cluster).units) {
-      if (!unit.chart || catalog::find(unit.component) == nullptr) continue;
+      if (catalog::find(unit.component) == nullptr) continue;
       seen.insert(unit.component);
-      if (unit.chart->name == chart_without_values) continue;
+      if (!unit.chart || unit.chart->name == chart_without_values) continue;
       EXPECT_THAT(unknown_keys(unit.chart->name, unit.chart->values), IsEmpty());
     }
   }
@@ -163,6 +164,48 @@ void check_deletion_guard(ApiServer& server) {
     }
     EXPECT_EQ(remove("admin", path).status, 200);
   }
+}
+
+TEST(Upstream, ARealApiServerKeepsANodeWithAVolumeFromTheAutoscaler) {
+  ApiServer server;
+  std::vector<Value> objects = parse_yaml_documents(R"(
+{apiVersion: v1, kind: Node, metadata: {name: full}}
+---
+{apiVersion: v1, kind: Node, metadata: {name: empty}}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: local}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  claimRef: {namespace: default, name: db}
+  local: {path: /var/db}
+  nodeAffinity:
+    required:
+      nodeSelectorTerms:
+        - matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [full]}]
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: shared}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteMany]
+  claimRef: {namespace: default, name: web}
+  nfs: {server: nas.example.net, path: /web}
+)");
+  std::ranges::copy(scale_down_guard(), std::back_inserter(objects));
+  for (const Value& object : objects) ASSERT_EQ(server.apply(object, false), "");
+  const auto taint = [&](const std::string& node, const std::string& key) {
+    return server.apply(parse_yaml("{apiVersion: v1, kind: Node, metadata: {name: " + node +
+                                   "}, spec: {taints: [{key: " + key + ", effect: NoSchedule}]}}"),
+                        true);
+  };
+  server.await(
+      [&] { return contains(taint("full", "ToBeDeletedByClusterAutoscaler"), "holds a volume"); });
+  EXPECT_EQ(taint("empty", "ToBeDeletedByClusterAutoscaler"), "");
+  EXPECT_EQ(taint("full", "maintenance"), "");
 }
 
 TEST(Upstream, ARealApiServerTakesEveryObjectAndGuardsData) {

@@ -34,7 +34,7 @@ class Init : public testing::Test {
     world.on_http = [this](const HttpRequest& request) {
       was_token_sent = was_token_sent || !find_header(request.headers, "Authorization").empty();
       HttpResponse response = world.site().send(request);
-      if (!contains(request.url, "/network?") || !response.ok()) return response;
+      if (!request.url.ends_with("/network") || !response.ok()) return response;
       Value reply = parse_json(response.body);
       for (Value& bridge : reply.at("data").edit_items()) {
         if (bridge["iface"].text() == "vmbr0")

@@ -17,10 +17,17 @@ lab::Scenario still_to_start(lab::Scenario scenario, bool has_vault) {
 }  // namespace
 
 std::string fleet_with(const Words& further_keys) {
-  return "version: 1\nname: home\n"
-         "proxmox: {endpoint: https://pve.example.net:8006, storage: local-lvm}\n"
-         "vlanSubnets: 10.77.0.0/16\ndefaults: {controlPlane: {count: 1}}\n" +
-         join(further_keys, "");
+  std::string proxmox = "proxmox: {endpoint: https://pve.example.net:8006, storage: local-lvm}\n";
+  std::string rest;
+  for (const std::string& keys : further_keys) {
+    if (keys.starts_with("proxmox: {")) {
+      proxmox = replace_all(proxmox, "}", ", " + keys.substr(keys.find('{') + 1));
+    } else {
+      rest += keys;
+    }
+  }
+  return "version: 1\nname: home\n" + proxmox +
+         "vlanSubnets: 10.77.0.0/16\ndefaults: {controlPlane: {count: 1}}\n" + rest;
 }
 
 Estate::Estate(const Words& further_keys, const WorldOptions& options)

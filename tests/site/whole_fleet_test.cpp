@@ -167,7 +167,7 @@ Needles secrets_of(Estate& estate) {
   for (const std::string cluster : {"a", "b", "c"}) {
     needles.add_bundle(cluster, estate.run({"state", "export", cluster, "--json"}).json());
     const Value published = parse_yaml(estate.objects("configs").at(cluster + ".kubeconfig"));
-    needles.add("published key", published["users"][0]["user"]["client-key-data"].text());
+    needles.add("published token", published["users"][0]["user"]["token"].text());
   }
   return needles;
 }

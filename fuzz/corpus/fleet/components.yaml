@@ -41,7 +41,7 @@ x-everything: &everything
     acme: {email: ops@example.net, cloudflareToken: {openbao: "dns/cloudflare#token"}}
   external-dns-cloudflare: {runOn: infra, domains: [example.net], token: {doppler: CLOUDFLARE}}
   external-dns-unifi: {runOn: infra, domains: [lan.example.net]}
-  longhorn: {expose: {loadBalancer: auto}}
+  longhorn: {values: {a: {token: {public: x}}}}
   rook-ceph: {runOn: infra}
   proxmox-csi: {runOn: infra, default: true, storages: [local-lvm, Fast_NVMe]}
   metrics-server: {runOn: infra}
@@ -52,7 +52,7 @@ x-everything: &everything
     expose:
       - {service: grafana, loadBalancer: auto}
       - {service: prometheus, loadBalancer: auto}
-      - {service: alertmanager, loadBalancer: auto, tailscale: "alerts-{cluster}"}
+      - {service: alertmanager, tailscale: "alerts-{cluster}"}
   grafana: {runOn: infra, expose: {loadBalancer: auto}}
   alloy: {runOn: infra, expose: {loadBalancer: auto}}
   tailscale:

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/masking.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 
 namespace slipway::git {
 namespace {
@@ -71,7 +72,9 @@ Repository::Repository(Settings settings)
     : settings_(std::move(settings)), own_url_(settings_.url) {
   Environment& environment = settings_.environment;
   environment["GIT_TERMINAL_PROMPT"] = "0";
-  if (settings_.tls.insecure) environment["GIT_SSL_NO_VERIFY"] = "true";
+  // For that server alone: hooks and filters inherit the environment, and may call others.
+  if (const auto url = Url::parse(settings_.url); url && settings_.tls.insecure)
+    configure(environment, fmt::format("http.{}.sslVerify", url->origin()), "false");
   if (!settings_.tls.ca.empty()) {
     write_file(environment["GIT_SSL_CAINFO"] = scratch_ / "ca.pem", settings_.tls.ca);
   }
@@ -186,8 +189,13 @@ std::optional<std::string> Repository::why_others_cannot_read() const {
   return result.status == 0 ? std::nullopt : std::optional(complaint_in(result));
 }
 
-bool Repository::is_ignored(const std::string& path) const {
-  return git({"check-ignore", "--quiet", "--", "./" + path}).status == 0;
+std::vector<std::string> Repository::ignored_among(const std::vector<std::string>& paths) const {
+  std::string asked;
+  for (const std::string& path : paths) asked += "./" + path + '\0';
+  std::vector<std::string> ignored =
+      fields_of(git({"check-ignore", "-z", "--stdin"}, {}, asked).out);
+  for (std::string& path : ignored) path.erase(0, 2);
+  return ignored;
 }
 
 bool Repository::includes(const std::string& commit) const {
@@ -199,6 +207,22 @@ int Repository::commits_since(const std::optional<std::string>& commit) const {
       git({"rev-list", "--count", commit ? *commit + "..HEAD" : "HEAD", "--"}, with_fetched());
   if (count.status == 0 && !parse_int(line_in(count))) throw_unexpected("rev-list");
   return static_cast<int>(parse_int(line_in(count)).value_or(0));
+}
+
+std::vector<std::string> Repository::paths_touched_since(
+    const std::optional<std::string>& commit) const {
+  if (commits_since(commit) == 0) return {};
+  // Of a move, only the new name. Of a merge, only what it changes against every parent.
+  return fields_of(
+      output_of(git({"-c", "log.showRoot=true", "log", "--format=", "--no-show-signature",
+                     "--name-only", "--find-renames", "--diff-merges=combined", "-z",
+                     commit ? *commit + "..HEAD" : "HEAD", "--"},
+                    with_fetched()),
+                "log"));
+}
+
+bool Repository::has_ever_held(const std::string& path) const {
+  return !line_in(git({"--literal-pathspecs", "rev-list", "-1", "HEAD", "--", path})).empty();
 }
 
 void Repository::commit(const std::vector<std::string>& paths, const std::string& message) {

@@ -64,11 +64,19 @@ class Repository {
   [[nodiscard]] std::optional<std::string> why_others_cannot_read() const;
 
   // These need a work tree.
-  [[nodiscard]] bool is_ignored(const std::string& path) const;
+  [[nodiscard]] std::vector<std::string> ignored_among(const std::vector<std::string>& paths) const;
+  [[nodiscard]] bool is_ignored(const std::string& path) const {
+    return !ignored_among({path}).empty();
+  }
   /// Whether HEAD is that commit or descends from it.
   [[nodiscard]] bool includes(const std::string& commit) const;
   /// How many commits HEAD has beyond that one, or in all.
   [[nodiscard]] int commits_since(const std::optional<std::string>& commit) const;
+  /// By any of those commits, also if a later one has taken the change back.
+  [[nodiscard]] std::vector<std::string> paths_touched_since(
+      const std::optional<std::string>& commit) const;
+  /// Whether HEAD, or a commit before it, has that file or folder.
+  [[nodiscard]] bool has_ever_held(const std::string& path) const;
   /// Commits those of these paths that differ from HEAD, and nothing else that may be staged.
   void commit(const std::vector<std::string>& paths, const std::string& message);
   /// Never by force.

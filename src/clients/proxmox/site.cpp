@@ -130,6 +130,17 @@ std::vector<Storage> list_storages(Api& api, const std::string& host) {
   return storages;
 }
 
+std::vector<HostAddress> list_addresses(Api& api, const std::string& host) {
+  std::vector<HostAddress> addresses;
+  const Value rows = get_rows(api, host_path(host) + "/network", "iface");
+  for (const Value& row : rows.items()) {
+    if (const auto address = Cidr::parse(row["cidr"].text()))
+      addresses.push_back(
+          {host, row["iface"].text(), *address, Ipv4::parse(row["gateway"].text())});
+  }
+  return addresses;
+}
+
 std::vector<Bridge> list_bridges(Api& api, const std::string& host) {
   std::vector<Bridge> bridges;
   const Value rows = get_rows(api, host_path(host) + "/network", "iface", {{"type", "any_bridge"}});

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ipv4.hpp"
 #include "clients/proxmox/api.hpp"
 
 namespace slipway::proxmox {
@@ -96,5 +97,16 @@ std::vector<Bridge> list_bridges(Api& api, const std::string& host);
 std::set<std::string> privileges_at(Api& api, const std::string& path);
 /// Splits on any of Proxmox's list separators.
 std::vector<std::string> split_list(const std::string& text);
+
+/// A host's own place on a network.
+struct HostAddress {
+  std::string host;
+  /// A bridge, a VLAN or a port.
+  std::string interface;
+  Cidr address;
+  std::optional<Ipv4> gateway;
+};
+
+std::vector<HostAddress> list_addresses(Api& api, const std::string& host);
 
 }  // namespace slipway::proxmox

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "base/yaml.hpp"
+#include "fleet/component_resolve.hpp"
 #include "fleet/staying.hpp"
 #include "gitops/capi/data.hpp"
 #include "gitops/capi/objects.hpp"
@@ -125,6 +126,7 @@ Value kubeadm_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster, c
        {"taints", registered_taints(cluster, group.pool)},
        {"kubeProxy", !runs_component(cluster, "cilium")},
        {"cloudController", runs_component(cluster, "proxmox-ccm")},
+       {"certApprover", runs_component(cluster, fleet::cert_approver)},
        {"sshKeys", cluster.cloud_init.ssh_keys.empty() ? Value() : ssh_keys_secret(cluster)}});
   facts.set("kubeVip", to_yaml(from_pattern("kubeadm", "kubeVip", facts)));
   Value config = from_pattern("kubeadm", "config", facts);

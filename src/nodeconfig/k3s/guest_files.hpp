@@ -3,6 +3,7 @@
 // The scripts and units that every k3s node gets. They hold nothing from the fleet file: what
 // varies is in /etc/slipway/first-boot.env.
 
+#include <array>
 #include <string_view>
 
 namespace slipway::nodeconfig::guest_files {
@@ -82,5 +83,49 @@ number=/sys/class/block/${device##*/}/partition
 growpart "/dev/$(lsblk -ndo PKNAME "$device")" "$(cat "$number")" || exit 0
 exec /lib/systemd/systemd-growfs /
 )sh";
+
+/// k3s renews its one-year certificates only as it starts, and a server only in their last 90 days.
+/// The pods keep running meanwhile.
+inline constexpr std::string_view renew_script = R"sh(#!/bin/sh
+data=${1:-/var/lib/rancher/k3s}
+for certificate in "$data/agent/client-kubelet.crt" "$data/server/tls/client-kube-apiserver.crt"; do
+  [ -n "$(find "$certificate" -mtime +290 2>/dev/null)" ] || continue
+  for service in k3s k3s-agent; do
+    if systemctl is-active -q "$service"; then exec systemctl restart "$service"; fi
+  done
+done
+)sh";
+
+inline constexpr std::string_view renew_unit = R"([Unit]
+Description=Restart k3s if its certificates are about to expire
+
+[Service]
+Type=oneshot
+ExecStart=/etc/slipway/renew-certificates
+)";
+
+/// Servers are of one age, so each takes a moment of its own in the week, and etcd keeps quorum.
+inline constexpr std::string_view renew_timer = R"([Unit]
+Description=Look at the age of k3s's certificates
+
+[Timer]
+OnCalendar=weekly
+RandomizedDelaySec=6d
+
+[Install]
+WantedBy=timers.target
+)";
+
+struct File {
+  const char* path;
+  std::string_view content;
+  const char* permissions = "0644";
+};
+
+inline constexpr const char* renew_timer_name = "slipway-renew-certificates.timer";
+inline constexpr std::array renewal = {
+    File{"/etc/slipway/renew-certificates", renew_script, "0755"},
+    File{"/etc/systemd/system/slipway-renew-certificates.service", renew_unit},
+    File{"/etc/systemd/system/slipway-renew-certificates.timer", renew_timer}};
 
 }  // namespace slipway::nodeconfig::guest_files

@@ -2,10 +2,14 @@
 
 #include <set>
 
+#include <fmt/core.h>
+
 #include "base/encoding.hpp"
+#include "base/text.hpp"
 #include "base/url.hpp"
 #include "base/yaml.hpp"
 #include "nodeconfig/k3s/config.hpp"
+#include "nodeconfig/k3s/guest_files.hpp"
 
 namespace slipway::nodeconfig {
 namespace {
@@ -110,6 +114,25 @@ spec:
       volumes: [{name: tmp, emptyDir: {}}]
 )";
 
+constexpr std::string_view renewal_job_text = R"(
+apiVersion: batch/v1
+kind: Job
+metadata: {namespace: kube-system}
+spec:
+  ttlSecondsAfterFinished: 3600
+  template:
+    spec:
+      restartPolicy: OnFailure
+      automountServiceAccountToken: false
+      hostPID: true
+      tolerations: [{operator: Exists}]
+      containers:
+        - name: install
+          securityContext: {privileged: true}
+          volumeMounts: [{name: host, mountPath: /host}]
+      volumes: [{name: host, hostPath: {path: /}}]
+)";
+
 Value& pod_of(Value& workload) { return workload.at("spec").at("template").at("spec"); }
 
 }  // namespace
@@ -157,6 +180,26 @@ void add_snapshot_step(Value& plan) {
   Value step = plan["spec"]["upgrade"];
   step.set("command", Value::strings({"chroot", "/host", "/bin/sh", "-c"}));
   plan.at("spec").set("prepare", step.set("args", Value::strings({script})));
+}
+
+Value renewal_job(const std::string& name, const std::string& node, const std::string& release) {
+  std::string script = "set -e\n";
+  for (const guest_files::File& file : guest_files::renewal) {
+    script += fmt::format("echo {1} | base64 -d > {0}\nchmod {2} {0}\n", file.path,
+                          base64_encode(file.content), file.permissions);
+  }
+  script += fmt::format("systemctl daemon-reload\nsystemctl enable --now {}\n",
+                        guest_files::renew_timer_name);
+  Value job = parse_yaml(renewal_job_text);
+  job.at("metadata").set("name", name);
+  pod_of(job).set("nodeName", node);
+  pod_of(job)
+      .at("containers")
+      .edit_items()
+      .front()
+      .set("image", "docker.io/rancher/k3s-upgrade:" + replace_all(release, "+", "-"))
+      .set("command", Value::strings({"chroot", "/host", "/bin/sh", "-c", script}));
+  return job;
 }
 
 Value snapshot_secret(const fleet::Fleet& fleet, const fleet::Cluster& cluster,

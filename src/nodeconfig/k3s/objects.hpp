@@ -22,6 +22,9 @@ Value upgrade_plan(const std::string& node, const std::string& release);
 /// Has a server's Plan take an etcd snapshot first, without which it does not upgrade.
 void add_snapshot_step(Value& plan);
 
+/// A Job in kube-system that gives a running node the timer by which its certificates are renewed.
+Value renewal_job(const std::string& name, const std::string& node, const std::string& release);
+
 /// Tells the servers where snapshots go.
 Value snapshot_secret(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                       const Secret& access_key, const Secret& secret_key);

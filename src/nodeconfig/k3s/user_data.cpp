@@ -103,6 +103,8 @@ void add_installation(Value& data, const K3sNode& node, const std::vector<std::s
   add_file(data, "/etc/slipway/grow-root", guest_files::grow_script, "0755");
   add_file(data, "/etc/systemd/system/slipway-install-k3s.service", guest_files::install_unit);
   add_file(data, "/etc/systemd/system/slipway-grow-root.service", guest_files::grow_unit);
+  for (const guest_files::File& file : guest_files::renewal)
+    add_file(data, file.path, file.content, file.permissions);
 }
 
 /// Lists are joined and maps merged; otherwise the user's value wins.
@@ -136,6 +138,7 @@ Secret k3s_user_data(const K3sNode& node) {
   // Without the ISO, cloud-init could take a later boot for a new instance and reset the network.
   commands.push(Value::list({"touch", "/etc/cloud/cloud-init.disabled"}));
   commands.push(Value::list({"systemctl", "enable", "slipway-grow-root.service"}));
+  commands.push(Value::list({"systemctl", "enable", "--now", guest_files::renew_timer_name}));
   commands.push(
       Value::list({"systemctl", "enable", "--now", "--no-block", "slipway-install-k3s.service"}));
   return Secret("#cloud-config\n" + to_yaml(data));

@@ -18,6 +18,21 @@ Value named(const std::string& name, const char* key, Value content) {
   return Value::list({Value::map({{"name", name}, {key, std::move(content)}})});
 }
 
+Value kubeconfig_of(const std::string& cluster, const std::string& url, const std::string& ca,
+                    const Value& user) {
+  const std::string admin = "admin@" + cluster;
+  const Value server =
+      Value::map({{"server", url}, {"certificate-authority-data", base64_encode(ca)}});
+  const Value context =
+      Value::map({{"cluster", cluster}, {"namespace", "default"}, {"user", admin}});
+  return Value::map({{"apiVersion", "v1"},
+                     {"kind", "Config"},
+                     {"clusters", named(cluster, "cluster", server)},
+                     {"users", named(admin, "user", user)},
+                     {"contexts", named(admin, "context", context)},
+                     {"current-context", admin}});
+}
+
 }  // namespace
 
 TlsSettings talos_credentials(const TalosSecrets& secrets, Time now, Duration lifetime) {
@@ -46,20 +61,15 @@ TlsSettings kubernetes_credentials(const pki::Identity& ca, Time now, Duration l
 
 Value kubeconfig(const std::string& cluster, const std::string& url,
                  const TlsSettings& credentials) {
-  const std::string admin = "admin@" + cluster;
-  const Value server =
-      Value::map({{"server", url}, {"certificate-authority-data", base64_encode(credentials.ca)}});
-  const Value user =
+  return kubeconfig_of(
+      cluster, url, credentials.ca,
       Value::map({{"client-certificate-data", base64_encode(credentials.client_certificate)},
-                  {"client-key-data", base64_encode(credentials.client_key.reveal())}});
-  const Value context =
-      Value::map({{"cluster", cluster}, {"namespace", "default"}, {"user", admin}});
-  return Value::map({{"apiVersion", "v1"},
-                     {"kind", "Config"},
-                     {"clusters", named(cluster, "cluster", server)},
-                     {"users", named(admin, "user", user)},
-                     {"contexts", named(admin, "context", context)},
-                     {"current-context", admin}});
+                  {"client-key-data", base64_encode(credentials.client_key.reveal())}}));
+}
+
+Value kubeconfig(const std::string& cluster, const std::string& url, const std::string& ca,
+                 const Secret& token) {
+  return kubeconfig_of(cluster, url, ca, Value::map({{"token", token.reveal()}}));
 }
 
 }  // namespace slipway::nodeconfig

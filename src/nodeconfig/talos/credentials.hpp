@@ -27,5 +27,7 @@ TlsSettings kubernetes_credentials(const pki::Identity& ca, Time now,
                                    Duration lifetime = pki::one_year);
 Value kubeconfig(const std::string& cluster, const std::string& url,
                  const TlsSettings& credentials);
+Value kubeconfig(const std::string& cluster, const std::string& url, const std::string& ca,
+                 const Secret& token);
 
 }  // namespace slipway::nodeconfig

@@ -53,45 +53,28 @@ bool field_needs_reboot(const std::string& path, const Version& talos) {
 
 struct Place {
   std::string path;
-  bool is_secret = false;
+  Secrecy secrecy = {};
 
   [[nodiscard]] Place child(const std::string& key) const {
-    // A taint's `key` is none, and labels and taints are there for all to read.
-    const bool is_public = is_under(path, {"machine.kubelet.extraConfig.registerWithTaints",
-                                           "machine.nodeLabels", "machine.nodeTaints"});
-    Place place{child_path(path, key)};
-    place.is_secret = is_secret || (is_sensitive_key(key) && !is_public) ||
-                      place.path == "cluster.id" || place.path == "machine.pods";
-    return place;
+    return {child_path(path, key), secrecy.under(key)};
   }
   [[nodiscard]] Place item(std::size_t index) const {
-    return {fmt::format("{}[{}]", path, index), is_secret};
+    return {fmt::format("{}[{}]", path, index), secrecy};
   }
 };
 
-std::string show_scalar(const Value& value) {
-  const std::string& text = value.text();
-  if (text.empty()) return "\"\"";
-  // Whole files can hold anything, and arguments such as password=x name their own secret.
-  if (contains(text, "\n")) return std::string(masked);
-  for (const auto& word : split(text, ' ')) {
-    const auto equals = word.find('=');
-    const bool is_url = contains(word.substr(0, equals), "://");
-    if (equals != std::string::npos && !is_url && is_sensitive_key(word.substr(0, equals))) {
-      return std::string(masked);
-    }
-  }
-  return printable(mask_credentials(text), 200);
+std::string show_scalar(const Value& value, const Secrecy& secrecy) {
+  return value.text().empty() ? "\"\"" : printable(secrecy.mask(value).text(), 200);
 }
 
 /// For a scalar, a list of scalars, or something empty.
-std::optional<std::string> show(const Value* value, bool is_secret) {
+std::optional<std::string> show(const Value* value, const Secrecy& secrecy) {
   if (value == nullptr) return std::nullopt;
-  if (!value->is_scalar() && value->empty()) return to_json(*value);
-  if (is_secret) return std::string(masked);
-  if (value->is_scalar()) return show_scalar(*value);
+  if (value->is_scalar()) return show_scalar(*value, secrecy);
+  if (value->empty()) return to_json(*value);
+  if (secrecy.is_secret()) return std::string(masked);
   std::vector<std::string> items;
-  for (const Value& item : value->items()) items.push_back(show_scalar(item));
+  for (const Value& item : value->items()) items.push_back(show_scalar(item, secrecy));
   return "[" + join(items, ", ") + "]";
 }
 
@@ -139,8 +122,8 @@ class Differ {
 
  private:
   void record(const Value* before, const Value* after, const Place& place) {
-    changes_.push_back({printable(mask_credentials(place.path)), show(before, place.is_secret),
-                        show(after, place.is_secret), field_needs_reboot(place.path, talos_)});
+    changes_.push_back({printable(mask_credentials(place.path)), show(before, place.secrecy),
+                        show(after, place.secrecy), field_needs_reboot(place.path, talos_)});
   }
 
   const Version& talos_;

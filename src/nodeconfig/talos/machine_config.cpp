@@ -133,7 +133,7 @@ void try_patches(const fleet::Fleet& fleet, const fleet::Cluster& cluster, const
                  std::vector<Diagnostic>& problems) {
   if (node.talos.patches.empty()) return;
   try {
-    machine_config(fleet, cluster, node, sample_facts(cluster, node), {});
+    sample_config(fleet, cluster, node);
   } catch (const InputError& error) {
     for (const Diagnostic& problem : error.diagnostics()) {
       const auto is_same = [&](const Diagnostic& other) {
@@ -172,6 +172,17 @@ MachineConfig pool_config(const fleet::Fleet& fleet, const fleet::Cluster& clust
                     {.disk_slots = facts.disk_slots, .schematic_id = facts.schematic_id}, secrets);
   apply_patches(config, node);
   return config;
+}
+
+MachineConfig sample_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
+                            const fleet::Node& node) {
+  return machine_config(fleet, cluster, node, sample_facts(cluster, node), {});
+}
+
+PodNetwork pod_network_of(const MachineConfig& config) {
+  const Value& cluster = config.main["cluster"];
+  const std::string& cni = cluster["network"]["cni"]["name"].text();
+  return {cni.empty() ? "flannel" : cni, !cluster["proxy"]["disabled"].is_true()};
 }
 
 void check_patches(const fleet::Fleet& fleet) {

@@ -24,6 +24,20 @@ MachineConfig pool_config(const fleet::Fleet& fleet, const fleet::Cluster& clust
                           const fleet::Pool& pool, const NodeFacts& facts,
                           const TalosSecrets& secrets);
 
+/// With made-up facts and no secrets.
+MachineConfig sample_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
+                            const fleet::Node& node);
+
+/// What a control plane's config has Talos install.
+struct PodNetwork {
+  /// "flannel", "custom" or "none".
+  std::string cni;
+  bool has_proxy = true;
+
+  bool operator==(const PodNetwork&) const = default;
+};
+PodNetwork pod_network_of(const MachineConfig& config);
+
 /// Tries the patches of every Talos pool, with no need of secrets or facts. Throws InputError.
 void check_patches(const fleet::Fleet& fleet);
 

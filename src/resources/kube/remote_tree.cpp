@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "fleet/component_resolve.hpp"
+#include "resources/kube/publishing.hpp"
 
 namespace slipway::delivery {
 namespace {
@@ -179,11 +180,9 @@ engine::Diff RemoteTree::examine_revision(const std::string& revision,
   if (diff.changes.empty() && !has_lock(commit)) {
     diff.changes.push_back({{"", "gitops", revision}, Action::update, "a push changes fleet.lock"});
   }
-  const int own = repository_.commits_since(commit);
-  if (own > 0 && !diff.changes.empty()) {
-    diff.warnings.push_back(fmt::format("the push also takes along {} that {} already has here",
-                                        counted(static_cast<std::size_t>(own), "commit"),
-                                        revision));
+  if (const auto obstacle = why_not_to_publish(fleet_, repository_, commit)) {
+    // The lock alone can wait for the operator's own push.
+    return found.empty() ? engine::Diff() : engine::Diff{.refusals = {*obstacle}};
   }
   return diff;
 }
@@ -307,6 +306,9 @@ engine::Diff RemoteTree::check_engine_access() {
 void RemoteTree::push() {
   const std::lock_guard lock(mutex_);
   const std::string& branch = repository_.work_tree().value().branch;
+  // The operator may have committed more since the plan.
+  if (const auto obstacle = why_not_to_publish(fleet_, repository_, repository_.fetch(branch)))
+    throw Error(*obstacle);
   std::set<std::string> paths;
   for (const auto& [path, text] : tree_) paths.insert(repository_path(path));
   if (repository_.commits_since(std::nullopt) > 0) {

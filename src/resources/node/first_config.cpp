@@ -13,11 +13,34 @@ using engine::Outcome;
 using engine::Waiting;
 using Mode = Machine::Mode;
 
-FirstConfig::FirstConfig(Machine& machine)
-    : Resource({machine.cluster().name(), "config", machine.name()}), machine_(machine) {}
+FirstConfig::FirstConfig(Machine& machine, bool is_named)
+    : Resource({machine.cluster().name(), "config", machine.name()}),
+      machine_(machine),
+      is_named_(is_named) {}
+
+/// Its UUID is in its Node, so anyone on its network could answer in its name.
+bool FirstConfig::is_distrusted() const {
+  return machine_.mode() == Mode::maintenance && machine_.is_control_plane() && !is_named_ &&
+         machine_.cluster().state().has_joined(machine_.name()) &&
+         !machine_.cluster().is_restoring();
+}
+
+engine::Observation FirstConfig::distrust() const {
+  return engine::Observation::unknown(
+      "it answers without its certificate, as after a reset, and is not sent the cluster's keys",
+      fmt::format("`slipway replace {0}` makes it anew; if you reset it yourself and trust its "
+                  "network, `slipway reboot {0}` has it join again with its data disks",
+                  machine_.name()));
+}
+
+engine::Observation FirstConfig::observe() {
+  engine::Observation seen = machine_.observe();
+  return is_distrusted() ? distrust() : seen;
+}
 
 engine::Observation FirstConfig::survey() {
   machine_.look_inside();
+  if (is_distrusted()) return distrust();
   const bool was_configured =
       machine_.cluster().state().of_node(machine_.name(), "configured").is_true();
   if (machine_.mode() != Mode::silent || !was_configured) return {};
@@ -32,8 +55,11 @@ engine::Diff FirstConfig::diff() const {
       !machine_.cluster().state().has_joined(machine_.name())) {
     return {};
   }
-  return {
-      .changes = {{address(), engine::Action::create, "the node was reset, and will join again"}}};
+  if (is_distrusted()) return {};
+  return {.changes = {
+              {address(), engine::Action::create,
+               is_named_ ? "the node was reset, and is sent its config without proof of who answers"
+                         : "the node was reset, and will join again"}}};
 }
 
 Outcome FirstConfig::act(const engine::ReportTransfer& /*report*/) {

@@ -8,9 +8,10 @@ namespace slipway::node {
 /// changes are a Roll's.
 class FirstConfig final : public engine::Resource {
  public:
-  explicit FirstConfig(Machine& machine);
+  /// `is_named` if the operator asked for this very node.
+  FirstConfig(Machine& machine, bool is_named);
 
-  engine::Observation observe() override { return machine_.observe(); }
+  engine::Observation observe() override;
   engine::Observation survey() override;
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
@@ -19,11 +20,14 @@ class FirstConfig final : public engine::Resource {
   engine::Outcome configure();
 
  private:
+  [[nodiscard]] bool is_distrusted() const;
+  [[nodiscard]] engine::Observation distrust() const;
   [[nodiscard]] bool awaits_restart() const;
   engine::Outcome deliver();
   void require_disks(const talos::Client& client) const;
 
   Machine& machine_;
+  bool is_named_;
   bool has_delivered_ = false;
 };
 

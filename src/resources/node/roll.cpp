@@ -47,7 +47,7 @@ Roll::Roll(Machine& machine, factory::Client& factory, bool is_asked_by_name)
     : Resource({machine.cluster().name(), "talos", machine.name()}),
       machine_(machine),
       factory_(factory),
-      first_config_(machine),
+      first_config_(machine, false),
       drain_(machine.cluster(), machine.name()),
       evacuation_(machine.cluster(), machine.vm()),
       is_asked_by_name_(is_asked_by_name) {

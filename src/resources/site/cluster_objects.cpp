@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "resources/kube/objects.hpp"
 
@@ -20,6 +21,16 @@ constexpr const char* owner = "slipway";
 bool is_ours(const Value& live) { return live["metadata"]["labels"][owner_label].text() == owner; }
 
 }  // namespace
+
+std::optional<AccountToken> account_token(const Context& context, const std::string& account) {
+  kube::Client* kube = context.kube();
+  if (kube == nullptr) return std::nullopt;
+  const Value data =
+      kube->get("/api/v1/namespaces/kube-system/secrets/" + account).value_or(Value())["data"];
+  const std::string token = base64_decode(data["token"].text()).value_or("");
+  if (token.empty() || data["ca.crt"].text().empty()) return std::nullopt;
+  return AccountToken{Secret(token), data["ca.crt"].text()};
+}
 
 ClusterObjects::ClusterObjects(const Context& context, const std::string& name,
                                std::vector<Value> objects, std::string purpose)

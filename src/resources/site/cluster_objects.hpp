@@ -7,7 +7,16 @@
 
 namespace slipway::site {
 
-/// A few objects inside the cluster by which something outside reaches it.
+/// What Kubernetes has put into the Secret of gitops::admin_account_objects().
+struct AccountToken {
+  Secret token;
+  /// PEM, in base64.
+  std::string ca;
+};
+/// nullopt until the cluster, the Secret and its content exist.
+std::optional<AccountToken> account_token(const Context& context, const std::string& account);
+
+/// A few objects inside the cluster that belong to no component.
 class ClusterObjects final : public Recorded {
  public:
   static constexpr const char* kind = "cluster-access";

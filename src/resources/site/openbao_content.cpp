@@ -1,11 +1,9 @@
 #include "resources/site/openbao_content.hpp"
 
-#include <set>
-
 #include <fmt/core.h>
 
-#include "base/encoding.hpp"
-#include "resources/site/openbao_login.hpp"
+#include "gitops/objects.hpp"
+#include "resources/site/cluster_objects.hpp"
 #include "resources/site/proxmox_token.hpp"
 
 namespace slipway::site {
@@ -14,17 +12,11 @@ namespace {
 using Content = std::optional<Value>;
 
 Content registration_of(const Context& context, const gitops::Registration& registration) {
-  kube::Client* kube = context.kube();
-  if (kube == nullptr) return std::nullopt;
-  const Value filled =
-      kube->get(fmt::format("/api/v1/namespaces/{}/secrets/{}", registration.token_namespace,
-                            registration.token_secret))
-          .value_or(Value())["data"];
-  const std::string token = base64_decode(filled["token"].text()).value_or("");
-  if (token.empty() || filled["ca.crt"].text().empty()) return std::nullopt;
+  const auto account = account_token(context, gitops::hub_account);
+  if (!account) return std::nullopt;
   const auto supply = [&](const fleet::Ingredient& ingredient) {
     const bool is_token = ingredient.kind == fleet::Ingredient::Kind::spoke_token;
-    return Secret(is_token ? token : filled["ca.crt"].text());
+    return is_token ? account->token : Secret(account->ca);
   };
   Value content = Value::map();
   for (const fleet::SecretKey& key : registration.hub_secret.keys) {
@@ -64,24 +56,25 @@ StoredSecret::Wanted registration_secret(const Context& context, const gitops::H
           "the token of the hub's ServiceAccount"};
 }
 
-std::vector<std::string> secrets_named_by(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
-                                          const gitops::Platform& platform) {
-  std::set<std::string> paths;
+OpenBaoLogin::Wanted login_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
+                              const gitops::Platform& platform, const std::string& server) {
+  OpenBaoLogin::Wanted wanted{server, fleet::openbao_prefix(fleet, cluster.name),
+                              fleet::confined_folders(fleet, cluster.name)};
   const auto note = [&](const std::map<std::string, fleet::SecretRef>& refs) {
     for (const auto& [key, ref] : refs) {
-      if (ref.source == fleet::SecretSource::openbao) paths.insert(ref.name);
+      if (ref.source == fleet::SecretSource::openbao && !is_confined(fleet, cluster.name, ref.name))
+        wanted.secrets.insert(ref.name);
     }
   };
   for (const fleet::Component& component : cluster.components) {
     note(component.secret_settings);
     for (const auto& [name, keys] : component.secrets) note(keys);
   }
+  if (!platform.openbao) return wanted;
   // These add what a component takes from the top of the file, such as UniFi's key.
-  if (platform.openbao) {
-    paths.insert(platform.openbao->read_paths.begin(), platform.openbao->read_paths.end());
-    paths.erase(fleet::openbao_prefix(fleet, cluster.name) + "/*");
-  }
-  return {paths.begin(), paths.end()};
+  wanted.secrets.insert(platform.openbao->read_paths.begin(), platform.openbao->read_paths.end());
+  wanted.confined = platform.openbao->confined;
+  return wanted;
 }
 
 Value token_review_binding() {

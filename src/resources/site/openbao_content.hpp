@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gitops/platform.hpp"
+#include "resources/site/openbao_login.hpp"
 #include "resources/site/stored_secret.hpp"
 
 namespace slipway::site {
@@ -17,9 +18,8 @@ StoredSecret::Wanted cluster_secret(const Context& context, const std::string& s
 StoredSecret::Wanted token_secret(const Context& context, const std::string& role);
 StoredSecret::Wanted registration_secret(const Context& context, const gitops::Handover& handover);
 
-/// The paths that the cluster's components refer to, sorted.
-std::vector<std::string> secrets_named_by(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
-                                          const gitops::Platform& platform);
+OpenBaoLogin::Wanted login_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
+                              const gitops::Platform& platform, const std::string& server);
 
 /// Lets the ServiceAccount that logs in review its own token, so that OpenBao need store none.
 Value token_review_binding();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,29 +20,42 @@ class OpenBaoLogin final : public Recorded {
   struct Wanted {
     /// The Kubernetes API's URL.
     std::string server;
-    /// Under the KV mount: the folder that is the cluster's own, and other secrets that it reads.
+    /// Under the KV mount. Any namespace may read the cluster's own folder, but for the closed ones
+    /// in it, and the further secrets.
     std::string own_folder;
-    std::vector<std::string> secrets;
+    std::vector<std::string> closed_folders;
+    std::set<std::string> secrets = {};
+    /// By namespace, what a role of its own reads.
+    std::map<std::string, std::set<std::string>> confined = {};
   };
 
   OpenBaoLogin(const Context& context, const std::string& mount, std::optional<Wanted> wanted = {})
       : Recorded(context, kind, mount, wanted.has_value()), wanted_(std::move(wanted)) {}
 
  private:
-  struct Live {
-    Value mount;
-    std::optional<std::string> policy;
-    bool is_mount_ours = false;
-    bool is_policy_ours = false;
+  struct Role {
+    std::string name;
+    std::string policy_name;
+    /// Capabilities, by the API's path.
+    std::map<std::string, std::string> rules = {};
   };
 
   Finding examine_wanted() override;
   Finding examine_unwanted() override;
-  Finding examine_settings(const Live& live);
-  [[nodiscard]] Finding check_readable_paths() const;
-  [[nodiscard]] Live look() const;
+  Finding examine_mount(const Value& mount);
+  Finding examine_policy(const Role& role);
+  Finding examine_role(const Role& role);
+  /// Of the namespaces that the record has and `wanted` lacks.
+  Finding drop_policies(const std::vector<std::string>& wanted);
+  [[nodiscard]] std::vector<Role> roles() const;
+  [[nodiscard]] std::string policy_name(const std::string& namespace_name) const;
+  [[nodiscard]] Value live_mount() const;
+  [[nodiscard]] std::optional<std::string> live_policy(const std::string& name) const;
+  [[nodiscard]] bool is_ours(const std::optional<std::string>& policy) const;
   [[nodiscard]] std::string marker() const;
-  [[nodiscard]] std::string policy() const;
+  [[nodiscard]] Finding refuse_foreign(const std::string& what, const std::string& name,
+                                       const std::string& command) const;
+  [[nodiscard]] Finding remove(std::string reason, const std::string& path) const;
   [[nodiscard]] Finding write(std::string reason, const std::string& path, const Value& body) const;
 
   std::optional<Wanted> wanted_;

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "nodeconfig/talos/credentials.hpp"
+#include "resources/site/cluster_objects.hpp"
 
 namespace slipway::site {
 namespace {
@@ -20,6 +21,21 @@ constexpr const char* placeholder = "# slipway is checking that nobody else can 
 std::string PublishedKubeconfig::key_of(const fleet::Location& location,
                                         const std::string& cluster) {
   return location.prefix + cluster + ".kubeconfig";
+}
+
+std::string PublishedKubeconfig::account_for(const std::string& name) {
+  return "slipway-published-" + sha256_hex(name).substr(0, 8);
+}
+
+/// For a move that takes away what is in the bucket.
+Finding PublishedKubeconfig::with_notice(Finding finding, const s3::Object& live) const {
+  if (!contains(live.body, "client-key-data") || record()["digest"].text() != sha256_hex(live.body))
+    return finding;
+  finding.diff.warnings.push_back(fmt::format(
+      "{} holds an administrator's certificate, and Kubernetes cannot revoke the copies that were "
+      "taken of it. If one may be with someone who should not have cluster {}, make a new cluster",
+      address().name, context_.cluster));
+  return finding;
 }
 
 Finding PublishedKubeconfig::examine_wanted() {
@@ -42,9 +58,12 @@ Finding PublishedKubeconfig::examine_wanted() {
     return change(Action::create, "not in the bucket", [this] { put(placeholder, {}, ""); });
   }
   const auto ca = context_.kubernetes_ca();
-  if (!ca) return after("the cluster's keys", "it holds no credentials yet");
+  const auto account = ca ? account_token(context_, account_for(address().name)) : std::nullopt;
+  if (!account)
+    return with_notice(after("its account's token", "it lacks the account's token"), *live);
 
-  const std::string issued_for = sha256_hex(server_ + "\n" + ca->certificate);
+  const std::string issued_for =
+      sha256_hex(join({server_, ca->certificate, account->token.reveal()}, "\n"));
   const Value made = record();
   const bool is_current = made["digest"].text() == sha256_hex(live->body);
   if (is_current && made["issuedFor"].text() == issued_for && made["s3"].text() == location.s3) {
@@ -52,14 +71,14 @@ Finding PublishedKubeconfig::examine_wanted() {
   }
   std::string reason = "it holds no credentials yet";
   if (holds_credentials) {
-    reason = is_current ? "the cluster's address or CA has changed" : "it was written over";
+    reason = is_current ? "the cluster's address or the account's token has changed"
+                        : "it was written over";
   }
-  return change(Action::update, reason, [this, ca, live, issued_for] {
-    const Time now = context_.clock.now();
-    const Duration lifetime = pki::inspect(ca->certificate).validity.not_after - now;
-    const TlsSettings admin = nodeconfig::kubernetes_credentials(*ca, now, lifetime);
-    put(to_yaml(nodeconfig::kubeconfig(context_.cluster, server_, admin)), live, issued_for);
-  });
+  const std::string body =
+      to_yaml(nodeconfig::kubeconfig(context_.cluster, server_, ca->certificate, account->token));
+  return with_notice(change(Action::update, reason,
+                            [this, body, live, issued_for] { put(body, live, issued_for); }),
+                     *live);
 }
 
 void PublishedKubeconfig::put(const std::string& body, const std::optional<s3::Object>& over,
@@ -86,7 +105,8 @@ Finding PublishedKubeconfig::examine_unwanted() {
   if (!is_one_of(sha256_hex(live->body), {made["digest"].text(), made["replaces"].text()})) {
     return let_go("someone else has written over it");
   }
-  return change(Action::remove, "no longer wanted", [this, key] { bucket_->remove(key); });
+  return with_notice(
+      change(Action::remove, "no longer wanted", [this, key] { bucket_->remove(key); }), *live);
 }
 
 }  // namespace slipway::site

@@ -7,12 +7,14 @@
 
 namespace slipway::site {
 
-/// An administrator's kubeconfig in a bucket. Its certificate lasts as long as the cluster's CA, so
-/// it stays valid without anyone running slipway. Its name is `<bucket>/<key>`.
+/// An administrator's kubeconfig in a bucket. It holds a ServiceAccount's token, which stays valid
+/// without anyone running slipway, and ends with that account. Its name is `<bucket>/<key>`.
 class PublishedKubeconfig final : public Recorded {
  public:
   static constexpr const char* kind = "kubeconfig";
   static std::string key_of(const fleet::Location& location, const std::string& cluster);
+  /// Each place has its own, so that moving the kubeconfig revokes what lay in the old one.
+  static std::string account_for(const std::string& name);
 
   /// `server` is the Kubernetes API's URL, or empty to remove it.
   PublishedKubeconfig(const Context& context, const std::string& name, std::string server = {})
@@ -21,6 +23,7 @@ class PublishedKubeconfig final : public Recorded {
  private:
   Finding examine_wanted() override;
   Finding examine_unwanted() override;
+  [[nodiscard]] Finding with_notice(Finding finding, const s3::Object& live) const;
   void put(const std::string& body, const std::optional<s3::Object>& over,
            const std::string& issued_for);
 

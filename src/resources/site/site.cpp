@@ -1,11 +1,13 @@
 #include "resources/site/site.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
 
 #include "base/text.hpp"
 #include "fleet/on_demand_pool.hpp"
+#include "gitops/objects.hpp"
 #include "gitops/platform.hpp"
 #include "nodeconfig/talos/credentials.hpp"
 #include "resources/site/cluster_objects.hpp"
@@ -35,6 +37,13 @@ const fleet::Network* managed_network(const fleet::Fleet& fleet, const fleet::Cl
     }
   }
   return nullptr;
+}
+
+/// Admission policies came with Kubernetes 1.30.
+bool is_scaled_by_cluster_api(const fleet::Cluster& cluster) {
+  const auto scales = [](const fleet::Pool& pool) { return pool.autoscale.has_value(); };
+  return std::ranges::any_of(cluster.workers, scales) && cluster.kubernetes.minor >= 30 &&
+         cluster.autoscaler->provider == fleet::AutoscalerProvider::capi;
 }
 
 const Resource& add_removal(engine::Graph& graph, const Context& context, const std::string& kind,
@@ -91,9 +100,10 @@ class Builder {
       for (const auto& wanted : further_secrets) stages_.after_ready.push_back(&add_secret(wanted));
     }
     add_registration();
-    if (const auto& to = fleet_.publish) {
-      const std::string name = to->bucket + "/" + PublishedKubeconfig::key_of(*to, cluster_.name);
-      stages_.after_ready.push_back(&add<PublishedKubeconfig>(name, server()));
+    if (fleet_.publish) add_publication(*fleet_.publish);
+    if (is_scaled_by_cluster_api(cluster_)) {
+      stages_.after_ready.push_back(&add<ClusterObjects>(
+          "scale-down", gitops::scale_down_guard(), "so that no scale-down takes a local volume"));
     }
     add_leftovers();
     return stages_;
@@ -178,10 +188,9 @@ class Builder {
   }
 
   void add_login() {
-    stages_.after_keys.push_back(&add<OpenBaoLogin>(
-        fleet::openbao_auth_mount(fleet_, cluster_.name),
-        OpenBaoLogin::Wanted{server(), fleet::openbao_prefix(fleet_, cluster_.name),
-                             secrets_named_by(fleet_, cluster_, platform_)}));
+    stages_.after_keys.push_back(
+        &add<OpenBaoLogin>(fleet::openbao_auth_mount(fleet_, cluster_.name),
+                           login_of(fleet_, cluster_, platform_, server())));
     stages_.after_keys.push_back(&add_secret(cluster_secret(context_, server())));
     stages_.after_ready.push_back(&add<ClusterObjects>(
         "openbao", std::vector{token_review_binding()}, "so that OpenBao can check its logins"));
@@ -195,6 +204,15 @@ class Builder {
     stages_.after_ready.push_back(&account);
     if (!fleet_.secrets.openbao) return;
     graph_.order(account, add_secret(registration_secret(context_, *handover)));
+  }
+
+  void add_publication(const fleet::Location& to) {
+    const std::string name = to.bucket + "/" + PublishedKubeconfig::key_of(to, cluster_.name);
+    const std::string account = PublishedKubeconfig::account_for(name);
+    const Resource& objects = add<ClusterObjects>(account, gitops::admin_account_objects(account),
+                                                  "the account whose token is published");
+    stages_.after_ready.push_back(&objects);
+    graph_.order(objects, add<PublishedKubeconfig>(name, server()));
   }
 
   void add_leftovers() {

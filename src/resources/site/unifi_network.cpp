@@ -52,7 +52,23 @@ std::optional<IpRange> dhcp_range(const fleet::Fleet& fleet, const fleet::Networ
   return std::ranges::max(runs, {}, &IpRange::size);
 }
 
+std::optional<IpRange> leased_by(const Value& network) {
+  if (!network["dhcpd_enabled"].is_true()) return std::nullopt;
+  return IpRange::parse(network["dhcpd_start"].text() + "-" + network["dhcpd_stop"].text());
+}
+
 }  // namespace
+
+std::map<std::string, IpRange> foreign_dhcp_ranges(const Context& context) {
+  std::map<std::string, IpRange> ranges;
+  for (const Value& live : local_networks(unifi_client(context))) {
+    const auto leased = leased_by(live);
+    if (!leased) continue;
+    const UnifiNetwork network(context, UnifiNetwork::name_of(vlan_of(live)), nullptr);
+    if (!network.is_slipways(live)) ranges.emplace(network_title(live), *leased);
+  }
+  return ranges;
+}
 
 std::string UnifiNetwork::name_of(int vlan) { return fmt::format("vlan-{}", vlan); }
 
@@ -123,8 +139,9 @@ Finding UnifiNetwork::use_foreign(const Value& live) {
   if (!record().is_null()) return let_go(network_title(live) + " is someone else's");
   if (live["enabled"].to_bool() == false) return warning(network_title(live) + " is paused");
   const fleet::Cluster* cluster = context_.fleet.find_cluster(context_.cluster);
-  const auto dhcp = IpRange::parse(live["dhcpd_start"].text() + "-" + live["dhcpd_stop"].text());
-  if (cluster == nullptr || !dhcp || !live["dhcpd_enabled"].is_true()) return {};
+  const auto dhcp = leased_by(live);
+  // What a cluster does not have yet is refused before the plan.
+  if (cluster == nullptr || !dhcp || context_.kube() == nullptr) return {};
   for (const IpRange& reserved : reserved_addresses(*cluster)) {
     if (!reserved.overlaps(*dhcp)) continue;
     return warning(fmt::format(

@@ -14,14 +14,18 @@ class UnifiNetwork final : public UnifiObject {
   /// `wanted` is null to remove it.
   UnifiNetwork(const Context& context, const std::string& name, const fleet::Network* wanted);
 
+  [[nodiscard]] bool is_slipways(const Value& live) const;
+
  private:
   Finding examine_wanted() override;
   Finding examine_unwanted() override;
   [[nodiscard]] Value describe() const;
-  [[nodiscard]] bool is_slipways(const Value& live) const;
   Finding use_foreign(const Value& live);
 
   const fleet::Network* wanted_;
 };
+
+/// What UniFi hands out by DHCP on networks that slipway did not make, by the network's title.
+std::map<std::string, IpRange> foreign_dhcp_ranges(const Context& context);
 
 }  // namespace slipway::site

@@ -42,7 +42,7 @@ x-everything: &everything
     acme: {email: ops@example.net, cloudflareToken: {openbao: "dns/cloudflare#token"}}
   external-dns-cloudflare: {runOn: infra, domains: [example.net], token: {doppler: CLOUDFLARE}}
   external-dns-unifi: {runOn: infra, domains: [lan.example.net]}
-  longhorn: {expose: {loadBalancer: auto}}
+  longhorn: {expose: {tailscale: "longhorn-{cluster}"}}
   rook-ceph: {runOn: infra}
   nfs: {runOn: infra, server: nas.example.net, path: /export}
   proxmox-csi: {runOn: infra, default: true, storages: [local-lvm, Fast_NVMe]}
@@ -55,7 +55,7 @@ x-everything: &everything
     expose:
       - {service: grafana, loadBalancer: auto}
       - {service: prometheus, loadBalancer: auto}
-      - {service: alertmanager, loadBalancer: auto, tailscale: "alerts-{cluster}"}
+      - {service: alertmanager, tailscale: "alerts-{cluster}"}
   grafana: {runOn: infra, dashboards: dashboards, expose: {loadBalancer: auto}}
   alloy: {runOn: infra, expose: {loadBalancer: auto}}
   tailscale:
@@ -101,4 +101,4 @@ clusters:
     hub: flux
     engine: none
     network: {vlan: 13}
-    components: {metallb: {}, longhorn: {}, metrics-server: {}}
+    components: {metallb: {}, longhorn: {expose: null}, metrics-server: {}}

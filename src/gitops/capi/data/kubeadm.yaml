@@ -18,6 +18,7 @@ config:
       taints: $taints
       kubeletExtraArgs:
         - $if cloudController: {name: cloud-provider, value: external}
+        - $if certApprover: {name: rotate-server-certificates, value: "true"}
         - {name: node-labels, value: $labels}
         - {name: provider-id, value: "proxmox://{{ ds.meta_data.instance_id }}"}
   $if controlPlane:
