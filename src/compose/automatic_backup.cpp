@@ -115,16 +115,14 @@ const engine::Resource& add_backup_before_kubernetes(const GraphParts& parts,
       AutomaticBackup::Terms{"kubernetes", "the upgrade to Kubernetes " + wanted.str(), is_due});
 }
 
-void add_backup_before_talos(const GraphParts& parts, const ClusterGraph& cluster) {
+void add_backup_before_talos(const GraphParts& parts, const ClusterGraph& cluster,
+                             std::vector<node::Machine*> machines) {
+  if (parts.requests.any() && parts.requests.replace.empty()) return;
   const Roster& roster = cluster.roster;
-  if (roster.spec.distribution != fleet::Distribution::talos ||
-      (parts.requests.any() && parts.requests.replace.empty()))
-    return;
   const Version& wanted = roster.spec.talos.version;
-  std::vector<const node::Machine*> machines;
-  for (const NodeSteps* steps : control_plane_steps(cluster)) {
-    if (steps->machine && !steps->berth.vm->is_gone()) machines.push_back(steps->machine.get());
-  }
+  std::erase_if(machines, [](const node::Machine* it) {
+    return !it->is_control_plane() || it->vm().is_gone();
+  });
   const auto is_due = [&roster, machines, wanted] {
     node::ClusterState& state = roster.cluster.state();
     // The draft already has the new version.

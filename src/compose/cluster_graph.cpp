@@ -2,19 +2,14 @@
 
 #include <algorithm>
 
-#include "compose/automatic_backup.hpp"
 #include "compose/checks.hpp"
-#include "compose/day_two_steps.hpp"
 #include "compose/k3s_graph.hpp"
+#include "compose/osd_steps.hpp"
+#include "compose/talos_graph.hpp"
 #include "engine/milestone.hpp"
-#include "nodeconfig/seed/seed.hpp"
 #include "nodeconfig/talos/credentials.hpp"
-#include "resources/k3s/join.hpp"
-#include "resources/k3s/restart.hpp"
-#include "resources/node/first_config.hpp"
 #include "resources/node/initialisation.hpp"
 #include "resources/node/join.hpp"
-#include "resources/node/kubernetes_upgrade.hpp"
 #include "resources/vm/media.hpp"
 #include "resources/vm/vm_resource.hpp"
 
@@ -27,18 +22,10 @@ using engine::Resource;
 constexpr int tasks_per_host = 4;
 constexpr int tasks_per_storage = 2;
 
-/// A cluster's control planes, in the order in which a new etcd needs them. Each Talos cluster of a
-/// run begins one further on, so that their founders do not all queue for the same host.
-std::vector<std::string> founding_order(const fleet::Cluster& spec, std::size_t position) {
-  std::vector<std::string> names;
-  for (const fleet::Node& node : spec.nodes) {
-    if (node.role == fleet::Role::control_plane) names.push_back(node.name);
-  }
-  if (spec.distribution == fleet::Distribution::talos) {
-    std::ranges::rotate(names,
-                        names.begin() + static_cast<std::ptrdiff_t>(position % names.size()));
-  }
-  return names;
+std::unique_ptr<Distribution> distribution_of(const GraphParts& parts, const Roster& roster,
+                                              std::size_t position) {
+  if (roster.spec.distribution == fleet::Distribution::k3s) return k3s_distribution(parts, roster);
+  return talos_distribution(parts, roster, position);
 }
 
 class Builder {
@@ -48,8 +35,8 @@ class Builder {
         graph_(parts.graph),
         roster_(roster),
         cluster_(roster.cluster),
-        control_planes_(founding_order(roster.spec, position)),
-        result_{roster} {}
+        result_{.roster = roster, .distribution = distribution_of(parts, roster, position)},
+        control_planes_(result_.distribution->founding_order()) {}
 
   ClusterGraph build() {
     const fleet::Cluster& spec = roster_.spec;
@@ -70,20 +57,12 @@ class Builder {
     result_.api_is_ready = &graph_.add<node::ApiReady>(cluster_, nodeconfig::kubernetes_url(spec));
     graph_.order(*result_.api_is_ready, *result_.nodes_may_be_ready);
     graph_.order(*nodes_are_changed_, *result_.nodes_are_done);
-    if (is_k3s()) {
-      add_k3s_cluster_steps(parts_, result_, *nodes_are_changed_);
-    } else {
-      add_bootstrap();
-      if (!parts_.requests.any()) add_kubernetes_upgrade();
-    }
+    result_.distribution->add_cluster_steps(result_, *nodes_are_changed_);
+    add_new_osds(parts_, result_);
     return std::move(result_);
   }
 
  private:
-  [[nodiscard]] bool is_k3s() const {
-    return roster_.spec.distribution == fleet::Distribution::k3s;
-  }
-
   const Resource& milestone(const std::string& name) {
     return graph_.add<engine::Milestone>(cluster_.name(), name);
   }
@@ -99,27 +78,16 @@ class Builder {
       steps.retirement = then(graph_.add<node::Retirement>(cluster_, *berth.vm, *berth.retirement));
     }
     if (berth.node != nullptr) {
-      const vm::Spec spec = roster_.spec_of(berth);
-      const bool is_asked = parts_.requests.reboot.contains(spec.node.name);
-      if (is_k3s()) {
-        steps.k3s = std::make_unique<k3s::Machine>(cluster_, *berth.vm, spec);
-        if (berth.needs_new_vm()) steps.seed = &add_k3s_seed(parts_, roster_, berth);
-      } else {
-        steps.machine = std::make_unique<node::Machine>(cluster_, *berth.vm, spec);
-        if (berth.needs_new_vm() && roster_.spec.talos.delivery == fleet::Delivery::iso)
-          steps.seed = &add_seed(*steps.machine);
-      }
+      Distribution& distribution = *result_.distribution;
+      steps.guest = &distribution.add_guest(berth);
+      if (berth.needs_new_vm()) steps.seed = distribution.add_seed(steps);
       if (steps.seed != nullptr) graph_.order(*result_.has_secrets, *then(*steps.seed));
-      then(add_vm(steps, spec));
-      if (is_k3s()) {
-        steps.roll = then(graph_.add<k3s::Restart>(*steps.k3s, is_asked));
-        steps.join = then(graph_.add<k3s::Join>(*steps.k3s));
-      } else {
-        node::Machine& machine = *steps.machine;
-        then(add_first_config(machine));
-        steps.roll = then(graph_.add<node::Roll>(machine, parts_.workspace.factory(), is_asked));
-        steps.join = then(graph_.add<node::Join>(machine));
-      }
+      steps.configured = then(add_vm(steps, roster_.spec_of(berth)));
+      if (const Resource* config = distribution.add_first_config(result_, steps))
+        steps.configured = then(*config);
+      steps.roll =
+          then(distribution.add_roll(steps, parts_.requests.reboot.contains(berth.node->name)));
+      steps.join = then(graph_.add<node::Join>(*steps.guest));
       graph_.order(*result_.nodes_may_be_ready, *steps.join);
       then(graph_.add<vm::MediaCleanup>(cluster_.name(), *berth.vm));
     }
@@ -130,30 +98,6 @@ class Builder {
     } else {
       graph_.order(*previous, *nodes_are_changed_);
     }
-  }
-
-  const Resource& add_first_config(node::Machine& machine) {
-    const Resource& config =
-        graph_.add<node::FirstConfig>(machine, parts_.requests.reboot.contains(machine.name()));
-    graph_.order(*result_.has_secrets, config);
-    // A worker gets its API's certificate from a control plane, and must not time out before one
-    // exists.
-    if (first_config_ == nullptr) {
-      first_config_ = &config;
-    } else if (!cluster_.state().is_initialised() && !machine.is_control_plane()) {
-      graph_.order(*first_config_, config);
-    }
-    return config;
-  }
-
-  const Resource& add_seed(node::Machine& machine) {
-    return graph_.add<vm::SeedUpload>(machine.vm(), machine.spec(), [&machine] {
-      const vm::Spec& spec = machine.spec();
-      const vm::VmRecord& record = machine.vm().record();
-      return nodeconfig::seed_iso(
-          nodeconfig::make_seed(spec.cluster, spec.node, node::facts_of(record, spec.cluster),
-                                record.uuid, machine.wanted_config().text()));
-    });
   }
 
   const Resource& add_vm(const NodeSteps& steps, const vm::Spec& spec) {
@@ -205,38 +149,13 @@ class Builder {
     graph_.order(*result_.stand_in_retirement, *nodes_are_changed_);
   }
 
-  void add_bootstrap() {
-    if (cluster_.state().is_initialised()) return;
-    const std::string bound = cluster_.state().get({"init", "node"}).text();
-    const std::string first = bound.empty() ? control_planes_.front() : bound;
-    const Resource& etcd = graph_.add<node::EtcdBootstrap>(cluster_, first);
-    graph_.order(etcd, *result_.api_is_ready);
-    for (const NodeSteps& steps : result_.nodes) {
-      if (steps.machine && steps.machine->name() == first) graph_.order(*steps.roll, etcd);
-    }
-  }
-
-  void add_kubernetes_upgrade() {
-    std::vector<node::Machine*> machines;
-    for (const NodeSteps& steps : result_.nodes) {
-      if (steps.machine && steps.berth.node != roster_.stand_in.get())
-        machines.push_back(steps.machine.get());
-    }
-    const Resource& backup = add_backup_before_kubernetes(parts_, roster_);
-    const Resource& upgrade = graph_.add<node::KubernetesUpgrade>(cluster_, roster_.spec, machines);
-    graph_.order(*nodes_are_changed_, backup);
-    graph_.order(backup, upgrade);
-    graph_.order(upgrade, *result_.nodes_are_done);
-  }
-
   const GraphParts& parts_;
   engine::Graph& graph_;
   Roster& roster_;
   node::Cluster& cluster_;
-  std::vector<std::string> control_planes_;
   ClusterGraph result_;
+  std::vector<std::string> control_planes_;
   const Resource* nodes_are_changed_ = nullptr;
-  const Resource* first_config_ = nullptr;
   /// The last resource of the node just added.
   const Resource* last_ = nullptr;
 };
@@ -251,10 +170,16 @@ std::vector<const NodeSteps*> ClusterGraph::last_to_go() const {
   return last;
 }
 
+std::vector<std::string> control_plane_names(const fleet::Cluster& spec) {
+  std::vector<std::string> names;
+  for (const fleet::Node& node : spec.nodes) {
+    if (node.role == fleet::Role::control_plane) names.push_back(node.name);
+  }
+  return names;
+}
+
 ClusterGraph add_cluster(const GraphParts& parts, Roster& roster, std::size_t position) {
-  ClusterGraph cluster = Builder(parts, roster, position).build();
-  add_day_two_steps(parts, cluster);
-  return cluster;
+  return Builder(parts, roster, position).build();
 }
 
 }  // namespace slipway::compose

@@ -7,20 +7,20 @@
 #include "compose/images.hpp"
 #include "compose/roster.hpp"
 #include "engine/plan.hpp"
-#include "resources/k3s/machine.hpp"
-#include "resources/node/roll.hpp"
+#include "resources/node/guest.hpp"
 
 namespace slipway::compose {
 
 /// One node's resources, which act in this order. A node that only goes has just the first.
 struct NodeSteps {
   const Berth& berth;
-  /// A node that stays has one of these, by its cluster's distribution.
-  std::unique_ptr<node::Machine> machine = {};
-  std::unique_ptr<k3s::Machine> k3s = {};
+  /// Null for a node that only goes.
+  node::Guest* guest = nullptr;
   const engine::Resource* retirement = nullptr;
   /// Only for a new VM that boots with an ISO.
   const engine::Resource* seed = nullptr;
+  /// After this its VM runs, with whatever its first boot needs.
+  const engine::Resource* configured = nullptr;
   const engine::Resource* roll = nullptr;
   const engine::Resource* join = nullptr;
   /// Only for a node with disks that are new to Ceph. For a VM that stays, it comes before the
@@ -30,10 +30,40 @@ struct NodeSteps {
   bool goes_last = false;
 };
 
+struct ClusterGraph;
+
+/// What sets one distribution's part of the graph apart. One serves one cluster, and holds its
+/// guests. For each node that stays, the first four are called in this order.
+class Distribution {
+ public:
+  Distribution() = default;
+  Distribution(const Distribution&) = delete;
+  Distribution& operator=(const Distribution&) = delete;
+  virtual ~Distribution() = default;
+
+  virtual node::Guest& add_guest(const Berth& berth) = 0;
+  /// The upload of the ISO that a new VM boots with. Null if it needs none.
+  virtual const engine::Resource* add_seed(const NodeSteps& steps) = 0;
+  /// What follows the VM's start, if anything does.
+  virtual const engine::Resource* add_first_config(const ClusterGraph& cluster,
+                                                   const NodeSteps& steps) = 0;
+  virtual const engine::Resource& add_roll(const NodeSteps& steps, bool is_asked_by_name) = 0;
+
+  /// The control planes, in the order in which a new etcd needs them.
+  [[nodiscard]] virtual std::vector<std::string> founding_order() const = 0;
+  /// Once every node has its steps: etcd's start, the upgrade, and all else of the whole cluster.
+  virtual void add_cluster_steps(const ClusterGraph& cluster,
+                                 const engine::Resource& nodes_are_changed) = 0;
+  /// Once the plan has looked at the nodes.
+  [[nodiscard]] virtual engine::Diff check_plan() const { return {}; }
+};
+
 /// One cluster's part of the graph. The milestones are where other parts hook in.
 struct ClusterGraph {
   Roster& roster;
   std::list<NodeSteps> nodes = {};
+  /// Null for a cluster whose machines are Cluster API's.
+  std::unique_ptr<Distribution> distribution = {};
 
   /// Nothing is made in Proxmox before this.
   const engine::Resource* vms_may_start = nullptr;
@@ -62,6 +92,8 @@ struct GraphParts {
 
 /// `position` counts the clusters that the graph has already.
 ClusterGraph add_cluster(const GraphParts& parts, Roster& roster, std::size_t position);
+
+std::vector<std::string> control_plane_names(const fleet::Cluster& spec);
 
 /// Whether the node is a working one that leaves a cluster with an autoscaled pool.
 bool goes_last(const ClusterGraph& cluster, const NodeSteps& steps);

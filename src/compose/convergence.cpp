@@ -6,7 +6,6 @@
 
 #include "compose/checks.hpp"
 #include "compose/cni.hpp"
-#include "compose/day_two_steps.hpp"
 #include "compose/k3s_graph.hpp"
 #include "compose/losses.hpp"
 #include "compose/new_addresses.hpp"
@@ -162,7 +161,7 @@ void Convergence::plan() {
     order_disruptions(graph_, plan_, cluster);
     summary_.append(check_quorum(graph_, plan_, cluster));
     if (options_.requests.any()) continue;
-    summary_.append(check_upgrades(workspace_, cluster));
+    if (cluster.distribution) summary_.append(cluster.distribution->check_plan());
     summary_.append(check_room_for_pods(cluster.roster, plan_.total.changes));
   }
   warn_of_the_unseen();

@@ -2,27 +2,18 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "base/text.hpp"
 #include "compose/cluster_graph.hpp"
 #include "resources/node/etcd.hpp"
+#include "resources/node/quorum.hpp"
+#include "resources/node/roll_order.hpp"
 
 namespace slipway::compose {
 namespace {
 
 using engine::Resource;
-using Mode = node::Machine::Mode;
-
-enum class Turn {
-  half_done,
-  broken,
-  worker_removal,
-  control_plane_removal,
-  control_plane,
-  worker,
-  last
-};
+using node::Turn;
+using Fate = node::Voter::Fate;
+using Mode = node::Guest::Mode;
 
 struct NodeTurn {
   Turn turn;
@@ -68,42 +59,17 @@ Turn turn_of(const ClusterGraph& cluster, const NodeSteps& steps) {
   return is_control_plane(steps) ? Turn::control_plane : Turn::worker;
 }
 
-/// How many of its like may be under way at once.
-std::size_t width_of(const ClusterGraph& cluster, const NodeTurn& unit) {
-  if (unit.turn != Turn::worker) return 1;
-  return static_cast<std::size_t>(
-      cluster.roster.spec.find_pool(unit.steps->berth.node->pool)->max_unavailable);
-}
-
 void chain(engine::Graph& graph, const ClusterGraph& cluster, const std::vector<NodeTurn>& units) {
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    const auto is_alike = [&](std::size_t other) {
-      return units[other].turn == units[i].turn &&
-             units[other].steps->berth.vm->record().pool == units[i].steps->berth.vm->record().pool;
-    };
-    std::size_t group_start = i;
-    while (group_start > 0 && is_alike(group_start - 1)) --group_start;
-    const std::size_t width = width_of(cluster, units[i]);
-    if (i - group_start >= width) {
-      graph.order(*units[i - width].last, *units[i].first);
-    } else if (group_start > 0) {
-      const std::size_t lanes = std::min(width_of(cluster, units[group_start - 1]), group_start);
-      for (std::size_t lane = 1; lane <= lanes; ++lane) {
-        graph.order(*units[group_start - lane].last, *units[i].first);
-      }
-    }
+  std::vector<node::Rolled> nodes;
+  for (const NodeTurn& unit : units) {
+    nodes.push_back({unit.turn, unit.steps->berth.vm->record().pool});
+    if (unit.turn != Turn::worker) continue;
+    nodes.back().max_unavailable = static_cast<std::size_t>(
+        cluster.roster.spec.find_pool(unit.steps->berth.node->pool)->max_unavailable);
   }
+  for (const auto& [earlier, later] : roll_order(nodes))
+    graph.order(*units[earlier].last, *units[later].first);
 }
-
-/// etcd's members, by what the plan finds them to be.
-struct Voters {
-  std::size_t members = 0;
-  std::vector<std::string> lost;
-  /// Not working, and not about to be mended.
-  std::vector<std::string> down;
-  /// Working, and about to restart or go.
-  std::vector<const NodeSteps*> disturbed;
-};
 
 /// The members that etcd itself finds fault with, since a node may answer while its member does
 /// not.
@@ -119,8 +85,8 @@ std::set<std::string> ailing_members(node::Cluster& cluster) {
   return names;
 }
 
-Voters count_voters(const engine::Graph& graph, const engine::Plan& plan,
-                    const ClusterGraph& cluster) {
+std::vector<node::Voter> voters_of(const engine::Graph& graph, const engine::Plan& plan,
+                                   const ClusterGraph& cluster) {
   const node::ClusterState& state = cluster.roster.cluster.state();
   const auto is_disturbed = [&](const NodeSteps& steps) {
     return is_control_plane(steps) &&
@@ -130,26 +96,26 @@ Voters count_voters(const engine::Graph& graph, const engine::Plan& plan,
   const std::set<std::string> ailing = std::ranges::any_of(cluster.nodes, is_disturbed)
                                            ? ailing_members(cluster.roster.cluster)
                                            : std::set<std::string>();
-  Voters voters;
+  std::vector<node::Voter> voters;
   for (const Berth& berth : cluster.roster.berths) {
     if (!berth.vm || berth.vm->record().role != fleet::Role::control_plane) continue;
     const std::string& name = berth.vm->record().node;
     const Value progress = state.get({"nodes", name});
     if (!progress["joined"].is_true() || progress.contains("retiring")) continue;
-    ++voters.members;
+    Fate& fate = voters.emplace_back(node::Voter{name}).fate;
     const auto steps = std::ranges::find_if(
         cluster.nodes, [&](const NodeSteps& entry) { return &entry.berth == &berth; });
     const bool is_in_graph = steps != cluster.nodes.end();
-    const Mode mode = is_in_graph && steps->machine ? steps->machine->mode() : Mode::off;
+    const Mode mode = is_in_graph && steps->guest != nullptr ? steps->guest->mode() : Mode::off;
     const bool is_working =
         berth.vm->is_running() && mode != Mode::silent && !ailing.contains(name);
     const bool is_on_its_way = is_in_graph && (berth.vm->is_stopped() || progress.contains("roll"));
     if (berth.vm->is_gone() || mode == Mode::maintenance) {
-      voters.lost.push_back(name);
+      fate = Fate::lost;
     } else if (is_in_graph && is_disturbed(*steps)) {
-      if (is_working) voters.disturbed.push_back(&*steps);
+      if (is_working) fate = steps->retirement != nullptr ? Fate::leaves : Fate::restarts;
     } else if (!is_working && !is_on_its_way) {
-      voters.down.push_back(name);
+      fate = Fate::down;
     }
   }
   return voters;
@@ -194,7 +160,6 @@ void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
       if (steps.roll != nullptr) units.push_back({turn, &steps, steps.roll, steps.roll});
     }
   }
-  std::ranges::stable_sort(units, {}, &NodeTurn::turn);
   chain(graph, cluster, units);
   for (const NodeTurn& unit : units) {
     if (unit.turn <= Turn::broken) continue;
@@ -210,38 +175,11 @@ void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
 engine::Diff check_quorum(const engine::Graph& graph, const engine::Plan& plan,
                           const ClusterGraph& cluster) {
   if (cluster.roster.cluster.is_restoring()) return {};
-  const Voters voters = count_voters(graph, plan, cluster);
-  const std::size_t members = voters.members;
-  const std::string& name = cluster.roster.spec.name;
-  if (!voters.lost.empty() && members - voters.lost.size() <= members / 2) {
-    return {
-        .refusals = {Error(
-            fmt::format("etcd of cluster {} has lost its quorum for good, with the disks of {}",
-                        name, join(voters.lost, ", ")),
-            fmt::format("`slipway restore {0} --from BACKUP` brings it back; `slipway destroy -c "
-                        "{0}` gives it up",
-                        name))}};
-  }
+  const fleet::Cluster& spec = cluster.roster.spec;
   const auto in_the_end =
-      std::ranges::count(cluster.roster.spec.nodes, fleet::Role::control_plane, &fleet::Node::role);
-  engine::Diff findings;
-  for (const NodeSteps* steps : voters.disturbed) {
-    const std::string& node = steps->berth.vm->record().node;
-    const bool leaves = steps->retirement != nullptr;
-    if (!voters.down.empty() &&
-        members - voters.down.size() - 1 <= (members - (leaves ? 1 : 0)) / 2) {
-      return {
-          .refusals = {Error(
-              fmt::format("etcd would lose its quorum without {}, since {} cannot be seen working",
-                          node, join(voters.down, ", ")),
-              "mend that first, with its host, `slipway reboot` or `slipway replace`")}};
-    }
-    if (in_the_end == 1 && !leaves) {
-      findings.warnings.push_back(fmt::format(
-          "cluster {} has one control plane, so its API is down while that restarts", name));
-    }
-  }
-  return findings;
+      std::ranges::count(spec.nodes, fleet::Role::control_plane, &fleet::Node::role);
+  return judge_quorum(spec.name, voters_of(graph, plan, cluster),
+                      static_cast<std::size_t>(in_the_end));
 }
 
 }  // namespace slipway::compose

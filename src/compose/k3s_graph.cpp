@@ -10,9 +10,10 @@
 #include "fleet/scaling.hpp"
 #include "resources/k3s/first_boot.hpp"
 #include "resources/k3s/founding.hpp"
-#include "resources/k3s/join.hpp"
+#include "resources/k3s/membership.hpp"
 #include "resources/k3s/renewal.hpp"
 #include "resources/k3s/upgrade.hpp"
+#include "resources/node/roll.hpp"
 #include "resources/vm/media.hpp"
 
 namespace slipway::compose {
@@ -62,38 +63,110 @@ engine::Diff check_template(Images& images, const Roster& roster, bool is_thorou
   return findings;
 }
 
-void add_founding(const GraphParts& parts, const ClusterGraph& cluster,
-                  const engine::Resource& vip) {
-  const std::string founder = founder_of(cluster.roster);
-  for (const NodeSteps& steps : cluster.nodes) {
-    if (!steps.k3s || steps.k3s->name() != founder) continue;
-    const auto& founding = parts.graph.add<k3s::Founding>(*steps.k3s);
-    parts.graph.order(*steps.roll, founding);
-    parts.graph.order(founding, vip);
-    // An earlier founder that has left the file must be gone before another may start etcd.
-    for (const NodeSteps& other : cluster.nodes) {
-      if (other.berth.node == nullptr && steps.seed != nullptr)
-        parts.graph.order(*other.retirement, *steps.seed);
-    }
-  }
-}
+class K3s final : public Distribution {
+ public:
+  K3s(const GraphParts& parts, const Roster& roster)
+      : parts_(parts), graph_(parts.graph), roster_(roster), founder_(founder_of(roster)) {}
 
-/// Servers that replace living ones are left out, since those already go one at a time.
-void order_new_servers(const GraphParts& parts, const ClusterGraph& cluster) {
-  const engine::Resource* previous = cluster.api_is_ready;
-  const std::string founder = founder_of(cluster.roster);
-  for (const NodeSteps& steps : cluster.nodes) {
-    if (!steps.k3s || !steps.k3s->is_server() || steps.k3s->name() == founder ||
-        steps.seed == nullptr || (steps.retirement != nullptr && !steps.berth.vm->is_gone())) {
-      continue;
-    }
-    const auto& membership = parts.graph.add<k3s::Membership>(*steps.k3s);
-    parts.graph.order(*previous, *steps.seed);
-    parts.graph.order(*steps.roll, membership);
-    parts.graph.order(membership, *steps.join);
-    previous = &membership;
+  node::Guest& add_guest(const Berth& berth) override {
+    return machines_.emplace_back(roster_.cluster, *berth.vm, roster_.spec_of(berth));
   }
-}
+
+  const engine::Resource* add_seed(const NodeSteps& steps) override {
+    const node::Guest& guest = *steps.guest;
+    return &graph_.add<vm::SeedUpload>(guest.vm(), guest.spec(), [this, &guest] {
+      return k3s::make_first_boot_iso(guest.cluster(), guest.vm(), guest.spec(),
+                                      parts_.workspace.secrets(), guest.name() == founder_);
+    });
+  }
+
+  const engine::Resource* add_first_config(const ClusterGraph& /*cluster*/,
+                                           const NodeSteps& /*steps*/) override {
+    return nullptr;
+  }
+
+  const engine::Resource& add_roll(const NodeSteps& steps, bool is_asked_by_name) override {
+    return graph_.add<node::Roll>(*steps.guest, is_asked_by_name);
+  }
+
+  [[nodiscard]] std::vector<std::string> founding_order() const override {
+    return control_plane_names(roster_.spec);
+  }
+
+  void add_cluster_steps(const ClusterGraph& cluster,
+                         const engine::Resource& nodes_are_changed) override {
+    if (!roster_.cluster.state().is_initialised()) {
+      roster_.cluster.state().edit([&](Value& data) {
+        data.at("k3s").set("critical", nodeconfig::k3s_critical_settings(roster_.spec));
+        // A cluster that has begun may have nodes from before the timer.
+        if (data["init"].is_null()) data.at("k3s").set("renews", true);
+      });
+    }
+    const auto& vip = graph_.add<k3s::KubeVip>(roster_.cluster, roster_.spec);
+    graph_.order(vip, *cluster.api_is_ready);
+    add_founding(cluster, vip);
+    order_new_servers(cluster);
+    if (parts_.requests.any()) return;
+
+    if (k3s::SnapshotStore::is_needed(roster_.cluster, roster_.fleet)) {
+      graph_.order(*cluster.api_is_ready,
+                   graph_.add<k3s::SnapshotStore>(roster_.cluster, roster_.fleet, roster_.spec,
+                                                  parts_.workspace.secrets()));
+    }
+    std::vector<k3s::Machine*> staying;
+    for (k3s::Machine& machine : machines_) {
+      if (&machine.spec().node != roster_.stand_in.get()) staying.push_back(&machine);
+    }
+    const auto& upgrade = graph_.add<k3s::Upgrade>(roster_.cluster, roster_.spec, staying);
+    graph_.order(nodes_are_changed, upgrade);
+    graph_.order(upgrade, *cluster.nodes_are_done);
+    if (k3s::Renewal::is_needed(roster_.cluster))
+      graph_.order(*cluster.nodes_are_done,
+                   graph_.add<k3s::Renewal>(roster_.cluster, roster_.spec));
+  }
+
+ private:
+  k3s::Machine& machine_of(const NodeSteps& steps) {
+    return *std::ranges::find(machines_, steps.guest->name(), &k3s::Machine::name);
+  }
+
+  void add_founding(const ClusterGraph& cluster, const engine::Resource& vip) {
+    for (const NodeSteps& steps : cluster.nodes) {
+      if (steps.guest == nullptr || steps.guest->name() != founder_) continue;
+      const auto& founding = graph_.add<k3s::Founding>(machine_of(steps));
+      graph_.order(*steps.roll, founding);
+      graph_.order(founding, vip);
+      // An earlier founder that has left the file must be gone before another may start etcd.
+      for (const NodeSteps& other : cluster.nodes) {
+        if (other.berth.node == nullptr && steps.seed != nullptr)
+          graph_.order(*other.retirement, *steps.seed);
+      }
+    }
+  }
+
+  /// Servers that replace living ones are left out, since those already go one at a time.
+  void order_new_servers(const ClusterGraph& cluster) {
+    const engine::Resource* previous = cluster.api_is_ready;
+    for (const NodeSteps& steps : cluster.nodes) {
+      if (steps.seed == nullptr || !steps.guest->is_control_plane() ||
+          steps.guest->name() == founder_ ||
+          (steps.retirement != nullptr && !steps.berth.vm->is_gone())) {
+        continue;
+      }
+      const auto& membership = graph_.add<k3s::Membership>(machine_of(steps));
+      graph_.order(*previous, *steps.seed);
+      graph_.order(*steps.roll, membership);
+      graph_.order(membership, *steps.join);
+      previous = &membership;
+    }
+  }
+
+  GraphParts parts_;
+  engine::Graph& graph_;
+  const Roster& roster_;
+  std::string founder_;
+  std::list<k3s::Machine> machines_;
+};
 
 /// The first-boot settings that have changed for running nodes, which could do without them.
 std::set<std::string> find_spare_changes(Workspace& workspace, const Roster& roster, bool keeps) {
@@ -170,48 +243,8 @@ engine::Diff check_k3s(Workspace& workspace, Images& images, const std::list<Ros
   return findings;
 }
 
-const engine::Resource& add_k3s_seed(const GraphParts& parts, const Roster& roster,
-                                     const Berth& berth) {
-  const bool is_founder = berth.node->name == founder_of(roster);
-  return parts.graph.add<vm::SeedUpload>(
-      *berth.vm, roster.spec_of(berth),
-      [&roster, &berth, &secrets = parts.workspace.secrets(), is_founder] {
-        return k3s::make_first_boot_iso(roster.cluster, *berth.vm, roster.spec_of(berth), secrets,
-                                        is_founder);
-      });
-}
-
-void add_k3s_cluster_steps(const GraphParts& parts, const ClusterGraph& cluster,
-                           const engine::Resource& nodes_are_changed) {
-  const Roster& roster = cluster.roster;
-  engine::Graph& graph = parts.graph;
-  if (!roster.cluster.state().is_initialised()) {
-    roster.cluster.state().edit([&](Value& data) {
-      data.at("k3s").set("critical", nodeconfig::k3s_critical_settings(roster.spec));
-      // A cluster that has begun may have nodes from before the timer.
-      if (data["init"].is_null()) data.at("k3s").set("renews", true);
-    });
-  }
-  const auto& vip = graph.add<k3s::KubeVip>(roster.cluster, roster.spec);
-  graph.order(vip, *cluster.api_is_ready);
-  add_founding(parts, cluster, vip);
-  order_new_servers(parts, cluster);
-  if (parts.requests.any()) return;
-
-  if (k3s::SnapshotStore::is_needed(roster.cluster, roster.fleet)) {
-    graph.order(*cluster.api_is_ready,
-                graph.add<k3s::SnapshotStore>(roster.cluster, roster.fleet, roster.spec,
-                                              parts.workspace.secrets()));
-  }
-  std::vector<k3s::Machine*> machines;
-  for (const NodeSteps& steps : cluster.nodes) {
-    if (steps.k3s && steps.berth.node != roster.stand_in.get()) machines.push_back(steps.k3s.get());
-  }
-  const auto& upgrade = graph.add<k3s::Upgrade>(roster.cluster, roster.spec, machines);
-  graph.order(nodes_are_changed, upgrade);
-  graph.order(upgrade, *cluster.nodes_are_done);
-  if (k3s::Renewal::is_needed(roster.cluster))
-    graph.order(*cluster.nodes_are_done, graph.add<k3s::Renewal>(roster.cluster, roster.spec));
+std::unique_ptr<Distribution> k3s_distribution(const GraphParts& parts, const Roster& roster) {
+  return std::make_unique<K3s>(parts, roster);
 }
 
 }  // namespace slipway::compose

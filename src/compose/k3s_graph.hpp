@@ -18,12 +18,6 @@ engine::Diff note_first_boot_changes(Workspace& workspace, Roster& roster, bool 
 engine::Diff check_k3s(Workspace& workspace, Images& images, const std::list<Roster>& rosters,
                        bool is_thorough);
 
-const engine::Resource& add_k3s_seed(const GraphParts& parts, const Roster& roster,
-                                     const Berth& berth);
-
-/// Once every node has its steps: etcd's start, the VIP, the order in which servers join, snapshots
-/// and the upgrade.
-void add_k3s_cluster_steps(const GraphParts& parts, const ClusterGraph& cluster,
-                           const engine::Resource& nodes_are_changed);
+std::unique_ptr<Distribution> k3s_distribution(const GraphParts& parts, const Roster& roster);
 
 }  // namespace slipway::compose

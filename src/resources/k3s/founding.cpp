@@ -29,7 +29,7 @@ engine::Diff Founding::diff() const {
 
 Outcome Founding::act(const engine::ReportTransfer& /*report*/) {
   if (const auto why = founder_.why_api_is_down())
-    return founder_.await("k3s to start on " + founder_.name(), *why);
+    return founder_.await({"k3s to start on " + founder_.name(), *why});
   founder_.cluster().state().commit([](Value& data) { data.at("init").set("done", true); });
   return engine::Done{"running"};
 }

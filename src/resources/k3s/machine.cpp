@@ -4,6 +4,9 @@
 
 #include "base/text.hpp"
 #include "clients/proxmox/templates.hpp"
+#include "fleet/component_resolve.hpp"
+#include "fleet/staying.hpp"
+#include "fleet/versions.hpp"
 #include "resources/k3s/first_boot.hpp"
 #include "resources/node/k3s_etcd.hpp"
 
@@ -31,16 +34,27 @@ std::string last_lines(const std::string& text) {
   return join(lines, " | ");
 }
 
+/// Components are delivered only after nodes have changed, and Longhorn must know a new node's
+/// disks before an old node is emptied.
+Value annotations_for(const vm::Spec& spec) {
+  // A stand-in is not among the cluster's nodes.
+  fleet::Cluster cluster = spec.cluster;
+  cluster.nodes = {spec.node};
+  Value all;
+  for (const fleet::Component& component : fleet::running_components(cluster)) {
+    const Value by_node = fleet::node_annotations(spec.fleet, cluster, component);
+    for (const Value::Entry& entry : by_node[spec.node.name].entries())
+      all.set(entry.key, entry.value);
+  }
+  return all;
+}
+
 }  // namespace
 
 engine::Observation Machine::observe() {
   engine::Observation observation = vm_.observe();
-  if (vm_.is_running() && spec_.cluster.network.addressing == fleet::Addressing::dhcp) {
-    std::vector<Ipv4> leased = vm_.calls().guest_addresses(vm_.record().nics.at(vm::primary).mac);
-    std::erase(leased, spec_.cluster.network.vip);
-    if (!leased.empty())
-      vm_.note([&](vm::VmRecord& record) { record.nics.at(vm::primary).address = leased.front(); });
-  }
+  if (vm_.is_running() && spec_.cluster.network.addressing == fleet::Addressing::dhcp)
+    learn_leased_address();
   return observation;
 }
 
@@ -71,19 +85,63 @@ std::optional<std::string> Machine::why_not_voting() const {
   });
 }
 
-std::optional<std::string> Machine::why_not_serving(const std::string& stale_boot_id) const {
+std::optional<std::string> Machine::why_not_serving() const {
+  // If a change was taken back before the VM stopped, that boot goes on.
+  const Value roll = cluster_.state().of_node(name(), "roll");
+  const std::string& ended = roll["stopped"].is_true() ? roll["bootId"].text() : stale_boot_id_;
   if (!vm_.is_running() || vm_.is_paused()) return vm_.condition();
   return or_outage([&]() -> std::optional<std::string> {
     const auto node = find_node();
     if (!node) return "it has not registered";
-    if (!stale_boot_id.empty() && node->boot_id == stale_boot_id)
+    if (!ended.empty() && node->boot_id == ended)
       return "its kubelet has not reported since it started";
     if (!node->is_ready) return "it is not Ready: " + node->why_not_ready;
-    return is_server() ? why_not_voting() : std::nullopt;
+    return is_control_plane() ? why_not_voting() : std::nullopt;
   });
 }
 
-engine::Waiting Machine::await(const std::string& what, const std::string& seen) {
+std::string Machine::release() const {
+  return "k3s " + release_for_new_node(cluster_, spec_.cluster, spec_.node.role);
+}
+
+nodeconfig::ApiSettings Machine::api_settings() const {
+  return {spec_.node.labels, nodeconfig::k3s_taints(spec_.cluster, spec_.node)};
+}
+
+std::optional<std::string> Machine::examine(const kube::Node& node) {
+  if (vm_.is_stopped()) stale_boot_id_ = node.boot_id;
+  const std::string wanted = fleet::k3s_release(spec_.cluster.kubernetes);
+  if (Version::parse(node.kubelet_version) <= Version::parse(wanted)) return std::nullopt;
+  return fmt::format("node {} runs {}, which is newer than the file's {}", node.name,
+                     printable(node.kubelet_version), wanted);
+}
+
+void Machine::conclude_joining() {
+  if (const Value wanted = annotations_for(spec_); !wanted.empty()) {
+    cluster_.state().fence();
+    cluster_.kube().patch(kube::node_path(name()),
+                          Value::map({{"metadata", Value::map({{"annotations", wanted}})}}));
+  }
+  cluster_.state().note_for(name(), "configured", true);
+}
+
+void Machine::note_drained() {
+  Value roll = Value::map({{"restarts", true}});
+  if (const auto node = find_node()) roll.set("bootId", node->boot_id);
+  cluster_.state().commit_for(name(), "roll", roll);
+}
+
+void Machine::note_stopped() {
+  Value roll = cluster_.state().of_node(name(), "roll");
+  if (!roll["stopped"].is_true())
+    cluster_.state().commit_for(name(), "roll", roll.set("stopped", true));
+}
+
+bool Machine::is_drained_for_upgrade() const {
+  return !cluster_.state().get({"kubernetesTarget"}).is_null();
+}
+
+engine::Waiting Machine::await(engine::Waiting waiting) {
   if (const auto halt = vm_.standstill()) return *halt;
   const Duration now = cluster_.outside().clock.elapsed();
   if (!ask_guest_at_) ask_guest_at_ = now + first_question_after;
@@ -91,12 +149,13 @@ engine::Waiting Machine::await(const std::string& what, const std::string& seen)
     guest_says_ = "; " + ask_guest();
     ask_guest_at_ = now + question_period;
   }
-  return {.what = what,
-          .seen = seen + guest_says_,
-          .limit = 20min,
-          .hint = fmt::format("look at the console of {}, or at {} and `journalctl -u 'k3s*'` in "
-                              "it. Then run `slipway apply` to go on, or `slipway replace {}`",
-                              vm_.label(), nodeconfig::k3s_first_boot_log, name())};
+  waiting.seen += guest_says_;
+  waiting.limit = 20min;
+  waiting.hint = fmt::format(
+      "look at the console of {}, or at {} and `journalctl -u 'k3s*'` in "
+      "it. Then run `slipway apply` to go on, or `slipway replace {}`",
+      vm_.label(), nodeconfig::k3s_first_boot_log, name());
+  return waiting;
 }
 
 std::string Machine::ask_guest() const {

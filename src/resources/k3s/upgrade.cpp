@@ -109,7 +109,7 @@ std::optional<Outcome> Upgrade::move(Machine& machine) {
   const bool is_under_way = state.of_node(machine.name(), "upgrading").is_true();
 
   if (Version::parse(node->kubelet_version) >= wanted_) {
-    if (machine.is_server() && recorded("kubernetesReached") != wanted_)
+    if (machine.is_control_plane() && recorded("kubernetesReached") != wanted_)
       state.commit([&](Value& data) { data.set("kubernetesReached", wanted_.str()); });
     if (is_under_way) {
       if (const auto why = machine.why_not_serving()) return stalled(what, *why);

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "resources/node/machine.hpp"
+#include "resources/node/guest.hpp"
 #include "resources/node/relabelling.hpp"
 
 namespace slipway::node {
@@ -11,7 +11,7 @@ namespace slipway::node {
 /// API can give it.
 class Join final : public engine::Resource {
  public:
-  explicit Join(Machine& machine);
+  explicit Join(Guest& guest);
 
   engine::Observation observe() override;
   engine::Observation survey() override;
@@ -20,11 +20,11 @@ class Join final : public engine::Resource {
 
  private:
   [[nodiscard]] Relabelling relabelling() const;
-  void record_ours(bool keeps_earlier);
 
-  Machine& machine_;
+  Guest& guest_;
   std::optional<kube::Node> node_;
-  bool is_missing_ = false;
+  bool was_seen_ = false;
+  std::optional<std::string> remark_;
 };
 
 }  // namespace slipway::node

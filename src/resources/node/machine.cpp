@@ -117,12 +117,9 @@ bool Machine::is_this_vm(const talos::Client& client) {
 }
 
 bool Machine::find_leased_address() {
-  std::vector<Ipv4> leased = vm_.calls().guest_addresses(vm_.record().nics.at(vm::primary).mac);
-  std::erase(leased, spec_.cluster.network.vip);
-  if (leased.empty() && address().empty()) silence_ = "its guest agent reports no address";
-  if (leased.empty() || leased.front() == vm_.record().address()) return false;
-  vm_.note([&](vm::VmRecord& record) { record.nics.at(vm::primary).address = leased.front(); });
-  return true;
+  const std::string before = address();
+  if (!learn_leased_address() && before.empty()) silence_ = "its guest agent reports no address";
+  return address() != before;
 }
 
 std::string Machine::address() const {
@@ -178,6 +175,18 @@ std::optional<std::string> Machine::why_not_serving() const {
     if (error.kind() != ErrorKind::transient) throw;
     return error.what();
   }
+}
+
+std::string Machine::release() const {
+  return fmt::format("Talos {}, Kubernetes {}", spec_.cluster.talos.version.str(),
+                     spec_.cluster.kubernetes.str());
+}
+
+void Machine::conclude_joining() {
+  const std::vector<std::string> changes = image_changes();
+  if (changes.empty() || cluster_.is_restoring()) return;
+  throw Error("it does not run the image that it was given: " + join(changes, ", "),
+              "run `slipway apply` again to upgrade it");
 }
 
 nodeconfig::TalosImage Machine::image() const {

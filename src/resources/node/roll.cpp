@@ -8,6 +8,7 @@
 
 namespace slipway::node {
 
+using engine::Disruption;
 using engine::Outcome;
 using engine::Waiting;
 
@@ -15,94 +16,111 @@ namespace {
 
 /// Two sightings this far apart catch a node that flaps.
 constexpr Duration settling_after_restart = 1s;
-/// A new config restarts the kubelet or a static pod some seconds after the node has taken it.
-constexpr Duration settling_after_service_change = 10s;
-
 constexpr Duration patience_with_silent_node = 20s;
 
-bool restarts_a_service(const nodeconfig::FieldChange& change) {
-  return change.path.starts_with("cluster.") || change.path.starts_with("machine.kubelet");
-}
-
-/// An installer that the node cannot get, or a config that it would refuse, must cost no drain.
-void rehearse(const Machine& machine, factory::Client& factory, bool changes_config,
-              bool upgrades) {
-  if (upgrades) {
-    const nodeconfig::TalosImage image = machine.image();
-    factory.submit(nodeconfig::schematic_for(machine.spec().node.talos).text(), image.schematic_id);
-    try {
-      machine.client().pull_image(talos::ImageStore::system, image.installer());
-    } catch (const talos::RpcError& error) {
-      if (error.code() != RpcCode::unimplemented) throw;
-    }
-  } else if (changes_config) {
-    // After an upgrade the node may judge otherwise.
-    machine.client().dry_run(machine.wanted_config().text());
-  }
+std::string summary(const std::vector<std::string>& fields) {
+  constexpr std::size_t most = 3;
+  if (fields.size() <= most) return join(fields, ", ");
+  return fmt::format("{} and {} more", fields.front(), counted(fields.size() - 1, "field"));
 }
 
 }  // namespace
 
-Roll::Roll(Machine& machine, factory::Client& factory, bool is_asked_by_name)
-    : Resource({machine.cluster().name(), "talos", machine.name()}),
-      machine_(machine),
-      factory_(factory),
-      first_config_(machine, false),
-      drain_(machine.cluster(), machine.name()),
-      evacuation_(machine.cluster(), machine.vm()),
+Roll::Roll(Guest& guest, bool is_asked_by_name, const std::string& kind)
+    : Resource({guest.cluster().name(), kind, guest.name()}),
+      guest_(guest),
+      drain_(guest.cluster(), guest.name()),
+      evacuation_(guest.cluster(), guest.vm()),
       is_asked_by_name_(is_asked_by_name) {
   // Starting a stopped VM is all the restart that it needs.
-  if (is_asked_by_name && machine.vm().is_running()) {
-    machine.cluster().state().note_for(machine.name(), "reboot", Value::map());
+  if (is_asked_by_name && guest.vm().is_running()) {
+    guest.cluster().state().note_for(guest.name(), "reboot", Value::map());
   }
 }
 
 engine::Observation Roll::observe() {
-  engine::Observation observation = machine_.observe();
-  const auto read_boot_id = [&] {
-    return machine_.is_configured() ? machine_.client().boot_id() : "";
-  };
-  try {
-    boot_id_ = read_boot_id();
-  } catch (const talos::RpcError&) {
-    // It went down between two questions, as a restarting node does.
-    machine_.look_inside();
-    boot_id_ = read_boot_id();
-  }
+  engine::Observation observation = guest_.observe();
+  boot_id_ = read_boot_id();
   const std::string asked_during = progress("reboot")["bootId"].text();
-  const bool has_booted_since =
-      !asked_during.empty() && !boot_id_.empty() && boot_id_ != asked_during;
-  if (has_booted_since || machine_.vm().is_stopped()) {
-    machine_.cluster().state().note_for(machine_.name(), "reboot", nullptr);
-  }
+  has_rebooted_ = guest_.vm().is_stopped() ||
+                  (!asked_during.empty() && !boot_id_.empty() && boot_id_ != asked_during);
   return observation;
 }
 
+Roll::Work Roll::work() const {
+  const vm::Vm& vm = guest_.vm();
+  Work work;
+  if (vm.state() != vm::Vm::State::ours) return work;
+  if (follows_file()) {
+    work.hardware = vm::diff_hardware(guest_.spec(), vm.record(), vm.config());
+    work.system = system_change();
+  }
+  work.needs_reboot = work.system.needs_reboot || (!has_rebooted_ && !progress("reboot").is_null());
+  return work;
+}
+
+bool Roll::follows_file() const { return !is_asked_by_name_ && !guest_.cluster().is_restoring(); }
+
+bool Roll::is_under_way() const {
+  return !progress("roll").is_null() ||
+         (drain_.is_under_way() && !guest_.is_drained_for_upgrade()) ||
+         (follows_file() && evacuation_.is_under_way());
+}
+
+engine::Diff Roll::diff() const {
+  if (guest_.vm().is_condemned()) return {};
+  const Work remaining = work();
+  engine::Diff diff;
+  const auto add = [&](const std::string& kind, const std::vector<std::string>& fields,
+                       Disruption cost) {
+    if (fields.empty()) return;
+    diff.changes.push_back({{address().cluster, kind, address().name},
+                            engine::Action::update,
+                            summary(fields),
+                            cost,
+                            fields});
+  };
+  // A stopped VM gets these before it is started.
+  if (guest_.vm().is_running())
+    add("vm", remaining.hardware.after_restart.fields, Disruption::restart);
+  add("vm", remaining.hardware.with_data_loss.fields, Disruption::data_loss);
+
+  std::vector<std::string> fields = remaining.system.fields;
+  if (fields.empty() && remaining.needs_reboot) fields.emplace_back("a restart was asked for");
+  // A node counts as restarting until it is back in service, whatever is still to be sent to it.
+  const bool restarts =
+      remaining.needs_reboot || remaining.system.upgrades || progress("roll")["restarts"].is_true();
+  const Disruption own_cost = restarts ? Disruption::restart : Disruption::none;
+  add(address().kind, fields, own_cost);
+  if (follows_file()) add_findings(diff);
+  if (diff.changes.empty() && is_under_way())
+    add(address().kind, {"an earlier run left it half done"}, own_cost);
+  return diff;
+}
+
 Outcome Roll::act(const engine::ReportTransfer& /*report*/) {
-  vm::Vm& vm = machine_.vm();
+  vm::Vm& vm = guest_.vm();
   if (vm.state() != vm::Vm::State::ours) {
     return engine::Failed{
         Error(vm.label() + " was deleted during this run", "run `slipway apply`")};
   }
+  if (has_rebooted_) guest_.cluster().state().note_for(guest_.name(), "reboot", nullptr);
   const Work remaining = work();
   if (!remaining.exists() && !is_under_way()) {
     // What a silent node lacks is unknown, and not nothing.
-    if (!machine_.is_configured()) return await_talos();
+    if (!guest_.is_configured()) return await_guest();
     return engine::Done{};
   }
   if (auto outcome = vm.unsettled()) return *outcome;
-  if (auto outcome = await_upgrade(remaining)) return *outcome;
+  if (auto outcome = await_system(remaining)) return *outcome;
   if (!vm.is_running()) return power_cycle(remaining);
   if (!remaining.exists()) return finish();
   // A restart that an earlier run began may be what keeps it silent.
   const bool may_be_booting = has_power_cycled_ || progress("reboot").contains("bootId");
-  if (may_be_booting && !machine_.is_configured()) return await_return(machine_.condition());
+  if (may_be_booting && !guest_.is_configured()) return await_return(guest_.condition());
   if (auto outcome = make_way(remaining)) return *outcome;
   try {
-    if (!remaining.image.empty()) return upgrade();
-    if (remaining.changes_config || (follows_file() && progress("roll")["staged"].is_true())) {
-      if (auto outcome = send_config()) return *outcome;
-    }
+    if (auto outcome = change_system(remaining)) return *outcome;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::failed) throw;
     return abandon(error);
@@ -111,20 +129,18 @@ Outcome Roll::act(const engine::ReportTransfer& /*report*/) {
 }
 
 std::optional<Outcome> Roll::make_way(const Work& work) {
-  Cluster& cluster = machine_.cluster();
+  Cluster& cluster = guest_.cluster();
   if (!is_under_way() && !has_rehearsed_) {
-    rehearse(machine_, factory_, work.changes_config, !work.image.empty());
-    has_rehearsed_ = machine_.is_configured();
+    rehearse(work);
+    has_rehearsed_ = guest_.is_configured();
   }
-  const bool has_joined = cluster.state().has_joined(machine_.name());
+  const bool has_joined = guest_.has_joined();
   const Disturbance disturbance{
       work.restarts() ? Disturbance::Kind::restart : Disturbance::Kind::live_change,
-      machine_.spec().cluster.find_pool(machine_.spec().node.pool)->max_unavailable,
-      is_asked_by_name_};
+      guest_.spec().cluster.find_pool(guest_.spec().node.pool)->max_unavailable, is_asked_by_name_};
   // Asked again before every move and every retry, so the answer is fresh when the node goes down.
-  if (cluster.state().is_initialised() && (has_joined || machine_.is_control_plane())) {
-    if (auto waiting = await_sparable(cluster, machine_.vm().record(), disturbance))
-      return *waiting;
+  if (cluster.state().is_initialised() && (has_joined || guest_.is_control_plane())) {
+    if (auto waiting = await_sparable(cluster, guest_.vm().record(), disturbance)) return *waiting;
   }
   if (has_made_way_) return std::nullopt;
   if (progress("roll").is_null()) record("roll", Value::map({{"restarts", work.restarts()}}));
@@ -133,12 +149,11 @@ std::optional<Outcome> Roll::make_way(const Work& work) {
     if (auto outcome = has_joined ? empty_node(work) : std::nullopt) return outcome;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::transient || !work.hardware.with_data_loss.deletions.empty() ||
-        !may_go_blind(cluster, machine_.vm().record(), disturbance)) {
+        !may_go_blind(cluster, guest_.vm().record(), disturbance)) {
       throw;
     }
   }
   has_made_way_ = true;
-  settling_time_ = settling_after_restart;
   return std::nullopt;
 }
 
@@ -148,81 +163,15 @@ std::optional<Outcome> Roll::empty_node(const Work& work) {
     return *waiting;
   auto outcome = drain_.step();
   if (outcome && std::holds_alternative<engine::Failed>(*outcome)) {
-    if (is_asked_by_name_) machine_.cluster().state().note_for(machine_.name(), "reboot", nullptr);
+    if (is_asked_by_name_) guest_.cluster().state().note_for(guest_.name(), "reboot", nullptr);
     record("roll", nullptr);
   }
+  if (!outcome) guest_.note_drained();
   return outcome;
 }
 
-std::optional<Outcome> Roll::await_upgrade(const Work& work) {
-  const Value sent_during = progress("roll")["upgradeBootId"];
-  if (sent_during.is_null() || !machine_.vm().is_running()) return std::nullopt;
-  if (!machine_.is_configured()) {
-    return is_asked_by_name_ ? std::nullopt : std::optional(await_return(machine_.condition()));
-  }
-  const bool has_rebooted = boot_id_ != sent_during.text();
-  if (!has_rebooted &&
-      (has_sent_upgrade_ || machine_.client().machine_status().stage != talos::Stage::running)) {
-    return await_return("it is upgrading");
-  }
-  if (has_rebooted && !work.image.empty()) {
-    if (const auto why = machine_.why_not_serving()) return await_return(*why);
-  }
-  Value roll = progress("roll");
-  roll.erase("upgradeBootId");
-  record("roll", roll);
-  // An earlier run's upgrade may have failed for a reason that has passed, such as a power cut.
-  if (!has_rebooted || work.image.empty() || !has_sent_upgrade_) return std::nullopt;
-  return abandon(
-      Error(fmt::format("the upgrade failed, and the node fell back to Talos {}",
-                        machine_.version().str()),
-            "it is back in service, and no later node was touched; its console shows why"));
-}
-
-Outcome Roll::upgrade() {
-  const nodeconfig::TalosImage image = machine_.image();
-  factory_.submit(nodeconfig::schematic_for(machine_.spec().node.talos).text(), image.schematic_id);
-  record("roll", progress("roll").set("upgradeBootId", boot_id_));
-  machine_.client().upgrade(image.installer());
-  has_sent_upgrade_ = true;
-  return await_return("it is upgrading");
-}
-
-/// nullopt when a power cycle comes next.
-std::optional<Outcome> Roll::send_config() {
-  if (!machine_.is_configured()) return std::nullopt;
-  const auto& changes = machine_.config_changes();
-  if (has_sent_config_) {
-    if (!progress("reboot").is_null() || changes.empty()) return std::nullopt;
-    return Waiting{"the node to show its new config", changes.front().str(), 2min};
-  }
-  const bool stages = nodeconfig::needs_reboot(changes) || !progress("reboot").is_null();
-  const Secret config = machine_.wanted_config().text();
-  if (stages) {
-    machine_.cluster().state().note_for(machine_.name(), "reboot",
-                                        Value::map({{"bootId", boot_id_}}));
-  }
-  record("roll", progress("roll").set("staged", stages));
-  try {
-    machine_.client().apply(config,
-                            stages ? talos::ApplyMode::staged : talos::ApplyMode::no_reboot);
-  } catch (const talos::RebootRequired&) {
-    // Remembered, so that this step and every later plan show the restart.
-    record("reboot", Value::map());
-    return Waiting{.what = "another look", .seen = "the node needs a restart for this config"};
-  }
-  has_sent_config_ = true;
-  if (stages) {
-    has_power_cycled_ = false;
-    return std::nullopt;
-  }
-  if (std::ranges::any_of(changes, restarts_a_service))
-    settling_time_ = settling_after_service_change;
-  return Waiting{.what = "the node to show its new config", .limit = 2min};
-}
-
 Outcome Roll::power_cycle(const Work& work) {
-  vm::Vm& vm = machine_.vm();
+  vm::Vm& vm = guest_.vm();
   if (vm.is_running()) {
     if (has_power_cycled_) {
       return abandon(
@@ -232,42 +181,41 @@ Outcome Roll::power_cycle(const Work& work) {
     if (work.needs_reboot && !boot_id_.empty())
       record("reboot", Value::map({{"bootId", boot_id_}}));
     // A node that is silent may yet be sound, and only out of reach from here.
-    return vm.stop(true, machine_.is_configured() ? 3min : patience_with_silent_node);
+    return vm.stop(true, guest_.is_configured() ? 3min : patience_with_silent_node);
   }
   // A VM that someone else stopped has not been emptied, so it must first come back whole.
   has_power_cycled_ = has_made_way_;
   if (has_made_way_ && work.hardware.with_data_loss.has_work()) {
-    return vm.adjust(machine_.spec(), work.hardware.with_data_loss, true);
+    return vm.adjust(guest_.spec(), work.hardware.with_data_loss, true);
   }
   if (work.hardware.after_restart.has_work())
-    return vm.adjust(machine_.spec(), work.hardware.after_restart);
+    return vm.adjust(guest_.spec(), work.hardware.after_restart);
+  guest_.note_stopped();
   return vm.start();
 }
 
 Outcome Roll::finish() {
-  if (machine_.cluster().state().has_joined(machine_.name())) {
-    if (const auto why = machine_.why_not_serving()) {
+  const bool has_restarted = has_made_way_ || progress("roll")["restarts"].is_true();
+  if (has_restarted) settling_time_ = std::max(settling_time_, settling_after_restart);
+  if (guest_.has_joined()) {
+    if (const auto why = guest_.why_not_serving()) {
       working_since_.reset();
       return await_return(*why);
     }
-    const Duration now = machine_.cluster().outside().clock.elapsed();
+    const Duration now = guest_.cluster().outside().clock.elapsed();
     if (!working_since_) working_since_ = now;
     if (now - *working_since_ < settling_time_) return await_return("checking that it stays up");
   }
-  if (drain_.is_under_way()) note_disturbance_over(machine_.cluster());
+  if (drain_.is_under_way() || (has_restarted && guest_.has_joined()))
+    note_disturbance_over(guest_.cluster());
   drain_.uncordon();
   if (follows_file()) {
-    if (auto waiting = evacuation_.conclude(machine_.spec().node.machine)) return *waiting;
-    machine_.vm().settle(machine_.spec());
+    if (auto waiting = evacuation_.conclude(guest_.spec().node.machine)) return *waiting;
+    guest_.vm().settle(guest_.spec());
   }
   record("roll", nullptr);
-  if (!machine_.is_configured()) return await_talos();
+  if (!guest_.is_configured()) return await_guest();
   return engine::Done{"changed, and working"};
-}
-
-Outcome Roll::await_talos() {
-  if (!machine_.cluster().state().has_joined(machine_.name())) return first_config_.configure();
-  return await_return(machine_.condition());
 }
 
 Outcome Roll::abandon(const Error& error) {
@@ -276,24 +224,23 @@ Outcome Roll::abandon(const Error& error) {
   return engine::Failed{error};
 }
 
-Waiting Roll::await_return(const std::string& seen) const {
-  if (const auto halt = machine_.vm().standstill()) return *halt;
-  return {
-      .what = "the node to come back",
-      .seen = seen,
-      .limit = 20min,
-      .hint = fmt::format("the roll stops here, with no later node touched; look at the console "
-                          "of {}, then run `slipway apply` to go on",
-                          machine_.vm().label()),
-      .slowest_poll = 5s};
+Waiting Roll::await_return(const std::string& seen) {
+  return guest_.await(
+      {.what = "the node to come back",
+       .seen = seen,
+       .limit = 20min,
+       .hint = fmt::format("the roll stops here, with no later node touched; look at the console "
+                           "of {}, then run `slipway apply` to go on",
+                           guest_.vm().label()),
+       .slowest_poll = 5s});
 }
 
 Value Roll::progress(std::string_view key) const {
-  return machine_.cluster().state().of_node(machine_.name(), key);
+  return guest_.cluster().state().of_node(guest_.name(), key);
 }
 
 void Roll::record(std::string_view key, const Value& value) {
-  machine_.cluster().state().commit_for(machine_.name(), key, value);
+  guest_.cluster().state().commit_for(guest_.name(), key, value);
 }
 
 }  // namespace slipway::node

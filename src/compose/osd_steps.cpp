@@ -1,0 +1,39 @@
+#include "compose/osd_steps.hpp"
+
+#include "gitops/platform.hpp"
+#include "resources/node/new_osds.hpp"
+
+namespace slipway::compose {
+namespace {
+
+node::CephLayout ceph_layout(const Roster& roster) {
+  if (roster.spec.find_component("rook-ceph") == nullptr) return {};
+  const gitops::Platform platform = gitops::platform_of(roster.fleet, roster.spec);
+  const gitops::Unit* unit = platform.find_unit("rook-ceph-cluster");
+  if (unit == nullptr || !unit->chart) return {};
+  return {unit->namespace_name, unit->chart->values["cephClusterSpec"]["storage"]["nodes"],
+          unit->deliverer == gitops::Deliverer::slipway};
+}
+
+}  // namespace
+
+void add_new_osds(const GraphParts& parts, ClusterGraph& cluster) {
+  const Roster& roster = cluster.roster;
+  if (!roster.cluster.state().is_initialised() || roster.cluster.is_restoring()) return;
+  const node::CephLayout layout = ceph_layout(roster);
+  std::set<std::string> growing;
+  for (NodeSteps& steps : cluster.nodes) {
+    const fleet::Node* node = steps.berth.node;
+    if (node == nullptr || parts.requests.reboot.contains(node->name) ||
+        !node::note_new_osds(roster.cluster, layout, *node, steps.berth.final_record())) {
+      continue;
+    }
+    growing.insert(node->name);
+    steps.new_osds = &parts.graph.add<node::NewOsds>(roster.cluster, layout, node->name);
+    const bool stays = steps.retirement == nullptr && roster.cluster.state().has_joined(node->name);
+    parts.graph.order(stays ? *steps.configured : *steps.join, *steps.new_osds);
+  }
+  if (!parts.requests.any()) node::keep_new_osds_of(roster.cluster, growing);
+}
+
+}  // namespace slipway::compose
