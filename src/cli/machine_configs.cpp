@@ -25,13 +25,13 @@ void write_machine_configs(Context& context, const std::string& folder) {
     node::Cluster& cluster = workspace.cluster(name);
     const nodeconfig::TalosSecrets& secrets = cluster.secrets();
     for (const fleet::Node& node : spec.nodes) {
-      const Value record = cluster.state().of_node(node.name, "vm");
-      if (record.is_null()) {
+      const auto record = cluster.state().record(node.name);
+      if (!record) {
         left_out.push_back(node.name +
                            " is left out: it gets its MAC and address from `slipway apply`");
         continue;
       }
-      const auto facts = node::facts_of(vm::VmRecord::from_value(node.name, record), spec);
+      const auto facts = node::facts_of(*record, spec);
       configs[node.name] =
           nodeconfig::machine_config(workspace.fleet(), spec, node, facts, secrets).text();
     }

@@ -38,7 +38,7 @@ ExitStatus act_on_nodes(Context& context, const std::string& operation,
   for (const auto& [node, cluster] : homes) {
     // The plan says whose they are.
     if (!workspace.fleet().find_cluster(cluster)->managed_by.empty()) continue;
-    if (!workspace.cluster(cluster).state().of_node(node, "vm").is_null()) continue;
+    if (workspace.cluster(cluster).state().node(node).has_vm) continue;
     throw Error(fmt::format("{} has not been created", node), "run `slipway apply`");
   }
   compose::Convergence convergence(workspace, clusters, {requests});

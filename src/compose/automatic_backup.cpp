@@ -134,7 +134,7 @@ void add_backup_before_talos(const GraphParts& parts, const ClusterGraph& cluste
       is_behind =
           is_behind || (is_seen ? machine->version() != wanted : last_applied != wanted.str());
       has_begun = has_begun || (is_seen && machine->version() == wanted) ||
-                  !state.of_node(machine->name(), "roll").is_null();
+                  state.node(machine->name()).roll.has_value();
     }
     return is_behind && !(has_begun && state.get({"backedUpForTalos"}).text() == wanted.str());
   };

@@ -118,7 +118,7 @@ class CatchUp {
  private:
   [[nodiscard]] bool is_recorded(const vm::FoundVm& found) const {
     const vm::Marker marker = found.own_marker().value();
-    return state_.of_node(marker.node, "vm")["nonce"] == marker.nonce;
+    return state_.record(marker.node).value_or(vm::VmRecord()).nonce == marker.nonce;
   }
 
   void take_in(const vm::FoundVm& found) {
@@ -138,23 +138,21 @@ class CatchUp {
   }
 
   void take_in(const fleet::Node& node, const vm::FoundVm& found, const std::string& label) {
-    std::optional<vm::VmRecord> earlier;
-    if (is_recorded(found))
-      earlier = vm::VmRecord::from_value(node.name, state_.of_node(node.name, "vm"));
+    const auto earlier = is_recorded(found) ? state_.record(node.name) : std::nullopt;
     const vm::VmRecord record = present_record(workspace_, {workspace_.fleet(), spec_, node}, found,
                                                earlier ? &*earlier : nullptr);
     if (!earlier) {
       notes_.push_back(fmt::format("{} is newer than {}, and is taken in", label, source_));
-      state_.edit(
-          [&](Value& data) { data.at("nodes").set(node.name, Value::map({{"joined", true}})); });
+      state_.edit(node::ClusterState::forgetting(node.name, record));
+      state_.note_for(node.name, &node::NodeState::has_joined, true);
     }
     for (const std::string& disk : vm::endangered_disks(record, found.config))
       notes_.push_back(fmt::format(
           "on {}, {} is not known as one of the file's disks, and stays yours", label, disk));
     state_.note(record);
-    state_.note_for(node.name, "configured", true);
+    state_.note_for(node.name, &node::NodeState::is_configured, true);
     // A removal that was under way then is not one that anyone asks for now.
-    state_.note_for(node.name, "retiring", nullptr);
+    state_.note_for(node.name, &node::NodeState::is_retiring, false);
   }
 
   /// An on-demand node's name ends in letters, and the provider has its record.
@@ -174,7 +172,7 @@ class CatchUp {
       } else if (spec_.find_node(record.node) == nullptr && !seen_.contains(record.node) &&
                  proxmox::is_vmid_free(workspace_.proxmox(), record.vmid)) {
         notes_.push_back(fmt::format("{} has been removed since {}", record.node, source_));
-        state_.edit([&](Value& data) { data.at("nodes").erase(record.node); });
+        state_.edit(node::ClusterState::forgetting(record.node));
         cluster_.set_control_plane(record.node, false);
       }
     }

@@ -44,8 +44,8 @@ bool is_not_ready(node::Cluster& cluster, const std::string& node) {
 Turn turn_of(const ClusterGraph& cluster, const NodeSteps& steps) {
   if (steps.goes_last) return Turn::last;
   const std::string& name = steps.berth.vm->record().node;
-  const Value progress = cluster.roster.cluster.state().get({"nodes", name});
-  if (progress.contains("roll") || progress.contains("retiring") || progress.contains("draining")) {
+  const node::NodeState progress = cluster.roster.cluster.state().node(name);
+  if (progress.roll || progress.is_retiring || progress.is_draining) {
     return Turn::half_done;
   }
   // A sole control plane needs its stand-in first, whatever state it is in.
@@ -100,8 +100,8 @@ std::vector<node::Voter> voters_of(const engine::Graph& graph, const engine::Pla
   for (const Berth& berth : cluster.roster.berths) {
     if (!berth.vm || berth.vm->record().role != fleet::Role::control_plane) continue;
     const std::string& name = berth.vm->record().node;
-    const Value progress = state.get({"nodes", name});
-    if (!progress["joined"].is_true() || progress.contains("retiring")) continue;
+    const node::NodeState progress = state.node(name);
+    if (!progress.has_joined || progress.is_retiring) continue;
     Fate& fate = voters.emplace_back(node::Voter{name}).fate;
     const auto steps = std::ranges::find_if(
         cluster.nodes, [&](const NodeSteps& entry) { return &entry.berth == &berth; });
@@ -109,7 +109,7 @@ std::vector<node::Voter> voters_of(const engine::Graph& graph, const engine::Pla
     const Mode mode = is_in_graph && steps->guest != nullptr ? steps->guest->mode() : Mode::off;
     const bool is_working =
         berth.vm->is_running() && mode != Mode::silent && !ailing.contains(name);
-    const bool is_on_its_way = is_in_graph && (berth.vm->is_stopped() || progress.contains("roll"));
+    const bool is_on_its_way = is_in_graph && (berth.vm->is_stopped() || progress.roll);
     if (berth.vm->is_gone() || mode == Mode::maintenance) {
       fate = Fate::lost;
     } else if (is_in_graph && is_disturbed(*steps)) {
@@ -152,9 +152,8 @@ void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
       arrivals.push_back(steps.join != nullptr ? steps.join : steps.retirement);
     } else if (!planned(graph, plan, steps.roll).changes.empty() || vm.is_stopped()) {
       // A removal that was called off gives its disks back, which another node's data may need.
-      const Value progress = state.get({"nodes", vm.record().node});
       const bool is_given_back =
-          (progress.contains("evicting") || progress.contains("osds")) &&
+          state.node(vm.record().node).is_being_evacuated() &&
           planned(graph, plan, steps.roll).disruption() == engine::Disruption::none;
       const Turn turn = is_given_back ? Turn::half_done : turn_of(cluster, steps);
       if (steps.roll != nullptr) units.push_back({turn, &steps, steps.roll, steps.roll});

@@ -115,9 +115,10 @@ void Importation::take_in(const Resident& resident) {
                     node::volume_slots(client));
   node::ClusterState& state = cluster_.state();
   state.note(record);
-  state.note_for(record.node, "configured", true);
-  state.note_for(record.node, "joined", true);
-  if (resident.hostname != record.node) state.note_for(record.node, "hostname", resident.hostname);
+  state.note_for(record.node, &node::NodeState::is_configured, true);
+  state.note_for(record.node, &node::NodeState::has_joined, true);
+  if (resident.hostname != record.node)
+    state.note_for(record.node, &node::NodeState::hostname, resident.hostname);
   graph_.add<vm::Marking>(workspace_.proxmox(), state, owner_of(fleet, cluster_), record,
                           fmt::format("{} ({}, {}) is marked as slipway's", resident.vm.label(),
                                       name, resident.address.str()),

@@ -176,14 +176,14 @@ std::set<std::string> find_spare_changes(Workspace& workspace, const Roster& ros
     return k3s::first_boot_inputs({roster.fleet, roster.spec, node}, workspace.secrets());
   };
   for (const fleet::Node& node : roster.spec.nodes) {
-    Value given = state.of_node(node.name, "firstBoot");
+    Value given = state.node(node.name).first_boot;
     if (given.is_null() || !state.has_joined(node.name)) continue;
     const Value inputs = inputs_of(node);
     for (const std::string& name : k3s::changed_inputs(given, inputs)) {
       if (!k3s::can_do_without(name)) continue;
       names.insert(name);
       given.at("kept").set(name, inputs[name]);
-      if (keeps) state.note_for(node.name, "firstBoot", given);
+      if (keeps) state.note_for(node.name, &node::NodeState::first_boot, given);
     }
   }
   for (const fleet::Pool* pool : fleet::natively_scaled_pools(roster.spec)) {
@@ -217,7 +217,7 @@ engine::Diff note_first_boot_changes(Workspace& workspace, Roster& roster, bool 
   engine::Diff notes = keep_or_offer_to(workspace, roster, keeps_nodes);
   for (Berth& berth : roster.berths) {
     // See leave_k3s_etcd(): it may answer for another cluster by now.
-    if (berth.vm && roster.cluster.state().of_node(berth.vm->record().node, "retiring").is_true())
+    if (berth.vm && roster.cluster.state().node(berth.vm->record().node).is_retiring)
       roster.cluster.set_control_plane(berth.vm->record().node, false);
     if (berth.node == nullptr) continue;
     berth.first_boot_changes =

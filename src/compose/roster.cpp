@@ -40,7 +40,7 @@ std::optional<node::Retirement::Terms> why_it_goes(const Roster& roster, const B
   if (!requests.covers(record.node)) return std::nullopt;
   if (berth.node == nullptr) return {{vm.label() + " is no longer in the fleet file"}};
   if (vm.state() == State::unknown) return std::nullopt;
-  const bool is_retiring = roster.cluster.state().of_node(record.node, "retiring").is_true();
+  const bool is_retiring = roster.cluster.state().node(record.node).is_retiring;
   if (is_retiring) return {{"an earlier run began to remove " + vm.label()}};
   if (vm.is_gone()) {
     if (record.phase != vm::Phase::built && !record.seed) return std::nullopt;
@@ -122,8 +122,7 @@ engine::Diff check_requests(const Roster& roster, const Requests& requests) {
           berth.vm->last_observation().hint +
               "; if the host is lost for good, delete the VM's config from the Proxmox cluster");
     } else if (requests.reboot.contains(name) &&
-               (berth.vm->is_gone() ||
-                roster.cluster.state().of_node(name, "retiring").is_true())) {
+               (berth.vm->is_gone() || roster.cluster.state().node(name).is_retiring)) {
       findings.refusals.emplace_back(name + " has no VM to restart, or is being removed",
                                      "run `slipway apply`");
     }

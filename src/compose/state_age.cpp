@@ -82,7 +82,7 @@ engine::Diff check_copied_vm(Workspace& workspace, const StrayVm& copy,
   const std::string finding = fmt::format("VM {} of {} is gone, and VM {} is a copy of it",
                                           marker.vmid, printable(marker.node), copy.vmid);
   if (is_leaving || workspace.fleet().find_cluster(cluster)->find_node(marker.node) == nullptr ||
-      workspace.cluster(cluster).state().of_node(marker.node, "retiring").is_true()) {
+      workspace.cluster(cluster).state().node(marker.node).is_retiring) {
     return {.warnings = {finding + ", which is left alone"}};
   }
   return {.refusals = {Error(

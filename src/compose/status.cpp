@@ -92,7 +92,7 @@ ClusterStatus read_cluster(Workspace& workspace, const std::string& name) {
   if (const fleet::Cluster* spec = workspace.fleet().find_cluster(name);
       spec != nullptr && spec->managed_by.empty()) {
     for (const fleet::Node& node : spec->nodes) {
-      if (!cluster.state().of_node(node.name, "vm").is_null()) continue;
+      if (cluster.state().node(node.name).has_vm) continue;
       status.nodes.push_back({.name = node.name,
                               .role = node.role,
                               .pool = node.pool,

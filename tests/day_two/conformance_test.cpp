@@ -24,9 +24,9 @@ TEST_P(Conformance, ARebootWhoseDrainFailsIsCalledOff) {
 }
 
 TEST_P(Conformance, StartingAStoppedNodeIsAllTheRebootThatItGets) {
+  const int starts = rig.restarts().at("a-w-1").first;
   rig.administer("a-w-1", "POST", "/status/stop");
   rig.world.pass(10s);
-  const int starts = rig.restarts().at("a-w-1").first;
   ASSERT_TRUE(rig.world.run({"reboot", "a-w-1", "--yes"}).is(0));
   EXPECT_EQ(rig.restarts().at("a-w-1").first, starts + 1);
   EXPECT_TRUE(rig.world.plans_nothing());
@@ -60,9 +60,11 @@ TEST_P(Conformance, ANodeThatSomeoneStoppedIsDrainedBeforeItLosesADisk) {
   rig.world.pass(2min);
   rig.shape.workers = "w: {count: 2}";
   bool was_cordoned = false;
-  rig.world.on_tick = [&] {
-    was_cordoned = was_cordoned || is_one_of("a-w-1", rig.cordoned_nodes());
+  rig.world.on_http = [&](const HttpRequest& request) {
+    was_cordoned = was_cordoned || (contains(request.url, "/nodes/a-w-1") &&
+                                    contains(request.body, R"("unschedulable":true)"));
     EXPECT_TRUE(was_cordoned || rig.vm("a-w-1").config.contains("scsi1"));
+    return rig.world.site().send(request);
   };
   ASSERT_TRUE(rig.converges({"--allow-data-loss", "a"}));
   EXPECT_FALSE(rig.vm("a-w-1").config.contains("scsi1"));

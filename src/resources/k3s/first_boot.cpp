@@ -65,7 +65,7 @@ Secret make_first_boot_iso(node::Cluster& cluster, const vm::Vm& vm, const vm::S
   }
   const Value inputs =
       nodeconfig::k3s_first_boot_inputs(spec.fleet, spec.cluster, spec.node, node.ssh_keys);
-  state.note_for(record.node, "firstBoot",
+  state.note_for(record.node, &node::NodeState::first_boot,
                  Value::map({{"release", node.release}, {"inputs", inputs}}));
   return nodeconfig::seed_iso(nodeconfig::make_seed(spec.cluster, spec.node, node.facts,
                                                     record.uuid, nodeconfig::k3s_user_data(node)));
@@ -87,7 +87,7 @@ bool can_do_without(const std::string& input) { return input != "disks" && input
 
 std::vector<std::string> first_boot_changes(const node::Cluster& cluster, const vm::Spec& spec,
                                             secrets::Resolver& secrets) {
-  const Value given = cluster.state().of_node(spec.node.name, "firstBoot");
+  const Value given = cluster.state().node(spec.node.name).first_boot;
   if (given.is_null()) return {};
   std::vector<std::string> fields = changed_inputs(given, first_boot_inputs(spec, secrets));
   for (std::string& field : fields) field += " changed, and is read only at first boot";

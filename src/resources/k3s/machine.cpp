@@ -87,8 +87,9 @@ std::optional<std::string> Machine::why_not_voting() const {
 
 std::optional<std::string> Machine::why_not_serving() const {
   // If a change was taken back before the VM stopped, that boot goes on.
-  const Value roll = cluster_.state().of_node(name(), "roll");
-  const std::string& ended = roll["stopped"].is_true() ? roll["bootId"].text() : stale_boot_id_;
+  const auto roll = cluster_.state().node(name()).roll;
+  const std::string& ended =
+      roll && roll->phase == node::RollState::Phase::stopped ? roll->boot_id : stale_boot_id_;
   if (!vm_.is_running() || vm_.is_paused()) return vm_.condition();
   return or_outage([&]() -> std::optional<std::string> {
     const auto node = find_node();
@@ -122,19 +123,19 @@ void Machine::conclude_joining() {
     cluster_.kube().patch(kube::node_path(name()),
                           Value::map({{"metadata", Value::map({{"annotations", wanted}})}}));
   }
-  cluster_.state().note_for(name(), "configured", true);
+  cluster_.state().note_for(name(), &node::NodeState::is_configured, true);
 }
 
 void Machine::note_drained() {
-  Value roll = Value::map({{"restarts", true}});
-  if (const auto node = find_node()) roll.set("bootId", node->boot_id);
-  cluster_.state().commit_for(name(), "roll", roll);
+  const node::RollState roll{node::RollState::Phase::drained,
+                             find_node().value_or(kube::Node()).boot_id, true};
+  cluster_.state().commit_for(name(), &node::NodeState::roll, roll);
 }
 
 void Machine::note_stopped() {
-  Value roll = cluster_.state().of_node(name(), "roll");
-  if (!roll["stopped"].is_true())
-    cluster_.state().commit_for(name(), "roll", roll.set("stopped", true));
+  node::RollState roll = cluster_.state().node(name()).roll.value_or(node::RollState());
+  if (std::exchange(roll.phase, node::RollState::Phase::stopped) != node::RollState::Phase::stopped)
+    cluster_.state().commit_for(name(), &node::NodeState::roll, roll);
 }
 
 bool Machine::is_drained_for_upgrade() const {

@@ -25,8 +25,7 @@ class Machine final : public node::Guest {
   std::optional<std::string> examine(const kube::Node& node) override;
   void conclude_joining() override;
 
-  // A Node stays Ready for a while after its VM stops. So `roll` in state has the boot that is to
-  // end, and `stopped` once it has.
+  // A Node stays Ready for a while after its VM stops. So state has the boot that is to end.
   void note_drained() override;
   void note_stopped() override;
   [[nodiscard]] bool is_drained_for_upgrade() const override;

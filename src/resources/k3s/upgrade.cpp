@@ -106,7 +106,7 @@ std::optional<Outcome> Upgrade::move(Machine& machine) {
   if (needs_snapshot()) nodeconfig::add_snapshot_step(plan);
   const auto node = machine.find_node();
   if (!node) return stalled(what, "it has not registered");
-  const bool is_under_way = state.of_node(machine.name(), "upgrading").is_true();
+  const bool is_under_way = state.node(machine.name()).is_upgrading;
 
   if (Version::parse(node->kubelet_version) >= wanted_) {
     if (machine.is_control_plane() && recorded("kubernetesReached") != wanted_)
@@ -116,7 +116,7 @@ std::optional<Outcome> Upgrade::move(Machine& machine) {
       state.fence();
       remove_object(cluster_.kube(), plan);
       node::note_disturbance_over(cluster_);
-      state.commit_for(machine.name(), "upgrading", nullptr);
+      state.commit_for(machine.name(), &node::NodeState::is_upgrading, false);
     }
     drain_->uncordon();
     return std::nullopt;
@@ -133,7 +133,7 @@ std::optional<Outcome> Upgrade::move(Machine& machine) {
       if (const auto why = machine.why_not_serving()) return stalled(what, *why);
       if (auto outcome = drain_->step()) return outcome;
     }
-    state.commit_for(machine.name(), "upgrading", true);
+    state.commit_for(machine.name(), &node::NodeState::is_upgrading, true);
     cluster_.kube().apply(plan);
     has_plan_ = true;
   }

@@ -131,13 +131,13 @@ void CephEvacuation::remember(const Osd& osd, const std::string& disk) {
   Value entry = osd_entry(osd);
   if (!disk.empty()) entry.set("disk", disk);
   if (leaving()[osd.uuid] != entry)
-    cluster_.state().commit_for(node_, "osds", leaving().set(osd.uuid, entry));
+    cluster_.state().commit_for(node_, &NodeState::osds, leaving().set(osd.uuid, entry));
 }
 
 void CephEvacuation::forget(const std::string& uuid) {
   Value entries = leaving();
   entries.erase(uuid);
-  cluster_.state().commit_for(node_, "osds", entries.empty() ? Value() : entries);
+  cluster_.state().commit_for(node_, &NodeState::osds, entries.empty() ? Value() : entries);
 }
 
 std::string CephEvacuation::wwn_of(const std::string& disk) const {

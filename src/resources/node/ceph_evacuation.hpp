@@ -28,7 +28,7 @@ class CephEvacuation {
   std::optional<std::string> forget_node();
 
  private:
-  [[nodiscard]] Value leaving() const { return cluster_.state().of_node(node_, "osds"); }
+  [[nodiscard]] Value leaving() const { return cluster_.state().node(node_).osds; }
   void remember(const Osd& osd, const std::string& disk = {});
   void forget(const std::string& uuid);
   /// "" for a disk that is not Ceph's, or that the VM does not have.

@@ -76,11 +76,9 @@ std::vector<Peer> Cluster::control_planes() const {
   const std::lock_guard lock(names_mutex_);
   std::vector<Peer> peers;
   for (const std::string& node : control_plane_names_) {
-    const Value entry = state_.get({"nodes", node});
-    const Value& address = entry["vm"]["nics"][vm::primary]["address"];
-    if (address.is_string() && (entry["configured"].is_true() || entry["vm"].contains("seed"))) {
-      peers.push_back({node, address.text()});
-    }
+    const auto record = state_.record(node);
+    if (record && record->address() && (record->seed || state_.node(node).is_configured))
+      peers.push_back({node, record->address()->str()});
   }
   return peers;
 }
@@ -91,9 +89,8 @@ std::optional<kube::Node> Cluster::node(const std::string& name) {
 
 std::map<std::string, kube::Node> Cluster::nodes() {
   std::map<std::string, kube::Node> found = kube::list_nodes(kube());
-  const Value known = state_.get({"nodes"});
-  for (const auto& [name, entry, mark] : known.entries()) {
-    if (auto renamed = found.extract(entry["hostname"].text())) {
+  for (const auto& [name, known] : state_.nodes()) {
+    if (auto renamed = found.extract(known.hostname)) {
       found.insert_or_assign(name, std::move(renamed.mapped()));
     }
   }

@@ -1,19 +1,6 @@
 #include "resources/node/cluster_state.hpp"
 
 namespace slipway::node {
-namespace {
-
-ClusterState::Edit setter(const std::string& node, std::string_view key, const Value& value) {
-  return [&node, key, &value](Value& data) {
-    if (!value.is_null()) {
-      data.at("nodes").at(node).set(key, value);
-    } else if (data["nodes"].contains(node)) {
-      data.at("nodes").at(node).erase(key);
-    }
-  };
-}
-
-}  // namespace
 
 ClusterState::ClusterState(state::Document& document)
     : document_(document), draft_(document.get()) {}
@@ -42,16 +29,41 @@ void ClusterState::commit(const Edit& change) {
   document_.commit(change);
 }
 
-Value ClusterState::of_node(const std::string& node, std::string_view key) const {
-  return get({"nodes", node, key});
+NodeState ClusterState::node(const std::string& name) const {
+  return NodeState::from_value(get({"nodes", name}));
 }
 
-void ClusterState::note_for(const std::string& node, std::string_view key, const Value& value) {
-  edit(setter(node, key, value));
+std::map<std::string, NodeState> ClusterState::nodes() const {
+  std::map<std::string, NodeState> all;
+  const Value stored = get({"nodes"});
+  for (const Value::Entry& node : stored.entries())
+    all[node.key] = NodeState::from_value(node.value);
+  return all;
 }
 
-void ClusterState::commit_for(const std::string& node, std::string_view key, const Value& value) {
-  commit(setter(node, key, value));
+ClusterState::Edit ClusterState::changing(const std::string& name,
+                                          std::function<void(NodeState&)> change) {
+  return [name, change = std::move(change)](Value& data) {
+    Value entry = data["nodes"][name];
+    NodeState node = NodeState::from_value(entry);
+    change(node);
+    node.write_to(entry);
+    if (!entry.is_null()) data.at("nodes").set(name, entry);
+  };
+}
+
+ClusterState::Edit ClusterState::forgetting(const std::string& name,
+                                            const std::optional<vm::VmRecord>& successor) {
+  if (!successor) return [name](Value& data) { data.at("nodes").erase(name); };
+  return [name, record = successor->to_value()](Value& data) {
+    data.at("nodes").set(name, Value::map({{"vm", record}}));
+  };
+}
+
+std::optional<vm::VmRecord> ClusterState::record(const std::string& name) const {
+  const Value stored = get({"nodes", name, "vm"});
+  if (stored.is_null()) return std::nullopt;
+  return vm::VmRecord::from_value(name, stored);
 }
 
 std::vector<vm::VmRecord> ClusterState::records() const {
@@ -64,17 +76,17 @@ std::vector<vm::VmRecord> ClusterState::records() const {
   return records;
 }
 
-std::string ClusterState::hostname_of(const std::string& node) const {
-  const Value own = of_node(node, "hostname");
-  return own.is_null() ? node : own.text();
+std::string ClusterState::hostname_of(const std::string& name) const {
+  const std::string own = node(name).hostname;
+  return own.empty() ? name : own;
 }
 
 void ClusterState::note(const vm::VmRecord& record) {
-  note_for(record.node, "vm", record.to_value());
+  edit([&](Value& data) { data.at("nodes").at(record.node).set("vm", record.to_value()); });
 }
 
 void ClusterState::commit(const vm::VmRecord& record) {
-  commit_for(record.node, "vm", record.to_value());
+  commit([&](Value& data) { data.at("nodes").at(record.node).set("vm", record.to_value()); });
 }
 
 }  // namespace slipway::node

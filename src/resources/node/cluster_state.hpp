@@ -5,12 +5,7 @@
 //   id, secrets       its identity, and the Talos secrets bundle
 //   init              {node, uuid, done}: the one VM that may start etcd
 //   kubernetes        the version that every node has reached; kubernetesTarget while moving on
-//   nodes.<name>      vm: its VmRecord; configured, joined: what has been seen of it;
-//                     roll, retiring, reboot, replace: work under way or asked for;
-//                     kubernetes: its parts' versions during an upgrade; labels, taints: ours;
-//                     hostname: an imported Node's own name; applied: a digest of its config;
-//                     cordoned, draining, evicting, newDisks: see Drain, Evacuation,
-//                     NewLonghornDisks
+//   nodes.<name>      a NodeState, and under `vm` its VmRecord
 //   importing, restoring   set until that command has finished
 
 #include <functional>
@@ -19,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "resources/node/node_state.hpp"
 #include "resources/vm/journal.hpp"
 #include "state/document.hpp"
 
@@ -41,19 +37,32 @@ class ClusterState final : public vm::Journal {
   void commit(const Edit& change);
   void fence() { document_.fence(); }
 
-  /// One key of `nodes.<name>`. Setting null removes it.
-  [[nodiscard]] Value of_node(const std::string& node, std::string_view key) const;
-  void note_for(const std::string& node, std::string_view key, const Value& value);
-  void commit_for(const std::string& node, std::string_view key, const Value& value);
+  /// All false and empty for a node that state does not know.
+  [[nodiscard]] NodeState node(const std::string& name) const;
+  [[nodiscard]] std::map<std::string, NodeState> nodes() const;
+  /// As edit() and commit(), for one member.
+  template <typename Member>
+  void note_for(const std::string& name, Member NodeState::* member,
+                const std::type_identity_t<Member>& value) {
+    edit(changing(name, [&](NodeState& node) { node.*member = value; }));
+  }
+  template <typename Member>
+  void commit_for(const std::string& name, Member NodeState::* member,
+                  const std::type_identity_t<Member>& value) {
+    commit(changing(name, [&](NodeState& node) { node.*member = value; }));
+  }
+  /// For an edit that also changes other things.
+  static Edit changing(const std::string& name, std::function<void(NodeState&)> change);
+  /// Leaves nothing of the node, but its successor's record if it has one.
+  static Edit forgetting(const std::string& name,
+                         const std::optional<vm::VmRecord>& successor = {});
 
   [[nodiscard]] std::vector<vm::VmRecord> records() const;
+  [[nodiscard]] std::optional<vm::VmRecord> record(const std::string& name) const;
   [[nodiscard]] bool is_initialised() const { return get({"init", "done"}).is_true(); }
-  [[nodiscard]] bool has_joined(const std::string& node) const {
-    return of_node(node, "joined").is_true();
-  }
-
+  [[nodiscard]] bool has_joined(const std::string& name) const { return node(name).has_joined; }
   /// The name of its Node and its etcd member. An imported node keeps its own until it is replaced.
-  [[nodiscard]] std::string hostname_of(const std::string& node) const;
+  [[nodiscard]] std::string hostname_of(const std::string& name) const;
 
   void note(const vm::VmRecord& record) override;
   void commit(const vm::VmRecord& record) override;

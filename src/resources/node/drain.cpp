@@ -12,11 +12,11 @@ std::optional<engine::Outcome> Drain::step() {
     return std::nullopt;
   }
   if (!eviction_) {
-    cluster_.state().commit_for(node_, "draining", true);
+    cluster_.state().commit_for(node_, &NodeState::is_draining, true);
     eviction_.emplace(cluster_, node->name);
   }
   if (!node->is_cordoned) {
-    cluster_.state().commit_for(node_, "cordoned", true);
+    cluster_.state().commit_for(node_, &NodeState::is_cordoned, true);
     kube::set_cordoned(kube, node->name, true);
   }
   auto outcome = eviction_->step();
@@ -27,14 +27,14 @@ std::optional<engine::Outcome> Drain::step() {
 void Drain::uncordon() {
   ClusterState& state = cluster_.state();
   if (!is_under_way()) return;
-  if (state.of_node(node_, "cordoned").is_true()) {
+  if (state.node(node_).is_cordoned) {
     if (const auto node = cluster_.node(node_))
       kube::set_cordoned(cluster_.kube(), node->name, false);
   }
-  state.note_for(node_, "draining", nullptr);
-  state.commit_for(node_, "cordoned", nullptr);
+  state.note_for(node_, &NodeState::is_draining, false);
+  state.commit_for(node_, &NodeState::is_cordoned, false);
 }
 
-bool Drain::is_under_way() const { return cluster_.state().of_node(node_, "draining").is_true(); }
+bool Drain::is_under_way() const { return cluster_.state().node(node_).is_draining; }
 
 }  // namespace slipway::node

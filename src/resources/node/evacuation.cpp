@@ -24,8 +24,7 @@ std::optional<Waiting> Evacuation::clear_node(bool has_successor) {
 }
 
 bool Evacuation::is_under_way() const {
-  const Value progress = cluster_.state().get({"nodes", vm_.record().node});
-  return progress.contains("evicting") || progress.contains("osds");
+  return cluster_.state().node(vm_.record().node).is_being_evacuated();
 }
 
 std::optional<Waiting> Evacuation::conclude(const fleet::Machine& machine) {

@@ -41,8 +41,7 @@ engine::Observation FirstConfig::observe() {
 engine::Observation FirstConfig::survey() {
   machine_.look_inside();
   if (is_distrusted()) return distrust();
-  const bool was_configured =
-      machine_.cluster().state().of_node(machine_.name(), "configured").is_true();
+  const bool was_configured = machine_.cluster().state().node(machine_.name()).is_configured;
   if (machine_.mode() != Mode::silent || !was_configured) return {};
   return engine::Observation::unknown(
       machine_.condition(),
@@ -73,13 +72,13 @@ bool FirstConfig::awaits_restart() const {
   const vm::Vm& vm = machine_.vm();
   const vm::HardwareDiff hardware = vm::diff_hardware(machine_.spec(), vm.record(), vm.config());
   return !hardware.after_restart.fields.empty() || hardware.with_data_loss.has_work() ||
-         !machine_.cluster().state().of_node(machine_.name(), "reboot").is_null();
+         machine_.cluster().state().node(machine_.name()).reboot.has_value();
 }
 
 Outcome FirstConfig::configure() {
   ClusterState& state = machine_.cluster().state();
   if (machine_.is_configured()) {
-    state.note_for(machine_.name(), "configured", true);
+    state.note_for(machine_.name(), &NodeState::is_configured, true);
     return engine::Done{"Talos answers at " + machine_.address()};
   }
   if (machine_.mode() == Mode::maintenance && !has_delivered_) return deliver();
@@ -87,7 +86,7 @@ Outcome FirstConfig::configure() {
   if (!has_delivered_ && state.has_joined(machine_.name()))
     return engine::Done{"it has its config"};
   if (const auto halt = machine_.vm().standstill()) return *halt;
-  const bool is_loading = has_delivered_ || state.of_node(machine_.name(), "configured").is_true();
+  const bool is_loading = has_delivered_ || state.node(machine_.name()).is_configured;
   return Waiting{
       .what = is_loading ? "Talos to take up its config" : "Talos to boot",
       .seen = machine_.condition(),
@@ -110,7 +109,7 @@ Outcome FirstConfig::deliver() {
   require_disks(client);
   const Secret config = machine_.wanted_config().text();
   client.dry_run(config);
-  cluster.state().commit_for(machine_.name(), "configured", true);
+  cluster.state().commit_for(machine_.name(), &NodeState::is_configured, true);
   client.apply(config, talos::ApplyMode::automatic);
   has_delivered_ = true;
   return Waiting{.what = "Talos to take up its config", .limit = 15min};

@@ -36,16 +36,17 @@ std::optional<std::string> nodes_problem(Cluster& cluster, const vm::VmRecord& n
   const std::map<std::string, kube::Node> seen = cluster.nodes();
   if (!seen.contains(node.node) || !seen.at(node.node).is_ready) return std::nullopt;
   int spare = max_unavailable - 1;
-  const Value nodes = cluster.state().get({"nodes"});
-  for (const auto& [name, entry, mark] : nodes.entries()) {
-    if (name == node.node || !entry["joined"].is_true()) continue;
+  for (const auto& [name, other] : cluster.state().nodes()) {
+    if (name == node.node || !other.has_joined) continue;
     if (seen.contains(name) && seen.at(name).is_ready) continue;
-    const bool is_being_worked_on = entry.contains("roll") || entry.contains("retiring");
-    if (is_being_worked_on && entry["vm"]["pool"].text() == node.pool && spare-- > 0) continue;
+    const bool is_being_worked_on = other.roll || other.is_retiring;
+    if (is_being_worked_on &&
+        cluster.state().record(name).value_or(vm::VmRecord()).pool == node.pool && spare-- > 0)
+      continue;
     return fmt::format("node {} is not Ready", name);
   }
   // A drain stops the node's own storage pods, which must not count against it.
-  if (cluster.state().of_node(node.node, "draining").is_true()) return std::nullopt;
+  if (cluster.state().node(node.node).is_draining) return std::nullopt;
   return storage_problem(cluster);
 }
 

@@ -56,7 +56,7 @@ Outcome EtcdBootstrap::act(const engine::ReportTransfer& /*report*/) {
                       "images and to reach a time server"};
   if (has_called_) return waiting;
 
-  const auto record = vm::VmRecord::from_value(node_, state.of_node(node_, "vm"));
+  const auto record = state.record(node_).value();
   state.commit([&](Value& data) {
     if (data["init"].is_null()) data.at("init").set("node", node_).set("uuid", record.uuid);
   });

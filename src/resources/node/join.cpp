@@ -78,7 +78,7 @@ Outcome Join::act(const engine::ReportTransfer& /*report*/) {
   }
   if (!guest_.has_joined()) {
     guest_.conclude_joining();
-    cluster.state().commit_for(guest_.name(), "joined", true);
+    cluster.state().commit_for(guest_.name(), &NodeState::has_joined, true);
   }
   return engine::Done{"Ready"};
 }

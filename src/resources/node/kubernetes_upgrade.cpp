@@ -73,8 +73,8 @@ std::pair<Version, Version> KubernetesUpgrade::running() const {
       Version::parse(state.get({"kubernetes"}).text()).value_or(spec_.kubernetes);
   std::set<Version> versions;
   for (const auto& [part, machine] : moves_) {
-    const Value ahead = state.of_node(machine->name(), "kubernetes");
-    versions.insert(Version::parse(ahead[state_key(part)].text()).value_or(reached));
+    auto ahead = state.node(machine->name()).kubernetes;
+    versions.insert(Version::parse(ahead[state_key(part)]).value_or(reached));
   }
   const auto target = Version::parse(state.get({"kubernetesTarget"}).text());
   return {*versions.begin(), std::max(*versions.rbegin(), target.value_or(reached))};
@@ -127,9 +127,11 @@ Outcome KubernetesUpgrade::act(const engine::ReportTransfer& /*report*/) {
     }
   }
   if (const auto why = update_addons()) return Waiting{"kube-proxy and CoreDNS", *why, 30min, hint};
+  const auto nodes = cluster_.state().nodes();
   cluster_.state().commit([&](Value& data) {
     data.set("kubernetes", target).erase("kubernetesTarget");
-    for (Value::Entry& node : data.at("nodes").edit_entries()) node.value.erase("kubernetes");
+    for (const auto& [name, node] : nodes)
+      ClusterState::changing(name, [](NodeState& it) { it.kubernetes.clear(); })(data);
   });
   return engine::Done{"every node runs " + target};
 }
@@ -147,11 +149,10 @@ std::optional<Waiting> KubernetesUpgrade::await_health() {
 /// Returns why the move is not yet complete.
 std::optional<std::string> KubernetesUpgrade::make(const Move& move) {
   Machine& machine = *move.machine;
-  Value ahead = cluster_.state().of_node(machine.name(), "kubernetes");
-  if (ahead[state_key(move.part)].text() != spec_.kubernetes.str()) {
-    cluster_.state().commit_for(machine.name(), "kubernetes",
-                                ahead.set(state_key(move.part), spec_.kubernetes.str()));
-  }
+  auto ahead = cluster_.state().node(machine.name()).kubernetes;
+  const std::string target = spec_.kubernetes.str();
+  if (std::exchange(ahead[state_key(move.part)], target) != target)
+    cluster_.state().commit_for(machine.name(), &NodeState::kubernetes, ahead);
   machine.observe();
   if (!machine.is_configured()) return machine.condition();
   if (!machine.config_changes().empty()) {

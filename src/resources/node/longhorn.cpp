@@ -112,7 +112,7 @@ std::optional<Waiting> LonghornEvacuation::clear_node(bool has_successor) {
 std::optional<Waiting> LonghornEvacuation::clear(const LonghornNode& node,
                                                  const std::vector<std::string>& keys,
                                                  const std::vector<std::string>& leaving_disks) {
-  const Value before = cluster_.state().of_node(node_, "evicting");
+  const Value before = cluster_.state().node(node_).evicting;
   Value asked = before;
   Value request;
   std::vector<std::string> left;
@@ -133,7 +133,7 @@ std::optional<Waiting> LonghornEvacuation::clear(const LonghornNode& node,
       left.push_back(fmt::format("{} has {}", printable(key), content));
     }
   }
-  if (asked != before) cluster_.state().commit_for(node_, "evicting", asked);
+  if (asked != before) cluster_.state().commit_for(node_, &NodeState::evicting, asked);
   if (!request.is_null()) return await_longhorn(node.change(request).value_or(""));
   if (left.empty()) return std::nullopt;
   return Waiting{.what = "Longhorn to move its replicas away",
@@ -146,7 +146,7 @@ std::optional<Waiting> LonghornEvacuation::clear(const LonghornNode& node,
 }
 
 std::optional<Waiting> LonghornEvacuation::conclude(const std::set<std::string>& kept_disks) {
-  const Value asked = cluster_.state().of_node(node_, "evicting");
+  const Value asked = cluster_.state().node(node_).evicting;
   if (asked.is_null()) return std::nullopt;
   const auto node = LonghornNode::find(cluster_, node_);
   Value request;
@@ -158,7 +158,7 @@ std::optional<Waiting> LonghornEvacuation::conclude(const std::set<std::string>&
   if (const auto refusal = request.is_null() ? std::nullopt : node->change(request)) {
     return await_longhorn(*refusal);
   }
-  cluster_.state().commit_for(node_, "evicting", nullptr);
+  cluster_.state().commit_for(node_, &NodeState::evicting, {});
   return std::nullopt;
 }
 

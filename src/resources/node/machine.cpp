@@ -89,23 +89,24 @@ void Machine::compare_config() {
   const nodeconfig::MachineConfig active = active_config();
   nodeconfig::MachineConfig wanted = wanted_config();
   // Kubernetes cannot go back, so a part that someone upgraded by hand stays where it is.
-  Value ahead = cluster_.state().of_node(name(), "kubernetes");
+  auto ahead = cluster_.state().node(name()).kubernetes;
   for (const KubernetesPart part : kubernetes_parts()) {
     const auto runs = nodeconfig::kubernetes_version(active, part);
     const auto reached = nodeconfig::kubernetes_version(wanted, part);
     if (!reached || runs <= reached || !cluster_.state().is_initialised()) continue;
-    cluster_.state().note_for(name(), "kubernetes", ahead.set(state_key(part), runs->str()));
+    ahead[state_key(part)] = runs->str();
+    cluster_.state().note_for(name(), &NodeState::kubernetes, ahead);
     nodeconfig::set_kubernetes_version(wanted, part, *runs);
   }
   config_changes_ = nodeconfig::diff_configs(active, wanted, version_);
   mode_ = Mode::configured;
   if (config_changes_.empty() && image_changes().empty()) {
-    cluster_.state().note_for(name(), "applied", config_digest(wanted));
+    cluster_.state().note_for(name(), &NodeState::applied, config_digest(wanted));
   }
 }
 
 bool Machine::was_last_seen_current() const {
-  return cluster_.state().of_node(name(), "applied") == Value(config_digest(wanted_config()));
+  return cluster_.state().node(name()).applied == config_digest(wanted_config());
 }
 
 bool Machine::is_this_vm(const talos::Client& client) {
@@ -199,10 +200,10 @@ nodeconfig::MachineConfig Machine::wanted_config() const {
   nodeconfig::MachineConfig config = nodeconfig::machine_config(
       spec_.fleet, spec_.cluster, node, facts_of(vm_.record(), spec_.cluster), cluster_.secrets());
   const Value reached = cluster_.state().get({"kubernetes"});
-  const Value ahead = cluster_.state().of_node(name(), "kubernetes");
+  auto ahead = cluster_.state().node(name()).kubernetes;
   for (const KubernetesPart part : kubernetes_parts()) {
     const auto version =
-        Version::parse((ahead.contains(state_key(part)) ? ahead[state_key(part)] : reached).text());
+        Version::parse(ahead.contains(state_key(part)) ? ahead[state_key(part)] : reached.text());
     if (version && *version != spec_.cluster.kubernetes) {
       nodeconfig::set_kubernetes_version(config, part, *version);
     }
@@ -222,9 +223,9 @@ nodeconfig::NodeFacts facts_of(const vm::VmRecord& record, const fleet::Cluster&
   return facts;
 }
 
-std::string_view state_key(KubernetesPart part) {
-  constexpr std::array<std::string_view, 5> keys = {"kube-apiserver", "kube-controller-manager",
-                                                    "kube-scheduler", "kube-proxy", "kubelet"};
+std::string state_key(KubernetesPart part) {
+  constexpr std::array<const char*, 5> keys = {"kube-apiserver", "kube-controller-manager",
+                                               "kube-scheduler", "kube-proxy", "kubelet"};
   return keys.at(static_cast<std::size_t>(part));
 }
 

@@ -65,8 +65,8 @@ class Machine final : public Guest {
 };
 
 nodeconfig::NodeFacts facts_of(const vm::VmRecord& record, const fleet::Cluster& cluster);
-/// The key under `nodes.<name>.kubernetes` in state.
-std::string_view state_key(nodeconfig::KubernetesPart part);
+/// Its key in NodeState::kubernetes.
+std::string state_key(nodeconfig::KubernetesPart part);
 const std::vector<nodeconfig::KubernetesPart>& kubernetes_parts();
 
 }  // namespace slipway::node

@@ -25,15 +25,15 @@ std::string why_unusable(const Value& status) {
 bool note_new_longhorn_disks(Machine& machine) {
   ClusterState& state = machine.cluster().state();
   if (!state.has_joined(machine.name()) || machine.vm().is_condemned()) return false;
-  const std::vector<std::string> earlier = state.of_node(machine.name(), "newDisks").to_strings();
+  const std::vector<std::string> earlier = state.node(machine.name()).new_disks;
   const auto& assigned = machine.vm().record().disks;
-  Value names;
+  std::vector<std::string> names;
   for (const fleet::DataDisk& disk : machine.spec().node.machine.disks) {
     const bool is_new = is_one_of(disk.name, earlier) ||
                         (assigned.contains(disk.name) && !assigned.at(disk.name).is_requested);
-    if (is_new && disk.use == fleet::DiskUse::longhorn) names.push(disk.name);
+    if (is_new && disk.use == fleet::DiskUse::longhorn) names.push_back(disk.name);
   }
-  state.note_for(machine.name(), "newDisks", names);
+  state.note_for(machine.name(), &NodeState::new_disks, names);
   return !names.empty();
 }
 
@@ -41,7 +41,7 @@ NewLonghornDisks::NewLonghornDisks(Machine& machine)
     : Resource({machine.cluster().name(), "longhorn", machine.name()}), machine_(machine) {}
 
 std::vector<std::string> NewLonghornDisks::pending() const {
-  return machine_.cluster().state().of_node(machine_.name(), "newDisks").to_strings();
+  return machine_.cluster().state().node(machine_.name()).new_disks;
 }
 
 engine::Diff NewLonghornDisks::diff() const {
@@ -73,7 +73,7 @@ engine::Outcome NewLonghornDisks::act(const engine::ReportTransfer& /*report*/) 
                              "look at the node in Longhorn, then run `slipway apply` to go on"};
     }
   }
-  machine_.cluster().state().commit_for(machine_.name(), "newDisks", nullptr);
+  machine_.cluster().state().commit_for(machine_.name(), &NodeState::new_disks, {});
   return engine::Done{"told"};
 }
 

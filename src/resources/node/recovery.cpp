@@ -148,7 +148,8 @@ std::optional<Waiting> EtcdRecovery::wipe() {
   cluster_.state().commit([&](Value& data) {
     data.set("restoring", true).at("init").set("node", founder.node).set("uuid", founder.uuid);
     for (const Machine* machine : control_planes_) {
-      data.at("nodes").at(machine->name()).erase("joined");
+      ClusterState::changing(machine->name(),
+                             [](NodeState& node) { node.has_joined = false; })(data);
     }
   });
   are_blank_ = true;
@@ -218,8 +219,7 @@ Outcome Reunion::act(const engine::ReportTransfer& /*report*/) {
   if (!restarted_) restart_kubelets();
   const std::map<std::string, kube::Node> nodes = cluster_.nodes();
   for (const auto& [name, node] : nodes) {
-    if (!past_machines_.contains(node.machine_uuid) ||
-        !cluster_.state().of_node(name, "vm").is_null()) {
+    if (!past_machines_.contains(node.machine_uuid) || cluster_.state().node(name).has_vm) {
       continue;
     }
     cluster_.state().fence();

@@ -27,14 +27,14 @@ Relabelling Relabelling::of(const ClusterState& state, const kube::Node& node,
     result.patch.at("metadata").at("labels").set(key, value);
     result.fields.push_back(fmt::format("label {}={}", key, value));
   }
-  for (const std::string& key : state.of_node(node.name, "labels").to_strings()) {
+  for (const std::string& key : state.node(node.name).labels) {
     if (wanted.labels.contains(key) || !node.labels.contains(key)) continue;
     result.patch.at("metadata").at("labels").set(key, nullptr);
     result.fields.push_back("no label " + key);
   }
 
   const std::size_t label_changes = result.fields.size();
-  std::vector<std::string> ours = state.of_node(node.name, "taints").to_strings();
+  std::vector<std::string> ours = state.node(node.name).taints;
   for (const fleet::Taint& taint : wanted.taints) ours.push_back(identity(taint));
   std::vector<fleet::Taint> missing = wanted.taints;
   Value taints = Value::list();
@@ -60,16 +60,13 @@ Relabelling Relabelling::of(const ClusterState& state, const kube::Node& node,
 
 void record_labels_and_taints(ClusterState& state, const std::string& node,
                               const nodeconfig::ApiSettings& wanted, bool keeps_earlier) {
-  std::map<std::string, std::set<std::string>> ours = {{"labels", {}}, {"taints", {}}};
-  for (const auto& [key, value] : wanted.labels) ours["labels"].insert(key);
-  for (const fleet::Taint& taint : wanted.taints) ours["taints"].insert(identity(taint));
-  for (auto& [kind, names] : ours) {
-    for (const std::string& name : state.of_node(node, kind).to_strings()) {
-      if (keeps_earlier) names.insert(name);
-    }
-    state.note_for(node, kind,
-                   names.empty() ? Value() : Value::strings({names.begin(), names.end()}));
-  }
+  const NodeState earlier = keeps_earlier ? state.node(node) : NodeState();
+  std::set<std::string> labels(earlier.labels.begin(), earlier.labels.end());
+  std::set<std::string> taints(earlier.taints.begin(), earlier.taints.end());
+  for (const auto& [key, value] : wanted.labels) labels.insert(key);
+  for (const fleet::Taint& taint : wanted.taints) taints.insert(identity(taint));
+  state.note_for(node, &NodeState::labels, std::vector(labels.begin(), labels.end()));
+  state.note_for(node, &NodeState::taints, std::vector(taints.begin(), taints.end()));
 }
 
 }  // namespace slipway::node

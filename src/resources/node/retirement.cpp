@@ -85,8 +85,7 @@ engine::Observation Retirement::observe() {
   engine::Observation seen = vm_.observe();
   observe_surroundings();
   // Once it is drained nothing new can come to it, and the API may be going with it.
-  if (seen.is_unknown() || !cluster_.state().of_node(address().name, "retiring").is_null())
-    return seen;
+  if (seen.is_unknown() || cluster_.state().node(address().name).is_retiring) return seen;
   return stake_.observe(cluster_.started_kube(), files()).value_or(seen);
 }
 
@@ -141,13 +140,7 @@ Outcome Retirement::act(const engine::ReportTransfer& /*report*/) {
   const std::string detail = fmt::format("{} is gone{}{}{}", vm_.label(), vm_.take_warnings(),
                                          std::get<engine::Done>(removal).detail, remark);
   if (terms_.successor) terms_.successor->memberships = vm_.record().memberships;
-  state.commit([&](Value& data) {
-    if (terms_.successor) {
-      data.at("nodes").set(node, Value::map({{"vm", terms_.successor->to_value()}}));
-    } else {
-      data.at("nodes").erase(node);
-    }
-  });
+  state.commit(ClusterState::forgetting(node, terms_.successor));
   if (terms_.successor) {
     vm_.begin_anew(*terms_.successor);
     cluster_.set_control_plane(node, vm_.record().role == fleet::Role::control_plane);
@@ -159,7 +152,7 @@ std::optional<Outcome> Retirement::withdraw() {
   const vm::VmRecord& record = vm_.record();
   ClusterState& state = cluster_.state();
   const bool hands_over = vm_.is_running() || (terms_.is_stand_in && !vm_.is_gone());
-  if (hands_over && !is_drained_ && state.of_node(record.node, "retiring").is_null()) {
+  if (hands_over && !is_drained_ && !state.node(record.node).is_retiring) {
     if (may_be_joining_unseen(cluster_, vm_))
       return Waiting{"it to finish joining etcd, so that it can leave", {}, engine::no_deadline};
     const Disturbance disturbance{Disturbance::Kind::removal, 1, terms_.is_asked_by_name};
@@ -169,8 +162,8 @@ std::optional<Outcome> Retirement::withdraw() {
     is_drained_ = true;
   }
   // From here there is no way back, so a later run finishes this even if the file has changed.
-  if (state.of_node(record.node, "retiring").is_null())
-    state.commit_for(record.node, "retiring", true);
+  if (!state.node(record.node).is_retiring)
+    state.commit_for(record.node, &NodeState::is_retiring, true);
   if (record.role != fleet::Role::control_plane) return std::nullopt;
 
   Waiting waiting{.what = "etcd to drop its member",

@@ -34,14 +34,14 @@ Roll::Roll(Guest& guest, bool is_asked_by_name, const std::string& kind)
       is_asked_by_name_(is_asked_by_name) {
   // Starting a stopped VM is all the restart that it needs.
   if (is_asked_by_name && guest.vm().is_running()) {
-    guest.cluster().state().note_for(guest.name(), "reboot", Value::map());
+    guest.cluster().state().note_for(guest.name(), &NodeState::reboot, "");
   }
 }
 
 engine::Observation Roll::observe() {
   engine::Observation observation = guest_.observe();
   boot_id_ = read_boot_id();
-  const std::string asked_during = progress("reboot")["bootId"].text();
+  const std::string asked_during = progress().reboot.value_or("");
   has_rebooted_ = guest_.vm().is_stopped() ||
                   (!asked_during.empty() && !boot_id_.empty() && boot_id_ != asked_during);
   return observation;
@@ -55,14 +55,14 @@ Roll::Work Roll::work() const {
     work.hardware = vm::diff_hardware(guest_.spec(), vm.record(), vm.config());
     work.system = system_change();
   }
-  work.needs_reboot = work.system.needs_reboot || (!has_rebooted_ && !progress("reboot").is_null());
+  work.needs_reboot = work.system.needs_reboot || (!has_rebooted_ && progress().reboot.has_value());
   return work;
 }
 
 bool Roll::follows_file() const { return !is_asked_by_name_ && !guest_.cluster().is_restoring(); }
 
 bool Roll::is_under_way() const {
-  return !progress("roll").is_null() ||
+  return progress().roll.has_value() ||
          (drain_.is_under_way() && !guest_.is_drained_for_upgrade()) ||
          (follows_file() && evacuation_.is_under_way());
 }
@@ -88,8 +88,7 @@ engine::Diff Roll::diff() const {
   std::vector<std::string> fields = remaining.system.fields;
   if (fields.empty() && remaining.needs_reboot) fields.emplace_back("a restart was asked for");
   // A node counts as restarting until it is back in service, whatever is still to be sent to it.
-  const bool restarts =
-      remaining.needs_reboot || remaining.system.upgrades || progress("roll")["restarts"].is_true();
+  const bool restarts = remaining.needs_reboot || remaining.system.upgrades || roll().restarts;
   const Disruption own_cost = restarts ? Disruption::restart : Disruption::none;
   add(address().kind, fields, own_cost);
   if (follows_file()) add_findings(diff);
@@ -104,7 +103,7 @@ Outcome Roll::act(const engine::ReportTransfer& /*report*/) {
     return engine::Failed{
         Error(vm.label() + " was deleted during this run", "run `slipway apply`")};
   }
-  if (has_rebooted_) guest_.cluster().state().note_for(guest_.name(), "reboot", nullptr);
+  if (has_rebooted_) state().note_for(guest_.name(), &NodeState::reboot, {});
   const Work remaining = work();
   if (!remaining.exists() && !is_under_way()) {
     // What a silent node lacks is unknown, and not nothing.
@@ -116,7 +115,7 @@ Outcome Roll::act(const engine::ReportTransfer& /*report*/) {
   if (!vm.is_running()) return power_cycle(remaining);
   if (!remaining.exists()) return finish();
   // A restart that an earlier run began may be what keeps it silent.
-  const bool may_be_booting = has_power_cycled_ || progress("reboot").contains("bootId");
+  const bool may_be_booting = has_power_cycled_ || !progress().reboot.value_or("").empty();
   if (may_be_booting && !guest_.is_configured()) return await_return(guest_.condition());
   if (auto outcome = make_way(remaining)) return *outcome;
   try {
@@ -143,7 +142,7 @@ std::optional<Outcome> Roll::make_way(const Work& work) {
     if (auto waiting = await_sparable(cluster, guest_.vm().record(), disturbance)) return *waiting;
   }
   if (has_made_way_) return std::nullopt;
-  if (progress("roll").is_null()) record("roll", Value::map({{"restarts", work.restarts()}}));
+  if (!progress().roll) record(RollState{.restarts = work.restarts()});
   if (!work.restarts()) return std::nullopt;
   try {
     if (auto outcome = has_joined ? empty_node(work) : std::nullopt) return outcome;
@@ -163,8 +162,8 @@ std::optional<Outcome> Roll::empty_node(const Work& work) {
     return *waiting;
   auto outcome = drain_.step();
   if (outcome && std::holds_alternative<engine::Failed>(*outcome)) {
-    if (is_asked_by_name_) guest_.cluster().state().note_for(guest_.name(), "reboot", nullptr);
-    record("roll", nullptr);
+    if (is_asked_by_name_) state().note_for(guest_.name(), &NodeState::reboot, {});
+    record(std::nullopt);
   }
   if (!outcome) guest_.note_drained();
   return outcome;
@@ -179,7 +178,7 @@ Outcome Roll::power_cycle(const Work& work) {
                 "compare the VM's Hardware and Options pages with the fleet file"));
     }
     if (work.needs_reboot && !boot_id_.empty())
-      record("reboot", Value::map({{"bootId", boot_id_}}));
+      state().commit_for(guest_.name(), &NodeState::reboot, boot_id_);
     // A node that is silent may yet be sound, and only out of reach from here.
     return vm.stop(true, guest_.is_configured() ? 3min : patience_with_silent_node);
   }
@@ -195,7 +194,7 @@ Outcome Roll::power_cycle(const Work& work) {
 }
 
 Outcome Roll::finish() {
-  const bool has_restarted = has_made_way_ || progress("roll")["restarts"].is_true();
+  const bool has_restarted = has_made_way_ || roll().restarts;
   if (has_restarted) settling_time_ = std::max(settling_time_, settling_after_restart);
   if (guest_.has_joined()) {
     if (const auto why = guest_.why_not_serving()) {
@@ -213,14 +212,14 @@ Outcome Roll::finish() {
     if (auto waiting = evacuation_.conclude(guest_.spec().node.machine)) return *waiting;
     guest_.vm().settle(guest_.spec());
   }
-  record("roll", nullptr);
+  record(std::nullopt);
   if (!guest_.is_configured()) return await_guest();
   return engine::Done{"changed, and working"};
 }
 
 Outcome Roll::abandon(const Error& error) {
   drain_.uncordon();
-  record("roll", nullptr);
+  record(std::nullopt);
   return engine::Failed{error};
 }
 
@@ -233,14 +232,6 @@ Waiting Roll::await_return(const std::string& seen) {
                            "of {}, then run `slipway apply` to go on",
                            guest_.vm().label()),
        .slowest_poll = 5s});
-}
-
-Value Roll::progress(std::string_view key) const {
-  return guest_.cluster().state().of_node(guest_.name(), key);
-}
-
-void Roll::record(std::string_view key, const Value& value) {
-  guest_.cluster().state().commit_for(guest_.name(), key, value);
 }
 
 }  // namespace slipway::node

@@ -66,8 +66,13 @@ class Roll : public engine::Resource {
   [[nodiscard]] bool is_asked_by_name() const { return is_asked_by_name_; }
   /// A restart by name, and a restore, leave the file's changes to `apply`.
   [[nodiscard]] bool follows_file() const;
-  [[nodiscard]] Value progress(std::string_view key) const;
-  void record(std::string_view key, const Value& value);
+  [[nodiscard]] ClusterState& state() const { return guest_.cluster().state(); }
+  [[nodiscard]] NodeState progress() const { return state().node(guest_.name()); }
+  /// With all false if there is none.
+  [[nodiscard]] RollState roll() const { return progress().roll.value_or(RollState()); }
+  void record(const std::optional<RollState>& roll) {
+    state().commit_for(guest_.name(), &NodeState::roll, roll);
+  }
   /// For a failure that left the node working.
   engine::Outcome abandon(const Error& error);
   engine::Waiting await_return(const std::string& seen);

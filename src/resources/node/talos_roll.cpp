@@ -111,18 +111,18 @@ void TalosRoll::rehearse(const Work& work) {
 
 std::optional<Outcome> TalosRoll::change_system(const Work& work) {
   if (work.system.upgrades) return upgrade();
-  if (work.system.fields.empty() && !(follows_file() && progress("roll")["staged"].is_true()))
-    return std::nullopt;
+  if (work.system.fields.empty() && !(follows_file() && roll().has_staged)) return std::nullopt;
   return send_config();
 }
 
 std::optional<Outcome> TalosRoll::await_system(const Work& work) {
-  const Value sent_during = progress("roll")["upgradeBootId"];
-  if (sent_during.is_null() || !machine_.vm().is_running()) return std::nullopt;
+  RollState stored = roll();
+  if (stored.phase != RollState::Phase::upgrading || !machine_.vm().is_running())
+    return std::nullopt;
   if (!machine_.is_configured()) {
     return is_asked_by_name() ? std::nullopt : std::optional(await_return(machine_.condition()));
   }
-  const bool has_rebooted = boot_id_ != sent_during.text();
+  const bool has_rebooted = boot_id_ != stored.boot_id;
   if (!has_rebooted &&
       (has_sent_upgrade_ || machine_.client().machine_status().stage != talos::Stage::running)) {
     return await_return("it is upgrading");
@@ -130,9 +130,9 @@ std::optional<Outcome> TalosRoll::await_system(const Work& work) {
   if (has_rebooted && work.system.upgrades) {
     if (const auto why = machine_.why_not_serving()) return await_return(*why);
   }
-  Value roll = progress("roll");
-  roll.erase("upgradeBootId");
-  record("roll", roll);
+  stored.phase = RollState::Phase::begun;
+  stored.boot_id.clear();
+  record(stored);
   // An earlier run's upgrade may have failed for a reason that has passed, such as a power cut.
   if (!has_rebooted || !work.system.upgrades || !has_sent_upgrade_) return std::nullopt;
   return abandon(
@@ -144,7 +144,7 @@ std::optional<Outcome> TalosRoll::await_system(const Work& work) {
 Outcome TalosRoll::upgrade() {
   const nodeconfig::TalosImage image = machine_.image();
   factory_.submit(nodeconfig::schematic_for(machine_.spec().node.talos).text(), image.schematic_id);
-  record("roll", progress("roll").set("upgradeBootId", boot_id_));
+  record(RollState{RollState::Phase::upgrading, boot_id_, roll().restarts, roll().has_staged});
   machine_.client().upgrade(image.installer());
   has_sent_upgrade_ = true;
   return await_return("it is upgrading");
@@ -155,22 +155,21 @@ std::optional<Outcome> TalosRoll::send_config() {
   if (!machine_.is_configured()) return std::nullopt;
   const auto& changes = machine_.config_changes();
   if (has_sent_config_) {
-    if (!progress("reboot").is_null() || changes.empty()) return std::nullopt;
+    if (progress().reboot.has_value() || changes.empty()) return std::nullopt;
     return Waiting{"the node to show its new config", changes.front().str(), 2min};
   }
-  const bool stages = nodeconfig::needs_reboot(changes) || !progress("reboot").is_null();
+  const bool stages = nodeconfig::needs_reboot(changes) || progress().reboot.has_value();
   const Secret config = machine_.wanted_config().text();
-  if (stages) {
-    machine_.cluster().state().note_for(machine_.name(), "reboot",
-                                        Value::map({{"bootId", boot_id_}}));
-  }
-  record("roll", progress("roll").set("staged", stages));
+  if (stages) state().note_for(machine_.name(), &NodeState::reboot, boot_id_);
+  RollState stored = roll();
+  stored.has_staged = stages;
+  record(stored);
   try {
     machine_.client().apply(config,
                             stages ? talos::ApplyMode::staged : talos::ApplyMode::no_reboot);
   } catch (const talos::RebootRequired&) {
     // Remembered, so that this step and every later plan show the restart.
-    record("reboot", Value::map());
+    state().commit_for(machine_.name(), &NodeState::reboot, "");
     return Waiting{.what = "another look", .seen = "the node needs a restart for this config"};
   }
   has_sent_config_ = true;

@@ -29,7 +29,7 @@ engine::Outcome Teardown::act(const engine::ReportTransfer& /*report*/) {
   engine::Outcome outcome = vm_.remove(false, {.takes_snapshots = true});
   if (auto* done = std::get_if<engine::Done>(&outcome)) {
     done->detail = fmt::format("{} is gone{}{}", vm_.label(), vm_.take_warnings(), done->detail);
-    state_.commit([&](Value& data) { data.at("nodes").erase(address().name); });
+    state_.commit(ClusterState::forgetting(address().name));
   }
   return outcome;
 }
