@@ -46,8 +46,7 @@ TEST_F(ScalingLab, PendingPodsGetK3sNodesAndDestroyLeavesOnlyTheTemplate) {
 TEST_F(ScalingLab, TheRealClusterAutoscalerGrowsShrinksAndBalances) {
   REQUIRE_NAMESPACES();
   const std::string program = current_environment()["SLIPWAY_TEST_CLUSTER_AUTOSCALER"];
-  if (program.empty())
-    GTEST_SKIP() << "SLIPWAY_TEST_CLUSTER_AUTOSCALER names no cluster-autoscaler";
+  ASSERT_NE(program, "") << "SLIPWAY_TEST_CLUSTER_AUTOSCALER names no cluster-autoscaler";
   const std::string said =
       take_steps("grow_to_four_through_a_kill; shrink_to_zero; split_eight", program);
   for (const char* part :

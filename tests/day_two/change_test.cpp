@@ -58,7 +58,7 @@ TEST(Change, EachCostsWhatThePlanAndTheManualSay) {
   EXPECT_THAT(node["spec"]["taints"].items(), IsEmpty());
 }
 
-TEST(FieldFailure, HMoreMemoryIsLiveOnlyAfterADrainedPowerCycleOfEachNodeInTurn) {
+TEST(FieldFailure, MoreMemoryIsLiveOnlyAfterADrainedPowerCycleOfEachNodeInTurn) {
   Rig rig({});
   rig.deploy(3, 2);
   // One is pending already, as after a run that was cut short.

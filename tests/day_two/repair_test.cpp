@@ -204,7 +204,7 @@ TEST(Repair, TheOnlyControlPlaneHandsEtcdToAStandInAndBack) {
   EXPECT_TRUE(rig.kept_quorum(0));
 }
 
-TEST(FieldFailure, LNoFurtherMemberGoesWhileTheNewcomerIsALearner) {
+TEST(FieldFailure, NoFurtherMemberGoesWhileTheNewcomerIsALearner) {
   Rig rig({.workers = ""});
   rig.world.fault({"stays-learner", "*"});
   rig.shape.control_plane = "count: 3, firmware: uefi";

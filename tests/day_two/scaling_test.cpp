@@ -20,7 +20,7 @@ TEST(Scaling, ControlPlanesGoFromOneToThreeToFiveAndBack) {
   EXPECT_EQ(rig.vm("a-cp-1").starts, 1);
 }
 
-TEST(FieldFailure, DShrinkingLeavesGracefullyAndDestroyingDoesNot) {
+TEST(FieldFailure, ShrinkingLeavesGracefullyAndDestroyingDoesNot) {
   Rig rig({.control_plane = "count: 5", .workers = "w: {count: 3}"});
   rig.deploy(4, 3);
   rig.shape = {.control_plane = "count: 3", .workers = "w: {count: 2}"};

@@ -79,7 +79,7 @@ TEST(Upgrade, OneThatFallsBackStopsThereWithTheNodeInService) {
   EXPECT_TRUE(rig.kept_quorum());
 }
 
-TEST(FieldFailure, JAKubernetesUpgradeRestoresNoBootstrapCopy) {
+TEST(FieldFailure, AKubernetesUpgradeRestoresNoBootstrapCopy) {
   Rig rig({.control_plane = "count: 1", .workers = "", .cluster = "kubernetes: v1.33.6"}, false);
   const std::string patch =
       R"(, talos: {patches: [{cluster: {inlineManifests: [{name: cilium, contents: '{

@@ -64,8 +64,5 @@ inline bool namespaces_are_allowed() {
 
 }  // namespace slipway::lab
 
-#define REQUIRE_NAMESPACES()                                 \
-  if (!::slipway::lab::namespaces_are_allowed()) {           \
-    GTEST_SKIP() << "this system allows no user namespaces"; \
-  }                                                          \
-  static_assert(true)
+#define REQUIRE_NAMESPACES() \
+  SKIP_UNLESS(::slipway::lab::namespaces_are_allowed(), "this system allows no user namespaces")

@@ -20,10 +20,16 @@ bool is_ci();
 
 }  // namespace slipway::test
 
-/// Their licences keep the upstream schemas out of this repository, so a checkout may lack them.
-#define REQUIRE_UPSTREAM()                                                           \
-  if (!::slipway::test::has_upstream()) {                                            \
-    ASSERT_FALSE(::slipway::test::is_ci()) << "CI needs the upstream schemas";       \
-    GTEST_SKIP() << "no upstream schemas in " << ::slipway::test::upstream_path(""); \
-  }                                                                                  \
+/// The only way for a test to skip. Under CI it fails instead.
+#define SKIP_UNLESS(condition, why)                                         \
+  if (!(condition)) {                                                       \
+    ASSERT_FALSE(::slipway::test::is_ci()) << "CI may not skip: " << (why); \
+    GTEST_SKIP() << (why);                                                  \
+  }                                                                         \
   static_assert(true)
+
+/// Their licences keep the upstream schemas out of this repository, so a checkout may lack them.
+#define REQUIRE_UPSTREAM()             \
+  SKIP_UNLESS(                         \
+      ::slipway::test::has_upstream(), \
+      "no upstream schemas in " + ::slipway::test::upstream_path("") + "; see tests/upstream.md")
