@@ -32,6 +32,7 @@ class AutomaticBackup final : public engine::Resource {
         terms_(std::move(terms)) {}
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
 
   [[nodiscard]] engine::Diff diff() const override {
     if (!is_due()) return {};
@@ -110,8 +111,8 @@ const engine::Resource& add_backup_before_kubernetes(const GraphParts& parts,
     return Version::parse(state.get({"kubernetes"}).text()).value_or(wanted).minor < wanted.minor &&
            !has_begun;
   };
-  return parts.graph.add<AutomaticBackup>(
-      parts.workspace, roster.cluster,
+  return parts.graph.add_step<AutomaticBackup>(
+      "kubernetes", parts.workspace, roster.cluster,
       AutomaticBackup::Terms{"kubernetes", "the upgrade to Kubernetes " + wanted.str(), is_due});
 }
 
@@ -143,8 +144,8 @@ void add_backup_before_talos(const GraphParts& parts, const ClusterGraph& cluste
   const auto note = [&roster, wanted] {
     roster.cluster.state().commit([&](Value& data) { data.set("backedUpForTalos", wanted.str()); });
   };
-  const auto& backup = parts.graph.add<AutomaticBackup>(
-      parts.workspace, roster.cluster,
+  const auto& backup = parts.graph.add_step<AutomaticBackup>(
+      "talos", parts.workspace, roster.cluster,
       AutomaticBackup::Terms{"talos", "the upgrade to Talos " + wanted.str(), is_due, note});
   for (const NodeSteps* steps : control_plane_steps(cluster))
     parts.graph.order(backup, steps->retirement != nullptr ? *steps->retirement : *steps->roll);
@@ -160,8 +161,8 @@ void add_backup_before_restore(const GraphParts& parts, const ClusterGraph& clus
   // The restore starts those that are stopped.
   const bool is_starting = std::ranges::any_of(
       nodes, [](const NodeSteps* steps) { return steps->berth.vm->is_stopped(); });
-  const auto& backup = parts.graph.add<AutomaticBackup>(
-      parts.workspace, cluster.roster.cluster,
+  const auto& backup = parts.graph.add_step<AutomaticBackup>(
+      "restore", parts.workspace, cluster.roster.cluster,
       AutomaticBackup::Terms{.step = std::string(restore_step),
                              .title = "the restore",
                              .is_due = [is_due] { return is_due; },

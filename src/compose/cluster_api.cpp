@@ -15,13 +15,10 @@
 #include "resources/capi/secrets.hpp"
 #include "resources/kube/objects.hpp"
 #include "resources/node/initialisation.hpp"
-#include "resources/site/confinement.hpp"
 #include "resources/site/proxmox_token.hpp"
 
 namespace slipway::compose {
 namespace {
-
-constexpr const char* machine_secrets = "cluster-api";
 
 /// The provider sets cores, memory and NICs on each clone, and attaches its own first-boot ISO.
 proxmox::Settings talos_template(const fleet::Machine& machine, const std::string& image) {
@@ -129,7 +126,7 @@ const engine::Resource& ClusterApi::add_handover(const GraphParts& parts,
   const engine::Resource& objects_may_come = delivery_.may_start(manager.name(), unit);
   const engine::Resource& secrets =
       delivery_.add_parcel(spec.name, manager.name(),
-                           {.name = machine_secrets,
+                           {.name = "cluster-api",
                             .purpose = "so that Cluster API can make its machines",
                             .objects = [&workspace = parts.workspace,
                                         &spec] { return machine_secret_objects(workspace, spec); },
@@ -143,9 +140,9 @@ const engine::Resource& ClusterApi::add_handover(const GraphParts& parts,
     graph.order(copy, secrets);
     graph.order(copy, objects_may_come);
   }
-  graph.order(graph.add<capi::Resumption>(manager), objects_may_come);
+  graph.order(graph.add_step<capi::Resumption>("resume", manager), objects_may_come);
   const std::vector<Value> objects = capi::machine_objects(fleet, spec);
-  const auto& pool_change = graph.add<capi::PoolChange>(manager, objects);
+  const auto& pool_change = graph.add_step<capi::PoolChange>("change pools", manager, objects);
   graph.order(*cluster.vms_may_start, pool_change);
   graph.order(pool_change, objects_may_come);
 
@@ -206,9 +203,20 @@ ClusterGraph ClusterApi::add_managed(const GraphParts& parts, Roster& roster) {
   return cluster;
 }
 
-void ClusterApi::add_pools(const GraphParts& parts, const ClusterGraph& cluster) {
+void ClusterApi::add_pools(const GraphParts& parts, const ClusterGraph& cluster,
+                           const site::Stages& site) {
+  if (cluster.roster.spec.managed_by.empty()) add_own_pools(parts, cluster, site);
+  const auto handover = handovers_.find(cluster.roster.spec.name);
+  if (handover == handovers_.end()) return;
+  // An old template, and what the token may do with it, stay until the objects name its successor.
+  parts.images.keep_copies_until(handover->first, *handover->second);
+  for (const engine::Resource* confinement : site.after_nodes)
+    parts.graph.order(*handover->second, *confinement);
+}
+
+void ClusterApi::add_own_pools(const GraphParts& parts, const ClusterGraph& cluster,
+                               const site::Stages& site) {
   const Roster& roster = cluster.roster;
-  if (!roster.spec.managed_by.empty()) return;
   if (uses_cluster_api(roster.spec)) {
     const capi::Manager& manager = record_manager(parts.workspace, roster);
     const engine::Resource& handover = add_handover(parts, cluster, manager);
@@ -226,31 +234,14 @@ void ClusterApi::add_pools(const GraphParts& parts, const ClusterGraph& cluster)
     // operator, which alone can delete the machines.
     const bool has_engine = roster.cluster.state().get({capi::state_key}).contains("engine");
     parts.graph.order(has_engine ? *cluster.api_is_ready : *cluster.nodes_are_done, removal);
-    removals_.push_back(&removal);
+    // The provider needs its token and its components until the last VM is gone.
+    parts.graph.order(removal, delivery_.may_remove(roster.spec.name));
+    if (site.token_removals.contains(capi::proxmox_role))
+      parts.graph.order(removal, *site.token_removals.at(capi::proxmox_role));
   }
 }
 
-engine::Diff ClusterApi::finish(engine::Graph& graph) {
-  // An old template, and what the token may do with it, stay until the objects name its successor.
-  for (std::size_t i = 0; i < graph.size(); ++i) {
-    const auto handover = handovers_.find(graph[i].address().cluster);
-    if (handover != handovers_.end() && (dynamic_cast<templates::Release*>(&graph[i]) != nullptr ||
-                                         dynamic_cast<site::Confinement*>(&graph[i]) != nullptr)) {
-      graph.order(*handover->second, graph[i]);
-    }
-  }
-  // The provider needs its token and its components until the last VM is gone.
-  for (const engine::Resource* removal : removals_) {
-    const std::string& cluster = removal->address().cluster;
-    for (std::size_t i = 0; i < graph.size(); ++i) {
-      const engine::Address& address = graph[i].address();
-      if (address == engine::Address{cluster, site::ProxmoxToken::kind, capi::proxmox_role} ||
-          address == engine::Address{cluster, delivery::ParcelResource::kind, machine_secrets} ||
-          (address.cluster == cluster && dynamic_cast<delivery::Removal*>(&graph[i]) != nullptr)) {
-        graph.order(*removal, graph[i]);
-      }
-    }
-  }
+engine::Diff ClusterApi::warnings() const {
   engine::Diff notes;
   for (const std::string& name : left_to_start_) {
     notes.warnings.push_back(

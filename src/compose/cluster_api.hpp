@@ -10,6 +10,7 @@
 #include "compose/delivery.hpp"
 #include "compose/status.hpp"
 #include "resources/capi/manager.hpp"
+#include "resources/site/site.hpp"
 
 namespace slipway::compose {
 
@@ -21,16 +22,18 @@ class ClusterApi {
 
   /// In place of add_cluster(), for a cluster with `managedBy`: milestones, and no nodes.
   ClusterGraph add_managed(const GraphParts& parts, Roster& roster);
-  /// For any other cluster: its autoscaled pools if they are Cluster API's, or their removal.
-  void add_pools(const GraphParts& parts, const ClusterGraph& cluster);
+  /// For every cluster. Adds its own autoscaled pools if they are Cluster API's, or their removal,
+  /// and orders its machines before what would take from the provider.
+  void add_pools(const GraphParts& parts, const ClusterGraph& cluster, const site::Stages& site);
   /// Whether the cluster has no API yet, and this run is not going to wait for one.
   [[nodiscard]] bool is_left_to_start(const std::string& cluster) const {
     return left_to_start_.contains(cluster);
   }
-  /// Call it once all else is in the graph. Returns what the operator should know.
-  engine::Diff finish(engine::Graph& graph);
+  [[nodiscard]] engine::Diff warnings() const;
 
  private:
+  void add_own_pools(const GraphParts& parts, const ClusterGraph& cluster,
+                     const site::Stages& site);
   /// Returns the resource after which the manager has all that it needs.
   const engine::Resource& add_handover(const GraphParts& parts, const ClusterGraph& cluster,
                                        const capi::Manager& manager);
@@ -41,7 +44,6 @@ class ClusterApi {
   std::list<capi::Manager> managers_;
   std::set<std::string> left_to_start_;
   std::map<std::string, const engine::Resource*> handovers_;
-  std::vector<const engine::Resource*> removals_;
 };
 
 /// The way to the objects that the cluster's state records.

@@ -96,7 +96,8 @@ class Builder {
       return previous = &next;
     };
     if (berth.retirement) {
-      steps.retirement = then(graph_.add<node::Retirement>(cluster_, *berth.vm, *berth.retirement));
+      steps.retirement =
+          then(graph_.add_step<node::Retirement>("retire", cluster_, *berth.vm, *berth.retirement));
     }
     if (berth.node != nullptr) {
       const vm::Spec spec = roster_.spec_of(berth);
@@ -112,7 +113,7 @@ class Builder {
       if (steps.seed != nullptr) graph_.order(*result_.has_secrets, *then(*steps.seed));
       then(add_vm(steps, spec));
       if (is_k3s()) {
-        steps.roll = then(graph_.add<k3s::Restart>(*steps.k3s, is_asked));
+        steps.roll = then(graph_.add_step<k3s::Restart>("roll", *steps.k3s, is_asked));
         steps.join = then(graph_.add<k3s::Join>(*steps.k3s));
       } else {
         node::Machine& machine = *steps.machine;
@@ -121,7 +122,7 @@ class Builder {
         steps.join = then(graph_.add<node::Join>(machine));
       }
       graph_.order(*result_.nodes_may_be_ready, *steps.join);
-      then(graph_.add<vm::MediaCleanup>(cluster_.name(), *berth.vm));
+      then(graph_.add_step<vm::MediaCleanup>("clean up", cluster_.name(), *berth.vm));
     }
     last_ = previous;
     steps.goes_last = !parts_.requests.any() && goes_last(result_, steps);
@@ -199,7 +200,8 @@ class Builder {
   void add_stand_in_retirement(const NodeSteps& steps) {
     const node::Retirement::Terms terms{.reason = "it only holds etcd during the replacement",
                                         .is_stand_in = true};
-    result_.stand_in_retirement = &graph_.add<node::Retirement>(cluster_, *steps.berth.vm, terms);
+    result_.stand_in_retirement =
+        &graph_.add_step<node::Retirement>("stand-in", cluster_, *steps.berth.vm, terms);
     graph_.order(*last_, *result_.stand_in_retirement);
     graph_.order(*result_.nodes.front().join, *result_.stand_in_retirement);
     graph_.order(*result_.stand_in_retirement, *nodes_are_changed_);

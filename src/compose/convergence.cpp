@@ -133,7 +133,7 @@ void Convergence::plan() {
     if (options_.requests.any()) continue;
     const site::Stages stages = add_site(cluster);
     if (!cluster_api_.is_left_to_start(roster.spec.name)) delivery_.add_cluster(cluster);
-    cluster_api_.add_pools(parts, cluster);
+    cluster_api_.add_pools(parts, cluster, stages);
     std::vector<vm::Spec> nodes;
     nodes.reserve(roster.spec.nodes.size());
     for (const fleet::Node& node : roster.spec.nodes)
@@ -146,7 +146,7 @@ void Convergence::plan() {
   for (const ClusterGraph& cluster : clusters_) add_grant_renewals(parts, cluster);
   images_.add_releases();
   delivery_.finish();
-  summary_.append(cluster_api_.finish(graph_));
+  summary_.append(cluster_api_.warnings());
 
   plan_ = engine::make_plan(graph_, workspace_.execution());
   summary_.append(plan_.total);
@@ -165,6 +165,7 @@ void Convergence::plan() {
     summary_.append(check_upgrades(workspace_, cluster));
     summary_.append(check_room_for_pods(cluster.roster, plan_.total.changes));
   }
+  summary_.append(graph_.faults());
   warn_of_the_unseen();
   summary_.append(delivery_.unseen());
 }

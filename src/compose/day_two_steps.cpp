@@ -24,7 +24,8 @@ void add_recovery(const GraphParts& parts, const ClusterGraph& cluster) {
     if (steps.machine) machines.push_back(steps.machine.get());
   }
   const node::Snapshot& snapshot = parts.requests.snapshot;
-  const auto& recovery = graph.add<node::EtcdRecovery>(cluster.roster.cluster, snapshot, machines);
+  const auto& recovery =
+      graph.add_step<node::EtcdRecovery>("recover", cluster.roster.cluster, snapshot, machines);
   for (const NodeSteps& steps : cluster.nodes) {
     graph.order(steps.machine ? step_before_roll(graph, steps) : *steps.retirement, recovery);
     if (steps.machine) graph.order(recovery, *steps.roll);

@@ -55,6 +55,11 @@ class Delivery {
   const engine::Resource& may_start(const std::string& cluster, const std::string& component);
   /// A milestone that follows the readiness of all the component's units.
   const engine::Resource& is_ready(const std::string& cluster, const std::string& component);
+  /// A milestone after which slipway deletes the releases and objects that the cluster has given
+  /// up.
+  const engine::Resource& may_remove(const std::string& cluster) {
+    return milestone(cluster, "removals may begin");
+  }
   void finish();
 
   /// After the plan: a warning for each cluster that could not be looked into.

@@ -111,15 +111,18 @@ void ClusterDelivery::add_pre_pull() {
 }
 
 void ClusterDelivery::add_buckets() {
-  for (const fleet::Location& location : platform_.buckets) {
-    graph_.order(graph_.add<delivery::Bucket>(name_, context_.secrets, location), may_install_);
+  std::set<std::pair<std::string, std::string>> added;
+  for (const fleet::Location& to : platform_.buckets) {
+    if (!added.emplace(to.s3, to.bucket).second) continue;
+    graph_.order(graph_.add_step<delivery::Bucket>(to.s3, name_, context_.secrets, to),
+                 may_install_);
   }
 }
 
 void ClusterDelivery::add_adjustments(const Unit& unit) {
   if (unit.adjustments.empty()) return;
   const auto& adjusting =
-      graph_.add<delivery::Adjustments>(target_, unit.component, unit.adjustments);
+      graph_.add_step<delivery::Adjustments>(unit.name, target_, unit.component, unit.adjustments);
   graph_.order(serves_nodes(unit) ? *nodes_.api_is_ready : *nodes_.nodes_are_done, adjusting);
   graph_.order(adjusting, delivery_.may_start(name_, unit.component));
 }
@@ -137,8 +140,8 @@ void ClusterDelivery::add_groundwork(const Unit& unit) {
     }
   };
   if (!is_kv1()) return;
-  graph_.order(may_install_, graph_.add<delivery::Adjustments>(target_, "openbao",
-                                                               platform_.openbao->kv1_adjustments));
+  graph_.order(may_install_, graph_.add_step<delivery::Adjustments>(
+                                 "kv1", target_, "openbao", platform_.openbao->kv1_adjustments));
 }
 
 void ClusterDelivery::add_secrets(const Unit& unit) {
@@ -248,13 +251,15 @@ void ClusterDelivery::add_handover(const gitops::Handover& handover) {
 void ClusterDelivery::add_moves() {
   for (const auto& [unit, root] : delivery_.moves_[name_]) {
     want(delivery::Hold::kind, unit);
-    const Resource& hold = graph_.add<delivery::Hold>(context_.state, root, unit, true);
+    const Resource& hold =
+        graph_.add_step<delivery::Hold>(root.host().name(), context_.state, root, unit, true);
     if (delivery_.push_ != nullptr) graph_.order(hold, *delivery_.push_);
     // An engine that loses the whole cluster lets go of all of it at once.
     const auto link = delivery_.links_[name_].find(root.host().name());
     if (link == delivery_.links_[name_].end()) continue;
     graph_.order(delivery_.push_ != nullptr ? *delivery_.push_ : hold,
-                 graph_.add<delivery::UnitDetachment>(context_.state, root, unit, *link->second));
+                 graph_.add_step<delivery::UnitDetachment>(root.host().name(), context_.state, root,
+                                                           unit, *link->second));
   }
 }
 
@@ -264,7 +269,7 @@ const engine::Resource& ClusterDelivery::synced(const Unit& unit) {
   delivery::EngineLink& link = *delivery_.links_.at(name_).at(handover.host);
   const gitops::Synced* own = link.find(unit.name);
   if (own == nullptr) return *handovers_.at(handover.host);
-  const auto& sync = graph_.add<delivery::Sync>(context_.state, target_, link, unit);
+  const auto& sync = graph_.add_step<delivery::Sync>("sync", context_.state, target_, link, unit);
   syncs_[unit.name] = &sync;
   graph_.order(*handovers_.at(handover.host), sync);
   graph_.order(delivery_.may_start(name_, unit.component), sync);

@@ -51,14 +51,14 @@ void Leftovers::add(const engine::Address& address, const Value& record) {
     if (const auto& links = delivery_.links_[name_]; links.contains(host)) {
       if (!delivery_.options_.waits) return;
       step = prunes_.emplace_back(
-          &graph_.add<delivery::Prune>(state_, name_, address.name, *links.at(host)));
+          &graph_.add_step<delivery::Prune>("prune", state_, name_, address.name, *links.at(host)));
     }
   } else if (address.kind == delivery::Hold::kind) {
     for (const delivery::LiveRoot& root : delivery_.roots_of(name_)) {
       if (root.host().name() != host || !delivery_.links_[name_].contains(host)) continue;
       // A hub that is down could not be asked whether the move is still due.
       if (!root.host().can_be_surveyed()) return;
-      step = &graph_.add<delivery::Hold>(state_, root, address.name, false);
+      step = &graph_.add_step<delivery::Hold>(host, state_, root, address.name, false);
     }
   } else if (address.kind == delivery::Handover::kind) {
     step = detachments_.emplace_back(
@@ -70,11 +70,12 @@ void Leftovers::add(const engine::Address& address, const Value& record) {
         "use the newer slipway that wrote it");
   } else if (!record["stays"].is_true()) {
     step = &graph_.add<delivery::Removal>(address, state_, delivery_.target(host));
+    graph_.order(delivery_.may_remove(name_), *step);
     if (is_unit) releases_[address.name] = step;
     if (!is_unit) parcels_.push_back(step);
   }
   if (step == nullptr) {
-    step = &graph_.add<delivery::Forgetting>(address, state_);
+    step = &graph_.add_step<delivery::Forgetting>("forget", address, state_);
   } else if (delivery_.added_.contains(host)) {
     graph_.order(*delivery_.added_.at(host).graph->api_is_ready, *step);
   }

@@ -34,7 +34,7 @@ struct NodeTurn {
 const engine::Diff& planned(const engine::Graph& graph, const engine::Plan& plan,
                             const Resource* resource) {
   static const engine::Diff none;
-  return resource != nullptr ? plan.diffs[graph.index_of(*resource)] : none;
+  return resource != nullptr ? plan.of(graph.address_of(*resource)) : none;
 }
 
 bool is_control_plane(const NodeSteps& steps) {

@@ -145,6 +145,9 @@ std::vector<const engine::Resource*> Images::add_releases() {
     added.push_back(&graph_.add<templates::Release>(workspace_.inventory(), workspace_.repository(),
                                                     key, release.clusters));
     for (const engine::Resource* earlier : release.after) graph_.order(*earlier, *added.back());
+    for (const auto& [cluster, step] : copies_are_kept_until_) {
+      if (release.clusters.contains(cluster)) graph_.order(*step, *added.back());
+    }
   }
   for (const auto& [key, release] : releases_) {
     // While another cluster is taking an image up, giving it up waits for a later run.

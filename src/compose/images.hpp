@@ -39,6 +39,10 @@ class Images {
   /// Once `last` is done, the cluster gives up the images that none of `nodes` would boot from.
   void release_others(const std::string& cluster, const std::vector<vm::Spec>& nodes,
                       const engine::Resource& last);
+  /// No template copy that the cluster gives up goes before `step` is done.
+  void keep_copies_until(const std::string& cluster, const engine::Resource& step) {
+    copies_are_kept_until_[cluster] = &step;
+  }
   /// Adds those releases, and returns them. Call it after every cluster has had its say.
   std::vector<const engine::Resource*> add_releases();
 
@@ -57,6 +61,7 @@ class Images {
   engine::Graph& graph_;
   std::map<std::string, vm::ImageResource*> required_;
   std::map<std::string, Release> releases_;
+  std::map<std::string, const engine::Resource*> copies_are_kept_until_;
   /// By cluster, by checksum, and the last two by key.
   std::map<std::string, templates::Source> sources_;
   std::map<std::string, templates::LocalImage> local_images_;

@@ -222,8 +222,10 @@ void Scaling::add_hold(const ClusterGraph& cluster) {
       return change.disruption != engine::Disruption::none;
     });
   };
-  graph_.order(graph_.add<autoscaler::Hold>(own, is_disturbed), *cluster.vms_may_start);
-  const engine::Resource& release = graph_.add<autoscaler::Hold>(own, [] { return false; });
+  graph_.order(graph_.add_step<autoscaler::Hold>("begin", own, is_disturbed),
+               *cluster.vms_may_start);
+  const engine::Resource& release =
+      graph_.add_step<autoscaler::Hold>("end", own, [] { return false; });
   graph_.order(*cluster.nodes_are_done, release);
   for (const NodeSteps* steps : cluster.last_to_go()) graph_.order(*steps->retirement, release);
   releases_[own.name()] = &release;
@@ -238,7 +240,7 @@ const engine::Resource& Scaling::add_pools(const ClusterGraph& cluster, Images& 
     if (!has_provider_state(roster.cluster)) return *cluster.nodes_are_done;
     auto& sweep =
         graph_.add<autoscaler::Sweep>(roster.cluster, workspace_.inventory(), roster.owner, true);
-    const engine::Resource& stop = graph_.add<autoscaler::ProviderStop>(sweep);
+    const engine::Resource& stop = graph_.add_step<autoscaler::ProviderStop>("stop", sweep);
     graph_.order(stop, *cluster.vms_may_start);
     graph_.order(*cluster.nodes_are_done, sweep);
     graph_.order(sweep, *cluster.successors_run);
@@ -309,7 +311,7 @@ void add_on_demand_removal(Workspace& workspace, engine::Graph& graph, const std
   if (!has_provider_state(own)) return;
   auto& sweep = graph.add<autoscaler::Sweep>(own, workspace.inventory(),
                                              owner_of(workspace.fleet(), own), false);
-  const engine::Resource& stop = graph.add<autoscaler::ProviderStop>(sweep);
+  const engine::Resource& stop = graph.add_step<autoscaler::ProviderStop>("stop", sweep);
   for (const engine::Resource* teardown : teardowns) {
     graph.order(stop, *teardown);
     graph.order(*teardown, sweep);

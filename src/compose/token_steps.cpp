@@ -121,8 +121,9 @@ void add_grant_renewals(const GraphParts& parts, const ClusterGraph& cluster) {
   for (const site::Controller& controller : site::controllers_of(roster.fleet, roster.spec)) {
     const auto add_renewal = [&](VmKind kind, const engine::Resource& later) -> auto& {
       auto& renewal =
-          graph.add<site::GrantRenewal>(parts.workspace.site_context(roster.spec.name), controller,
-                                        vm_finder(parts.workspace, roster), kind);
+          graph.add_step<site::GrantRenewal>("renew for " + graph.address_of(later).str(),
+                                             parts.workspace.site_context(roster.spec.name),
+                                             controller, vm_finder(parts.workspace, roster), kind);
       graph.order(*cluster.vms_may_start, renewal);
       graph.order(renewal, later);
       return renewal;

@@ -32,7 +32,7 @@ class Application {
     for (std::size_t step = 0; step < graph_.size(); ++step) {
       const Scheduler::State state = scheduler_.state(step);
       if (state == Scheduler::State::done || state == Scheduler::State::failed) continue;
-      for (const Change& change : approved_.diffs[step].changes) {
+      for (const Change& change : planned(step).changes) {
         report_.not_done.push_back(change.address);
       }
     }
@@ -40,6 +40,10 @@ class Application {
   }
 
  private:
+  [[nodiscard]] const Diff& planned(std::size_t step) const {
+    return approved_.of(graph_.address_of(graph_[step]));
+  }
+
   Outcome take_step(std::size_t step) {
     Resource& resource = graph_[step];
     if (const Observation seen = resource.observe(); seen.is_unknown()) {
@@ -49,7 +53,7 @@ class Application {
     const Diff diff = resource.diff();
     if (!diff.refusals.empty()) return Failed{diff.refusals.front()};
     for (const Change& change : diff.changes) {
-      if (change.disruption <= approved_.diffs[step].disruption()) continue;
+      if (change.disruption <= planned(step).disruption()) continue;
       return Failed{Error(fmt::format("this now costs a {} that the plan did not show: {}",
                                       name_of(change.disruption), change.reason),
                           "run the command again to review the new plan")};

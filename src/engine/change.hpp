@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,13 +9,14 @@
 
 namespace slipway::engine {
 
+/// A thing, as plans and events show it.
 struct Address {
   /// Empty for what the whole fleet shares.
   std::string cluster;
   std::string kind;
   std::string name;
 
-  bool operator==(const Address&) const = default;
+  auto operator<=>(const Address&) const = default;
 };
 
 enum class Action { create, update, replace, remove };

@@ -13,6 +13,7 @@ class Milestone final : public Resource {
       : Resource({cluster, "milestone", name}) {}
 
   Observation observe() override { return {}; }
+  Observation survey() override { return {}; }
   [[nodiscard]] Diff diff() const override { return {}; }
   Outcome act(const ReportTransfer& /*report*/) override { return Done{}; }
 };

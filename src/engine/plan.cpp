@@ -31,12 +31,18 @@ std::vector<Observation> survey_all(const Graph& graph, const Execution& executi
 
 }  // namespace
 
+const Diff& Plan::of(const StepAddress& address) const {
+  static const Diff none;
+  const auto found = diffs.find(address);
+  return found != diffs.end() ? found->second : none;
+}
+
 Plan make_plan(const Graph& graph, const Execution& execution) {
   const std::vector<Observation> observations = survey_all(graph, execution);
-  Plan plan;
+  Plan plan{.diffs = {}, .total = graph.faults()};
   for (std::size_t step = 0; step < graph.size(); ++step) {
     const Observation& seen = observations[step];
-    Diff& diff = plan.diffs.emplace_back();
+    Diff& diff = plan.diffs[graph.address_of(graph[step])];
     if (seen.is_unknown()) {
       const Address& address = graph[step].address();
       diff.warnings.push_back(fmt::format("{} {} is unknown: {}{}{}", address.kind, address.name,

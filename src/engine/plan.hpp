@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <map>
 
 #include "engine/executor.hpp"
 #include "engine/graph.hpp"
@@ -8,10 +8,12 @@
 namespace slipway::engine {
 
 struct Plan {
-  /// In the graph's order.
-  std::vector<Diff> diffs;
-  /// All of them together.
+  std::map<StepAddress, Diff> diffs;
+  /// All of them together in the graph's order, and the graph's faults.
   Diff total;
+
+  /// Empty for a step that was not planned, which therefore may disrupt nothing.
+  [[nodiscard]] const Diff& of(const StepAddress& address) const;
 };
 
 /// Observes every resource and says what would change. One that cannot be seen gives a warning

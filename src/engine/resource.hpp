@@ -10,22 +10,18 @@
 
 namespace slipway::engine {
 
+/// Whether the live thing could be seen. What was seen, its absence too, stays in the resource.
 struct Observation {
-  enum class Presence { absent, present, unknown };
-
-  Presence presence = Presence::present;
-  /// For unknown: why, what the operator can do, and how long an apply waits for it to clear.
+  bool is_known = true;
+  /// If not: why, what the operator can do, and how long an apply waits for it to clear.
   std::string why = {};
   std::string hint = {};
   Duration patience = {};
 
-  static Observation of(bool is_present) {
-    return {is_present ? Presence::present : Presence::absent};
-  }
   static Observation unknown(std::string why, std::string hint = {}, Duration patience = {}) {
-    return {Presence::unknown, std::move(why), std::move(hint), patience};
+    return {false, std::move(why), std::move(hint), patience};
   }
-  [[nodiscard]] bool is_unknown() const { return presence == Presence::unknown; }
+  [[nodiscard]] bool is_unknown() const { return !is_known; }
 };
 
 /// For a step that moves a large file. It returns false once the run is stopping.
@@ -45,9 +41,10 @@ class Resource {
 
   /// Reads the live thing and keeps what it saw. Writes nothing.
   virtual Observation observe() = 0;
-  /// The observation for a plan. One that needs only what the run has already seen
-  /// overrides this to ask nothing twice.
-  virtual Observation survey() { return observe(); }
+  /// The observation for a plan, which surveys all resources at once and in no order. It may call
+  /// observe() only if that touches nothing unlocked that another resource has, as a Vm or a
+  /// Machine is; otherwise it goes by what the run has already seen.
+  virtual Observation survey() = 0;
   /// Pure. In a plan it runs after every resource has been surveyed.
   [[nodiscard]] virtual Diff diff() const = 0;
   virtual Outcome act(const ReportTransfer& report) = 0;

@@ -23,22 +23,12 @@ constexpr int total_failures_per_retry = 4;
 
 Scheduler::Scheduler(const Dependencies& dependencies, Limits limits, int retries)
     : steps_(dependencies.size()), room_(std::move(limits)), retries_(retries) {
-  std::vector<std::size_t> unmet;
-  std::vector<std::size_t> reachable;
+  if (!find_cycle(dependencies).empty()) throw Error("the steps depend on each other in a cycle");
   for (std::size_t step = 0; step < steps_.size(); ++step) {
-    steps_[step].unmet = unmet.emplace_back(dependencies[step].size());
+    steps_[step].unmet = dependencies[step].size();
     for (const std::size_t earlier : dependencies[step]) steps_[earlier].dependents.push_back(step);
-    if (dependencies[step].empty()) {
-      enqueue(step, Duration::min());
-      reachable.push_back(step);
-    }
+    if (dependencies[step].empty()) enqueue(step, Duration::min());
   }
-  for (std::size_t next = 0; next < reachable.size(); ++next) {
-    for (const std::size_t dependent : steps_[reachable[next]].dependents) {
-      if (--unmet[dependent] == 0) reachable.push_back(dependent);
-    }
-  }
-  if (reachable.size() != steps_.size()) throw Error("the steps depend on each other in a cycle");
 }
 
 void Scheduler::claim(std::size_t step, std::vector<std::string> names) {

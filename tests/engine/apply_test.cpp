@@ -7,14 +7,16 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::IsEmpty;
 
 class Thing final : public Resource {
  public:
   explicit Thing(const std::string& name) : Resource({"c", "thing", name}) {}
 
   Observation observe() override {
-    return is_visible ? Observation::of(exists) : Observation::unknown("its host is down");
+    return is_visible ? Observation() : Observation::unknown("its host is down");
   }
+  Observation survey() override { return observe(); }
   [[nodiscard]] Diff diff() const override {
     return exists ? Diff{} : Diff{{{address(), Action::create, "missing", cost}}};
   }
@@ -73,7 +75,7 @@ TEST_P(Engine, AFailureBlocksOnlyItsDependents) {
 TEST_P(Engine, WhatIsUnknownIsNeitherPlannedNorMade) {
   first.is_visible = false;
   const Plan approved = plan();
-  EXPECT_TRUE(approved.diffs[0].changes.empty());
+  EXPECT_TRUE(approved.diffs.at(graph.address_of(first)).changes.empty());
   EXPECT_THAT(approved.total.warnings, ElementsAre(HasSubstr("its host is down")));
   EXPECT_FALSE(carry_out(approved).succeeded());
   EXPECT_FALSE(first.exists);
@@ -90,6 +92,84 @@ TEST_P(Engine, StartsNothingAfterAnInterruption) {
   first.before_making = [&] { is_stopping = true; };
   EXPECT_TRUE(carry_out(plan()).interrupted);
   EXPECT_FALSE(second.exists);
+}
+
+TEST_P(Engine, APlanRefusesACycleWithItsPathAndNothingElse) {
+  const Thing& third = graph.add_step<Thing>("again", "second");
+  graph.order(second, third);
+  graph.order(third, first);
+  graph.order(third, other);
+  const std::vector<Error> refusals = plan().total.refusals;
+  ASSERT_EQ(refusals.size(), 1U);
+  EXPECT_THAT(refusals[0].what(),
+              testing::EndsWith("cycle: c/thing/first -> c/thing/second -> c/thing/second (again) "
+                                "-> c/thing/first"));
+}
+
+TEST_P(Engine, ACycleThatIsClosedAfterThePlanIsAFaultAndNothingActs) {
+  const Plan approved = plan();
+  EXPECT_THAT(approved.total.refusals, IsEmpty());
+  graph.order(second, first);
+  EXPECT_THAT(graph.faults().refusals.at(0).what(),
+              HasSubstr("c/thing/first -> c/thing/second -> c/thing/first"));
+  EXPECT_THROW(carry_out(approved), Error);
+  EXPECT_FALSE(other.exists);
+}
+
+TEST_P(Engine, StepsOfOneThingLookAlikeAndAreApprovedApart) {
+  Thing& restart = graph.add_step<Thing>("restart", "other");
+  restart.cost = Disruption::restart;
+  const Plan approved = plan();
+  EXPECT_THAT(approved.total.warnings, IsEmpty());
+  EXPECT_EQ(approved.total.changes.back().address, other.address());
+
+  other.cost = Disruption::restart;
+  EXPECT_EQ(carry_out(approved).failures.size(), 1U);
+  EXPECT_TRUE(restart.exists);
+  EXPECT_FALSE(other.exists);
+}
+
+TEST_P(Engine, ARepeatedAddressIsWarnedOfAndSharesNoApproval) {
+  Thing& twin = graph.add<Thing>("other");
+  twin.cost = Disruption::restart;
+  const Plan approved = plan();
+  EXPECT_THAT(approved.total.warnings,
+              ElementsAre(HasSubstr("several steps have the address c/thing/other")));
+  EXPECT_THAT(approved.total.refusals, IsEmpty());
+
+  other.cost = Disruption::restart;
+  EXPECT_EQ(carry_out(approved).failures.size(), 1U);
+  EXPECT_TRUE(twin.exists);
+  EXPECT_FALSE(other.exists);
+}
+
+TEST_P(Engine, APlanHoldsForTheSameAddressesInAnotherOrder) {
+  first.cost = Disruption::restart;
+  const Plan approved = plan();
+  Graph rebuilt;
+  Thing& unplanned = rebuilt.add<Thing>("unplanned");
+  Thing& same = rebuilt.add<Thing>("first");
+  unplanned.cost = same.cost = Disruption::restart;
+  const Report report = apply(rebuilt, approved, execution, [](const Event& /*event*/) {});
+  EXPECT_THAT(report.failures.at(0).error.what(), HasSubstr("did not show"));
+  EXPECT_FALSE(unplanned.exists);
+  EXPECT_TRUE(same.exists);
+}
+
+TEST_P(Engine, DozensOfStepsEachSeeWhatTheirEarlierOnesDid) {
+  constexpr std::size_t chains = 16;
+  std::vector<Thing*> things;
+  std::atomic<int> too_early = 0;
+  for (std::size_t count = 0; count < 4 * chains; ++count) {
+    Thing& thing = *things.emplace_back(&graph.add<Thing>(std::to_string(count)));
+    if (count < chains) continue;
+    const Thing* earlier = things[count - chains];
+    graph.order(*earlier, thing);
+    thing.before_making = [earlier, &too_early] { too_early += earlier->exists ? 0 : 1; };
+  }
+  EXPECT_TRUE(carry_out(plan()).succeeded());
+  EXPECT_EQ(too_early.load(), 0);
+  EXPECT_THAT(plan().total.changes, IsEmpty());
 }
 
 INSTANTIATE_TEST_SUITE_P(Threads, Engine, testing::Values(0, 4));

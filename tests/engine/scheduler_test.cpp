@@ -20,6 +20,13 @@ std::pair<Duration, Outcome> repeat(const std::function<Outcome()>& outcome) {
 
 TEST(Scheduler, RefusesACycle) { EXPECT_THROW(Scheduler({{1}, {0}}, {}, 0), Error); }
 
+TEST(Cycle, IsFoundWhereverItIsAndOnlyThere) {
+  using testing::ElementsAre;
+  EXPECT_THAT(find_cycle({{}, {0}, {0, 0}, {1, 2}}), testing::IsEmpty());
+  EXPECT_THAT(find_cycle({{}, {1}}), ElementsAre(1));
+  EXPECT_THAT(find_cycle({{1}, {4, 3}, {1}, {2}, {}}), ElementsAre(1, 2, 3));
+}
+
 TEST(Scheduler, EndsAWaitAtItsDeadlineWithWhatWasSeen) {
   const auto [time, outcome] = repeat([] { return Waiting{"etcd", "2 of 3", 1min, "look"}; });
   EXPECT_GE(time, 1min);

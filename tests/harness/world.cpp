@@ -85,6 +85,9 @@ Outcome World::run(Words words) {
                               const auto address = site_->network().resolve(name);
                               return address ? std::vector{*address} : std::vector<Ipv4>();
                             }});
+  // A user gets only a warning of this, so the tests must not let it pass.
+  EXPECT_FALSE(contains(outcome.out + outcome.err, "several steps have the address"))
+      << outcome.out << outcome.err;
   return outcome;
 }
 

@@ -26,6 +26,7 @@ class Hold final : public engine::Resource {
   Hold(node::Cluster& cluster, std::function<bool()> is_wanted);
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -46,7 +46,7 @@ engine::Observation Rollout::observe() {
     const std::string& next = waiting.front().instance->name;
     if (auto unknown = stakes_[next].observe(&cluster_.kube(), {{next}})) return *unknown;
   }
-  return engine::Observation::of(record_.has_value());
+  return {};
 }
 
 engine::Observation Rollout::survey() {
@@ -58,7 +58,7 @@ engine::Observation Rollout::survey() {
   }
   record_ = look_at_record(cluster_);
   objections_.clear();
-  if (!record_) return engine::Observation::of(false);
+  if (!record_) return {};
   for (const Departure& departure : departures()) {
     const std::string& name = departure.instance->name;
     stakes_[name].survey(cluster_.surveyed_stake(), {{name}});

@@ -24,6 +24,7 @@ class Sweep final : public engine::Resource, private vm::Journal {
   Sweep(node::Cluster& cluster, vm::Inventory& inventory, vm::Owner owner, bool lives_on);
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -71,6 +72,7 @@ class ProviderStop final : public engine::Resource {
   explicit ProviderStop(Sweep& sweep) : Resource(sweep.address()), sweep_(sweep) {}
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& /*report*/) override {
     return sweep_.stop_provider();

@@ -146,7 +146,7 @@ engine::Observation Handover::observe() {
   for (const std::string& kind : watched_kinds()) {
     for (const Value& object : manager_.list(kind)) live_[key_of(kind, object)] = object;
   }
-  return engine::Observation::of(!live_.empty());
+  return {};
 }
 
 engine::Observation Handover::survey() {

@@ -19,6 +19,7 @@ class Resumption final : public engine::Resource {
   explicit Resumption(const Manager& manager);
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -60,6 +61,7 @@ class ControlPlaneReady final : public engine::Resource {
   ControlPlaneReady(const Manager& manager, node::Cluster& cluster, std::string url);
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -75,6 +77,7 @@ class MachinesReady final : public engine::Resource {
   MachinesReady(const Manager& manager, std::vector<Group> groups);
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

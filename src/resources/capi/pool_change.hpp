@@ -18,6 +18,7 @@ class PoolChange final : public engine::Resource {
   PoolChange(const Manager& manager, const std::vector<Value>& wanted);
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -31,7 +31,7 @@ engine::Observation Removal::observe() {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::transient) throw;
     manager_answers_ = false;
-    if (terms_.manager_goes && vms_.empty()) return engine::Observation::of(false);
+    if (terms_.manager_goes && vms_.empty()) return {};
     return engine::Observation::unknown(
         fmt::format("cluster {} holds its Cluster API objects, and {}", manager_.name(),
                     error.what()),
@@ -39,7 +39,7 @@ engine::Observation Removal::observe() {
                     manager_.name(), manager_.vm_tag()),
         2min);
   }
-  return engine::Observation::of(cluster_ || !vms_.empty());
+  return {};
 }
 
 engine::Observation Removal::survey() {

@@ -47,7 +47,7 @@ Observation KubeVip::observe() {
     if (error.kind() != ErrorKind::transient) throw;
     outage_ = error.what();
   }
-  return Observation::of(!is_missing_);
+  return {};
 }
 
 engine::Diff KubeVip::diff() const {
@@ -90,7 +90,7 @@ Observation SnapshotStore::observe() {
   live_ = Value();
   if (cluster_.state().is_initialised())
     live_ = cluster_.kube().get(snapshot_secret_path()).value_or(Value());
-  return Observation::of(!live_.is_null());
+  return {};
 }
 
 engine::Diff SnapshotStore::diff() const {

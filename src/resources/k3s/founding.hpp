@@ -31,6 +31,7 @@ class KubeVip final : public engine::Resource {
   KubeVip(node::Cluster& cluster, const fleet::Cluster& spec);
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -51,6 +52,7 @@ class SnapshotStore final : public engine::Resource {
   static bool is_needed(const node::Cluster& cluster, const fleet::Fleet& fleet);
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

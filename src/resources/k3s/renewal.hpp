@@ -17,6 +17,7 @@ class Renewal final : public engine::Resource {
   static bool is_needed(const node::Cluster& cluster);
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -21,6 +21,7 @@ class Upgrade final : public engine::Resource {
   Upgrade(node::Cluster& cluster, const fleet::Cluster& spec, std::vector<Machine*> machines);
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -13,8 +13,9 @@ class Bucket final : public engine::Resource {
 
   engine::Observation observe() override {
     exists_ = secrets_.bucket(location_)->exists();
-    return engine::Observation::of(exists_);
+    return {};
   }
+  engine::Observation survey() override { return observe(); }
 
   [[nodiscard]] engine::Diff diff() const override {
     if (exists_) return {};

@@ -96,7 +96,7 @@ std::optional<Secret> Password::find(const state::Document& state, const std::st
 
 engine::Observation Password::observe() {
   exists_ = find(state_, address().name).has_value();
-  return engine::Observation::of(exists_);
+  return {};
 }
 
 engine::Diff Password::diff() const {

@@ -50,6 +50,7 @@ class Password final : public engine::Resource {
   static std::optional<Secret> find(const state::Document& state, const std::string& name);
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -68,7 +68,7 @@ engine::Observation Handover::observe() {
   propose(is_new ? Action::create : Action::update,
           fmt::format("{} follows {} on {}{}", link_.title(), handover.path, handover.revision,
                       is_new && !components.empty() ? ", with " + join(components, ", ") : ""));
-  return engine::Observation::of(!is_new);
+  return {};
 }
 
 engine::Outcome Handover::act(const engine::ReportTransfer& /*report*/) {

@@ -43,7 +43,7 @@ engine::Observation ParcelResource::observe() {
   } else {
     propose(record.is_null() ? Action::create : Action::update, parcel_.purpose);
   }
-  return engine::Observation::of(!record.is_null());
+  return {};
 }
 
 void ParcelResource::compare(const std::vector<Value>& objects, const Value& record) {
@@ -100,7 +100,7 @@ Removal::Removal(const engine::Address& address, state::Document& state, Target&
 engine::Observation Removal::observe() {
   diff_ = {};
   const Value record = ledger_.read();
-  if (record.is_null()) return engine::Observation::of(false);
+  if (record.is_null()) return {};
   const bool is_elsewhere = target_.name() != address().cluster;
   engine::Change& change =
       propose(Action::remove,

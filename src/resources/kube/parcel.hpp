@@ -73,6 +73,7 @@ class Forgetting final : public engine::Resource {
       : Resource(address), ledger_(state, address) {}
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

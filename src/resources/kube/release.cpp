@@ -110,7 +110,7 @@ engine::Observation Release::observe() {
     if (missing.empty()) return {};
   }
   prepare(record, missing);
-  return engine::Observation::of(!record.is_null());
+  return {};
 }
 
 /// What an engine has upgraded is never rolled back, but one that is gone cannot restore itself.

@@ -83,6 +83,7 @@ class Push final : public engine::Resource {
       : Resource({"", "gitops", revision}), tree_(tree), changes_(std::move(changes)) {}
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {.changes = changes_}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -64,7 +64,7 @@ engine::Observation Prune::observe() {
   const Value record = ledger_.read();
   if (!target_.exists() ||
       !look_up_metadata(target_.kube(), object_named_by(record["object"].text()))) {
-    return engine::Observation::of(false);
+    return {};
   }
   if (record["stays"].is_true()) {
     diff_.warnings.push_back(fmt::format(

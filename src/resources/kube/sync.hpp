@@ -15,6 +15,7 @@ class Sync final : public engine::Resource {
   Sync(state::Document& state, const Target& target, EngineLink& link, const gitops::Unit& unit);
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

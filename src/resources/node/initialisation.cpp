@@ -34,10 +34,6 @@ EtcdBootstrap::EtcdBootstrap(Cluster& cluster, std::string node)
       cluster_(cluster),
       node_(std::move(node)) {}
 
-engine::Observation EtcdBootstrap::observe() {
-  return engine::Observation::of(cluster_.state().is_initialised());
-}
-
 engine::Diff EtcdBootstrap::diff() const {
   if (cluster_.state().is_initialised()) return {};
   return {.changes = {{address(), Action::create, "started once, on " + node_}}};

@@ -15,7 +15,8 @@ class Secrets final : public engine::Resource {
  public:
   Secrets(Cluster& cluster, int service_account_bits);
 
-  engine::Observation observe() override { return engine::Observation::of(cluster_.has_secrets()); }
+  engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -31,7 +32,8 @@ class EtcdBootstrap final : public engine::Resource {
   /// `node` is bound if none is yet.
   EtcdBootstrap(Cluster& cluster, std::string node);
 
-  engine::Observation observe() override;
+  engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -49,6 +51,7 @@ class ApiReady final : public engine::Resource {
   ApiReady(Cluster& cluster, std::string url);
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -20,8 +20,7 @@ engine::Observation Join::observe() {
 }
 
 engine::Observation Join::survey() {
-  if (!machine_.cluster().state().has_joined(machine_.name()))
-    return engine::Observation::of(false);
+  if (!machine_.cluster().state().has_joined(machine_.name())) return {};
   try {
     const auto& nodes = machine_.cluster().surveyed_nodes();
     is_missing_ = !nodes.contains(machine_.name());

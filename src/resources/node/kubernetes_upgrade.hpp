@@ -17,6 +17,7 @@ class KubernetesUpgrade final : public engine::Resource {
   KubernetesUpgrade(Cluster& cluster, const fleet::Cluster& spec, std::vector<Machine*> machines);
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

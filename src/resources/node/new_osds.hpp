@@ -39,6 +39,7 @@ class NewOsds final : public engine::Resource {
   NewOsds(Cluster& cluster, CephLayout layout, const std::string& node);
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

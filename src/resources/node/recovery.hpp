@@ -64,6 +64,7 @@ class Reunion final : public engine::Resource {
   Reunion(Cluster& cluster, std::set<std::string> past_machines);
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

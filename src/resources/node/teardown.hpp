@@ -12,6 +12,7 @@ class Teardown final : public engine::Resource {
   Teardown(const std::string& cluster, ClusterState& state, vm::Vm& vm);
 
   engine::Observation observe() override { return vm_.observe(); }
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
   [[nodiscard]] std::vector<std::string> claims() const override;
@@ -27,6 +28,7 @@ class StateRemoval final : public engine::Resource {
   StateRemoval(const std::string& cluster, ClusterState& state);
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -37,9 +37,7 @@ engine::Observation Recorded::observe() {
   } else {
     finding_ = record().is_null() ? Finding() : examine_unwanted();
   }
-  const auto& changes = finding_.diff.changes;
-  return engine::Observation::of(changes.empty() ? is_wanted_
-                                                 : changes.front().action != Action::create);
+  return {};
 }
 
 engine::Outcome Recorded::act(const engine::ReportTransfer& /*report*/) {

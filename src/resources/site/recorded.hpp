@@ -37,6 +37,7 @@ class Recorded : public engine::Resource {
   Recorded(Context context, const std::string& kind, const std::string& name, bool is_wanted);
 
   engine::Observation observe() final;
+  engine::Observation survey() final { return observe(); }
   [[nodiscard]] engine::Diff diff() const final { return finding_.diff; }
   engine::Outcome act(const engine::ReportTransfer& report) final;
 

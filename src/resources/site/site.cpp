@@ -178,7 +178,7 @@ class Builder {
         token = &add<ProxmoxToken>(controller.name, controller, find_vms);
         if (pool != nullptr) graph_.order(*pool, *token);
         stages_.tokens.push_back(token);
-        stages_.after_nodes.push_back(&graph_.add<Confinement>(context_, *token));
+        stages_.after_nodes.push_back(&graph_.add_step<Confinement>("confine", context_, *token));
         graph_.order(*token, *stages_.after_nodes.back());
       }
       if (!fleet_.secrets.openbao) continue;
@@ -222,6 +222,8 @@ class Builder {
       for (const Value::Entry& record : named.entries()) {
         if (wanted_.contains({kind, record.key})) continue;
         stages_.after_ready.push_back(&add_removal(graph_, context_, kind, record.key));
+        if (kind == ProxmoxToken::kind)
+          stages_.token_removals[record.key] = stages_.after_ready.back();
       }
     }
   }

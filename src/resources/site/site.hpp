@@ -3,6 +3,7 @@
 // What slipway keeps true around one cluster: its VLAN, routes and DNS records, its Proxmox pool
 // and tokens, its place in OpenBao, and its published kubeconfig.
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct Stages {
   Resources after_ready;
   /// These take from a token what the cluster's nodes may rely on until they are done.
   Resources after_nodes;
+  /// By role, those of `after_ready` that delete a Proxmox token.
+  std::map<std::string, const engine::Resource*> token_removals;
 };
 
 /// What the fleet file asks for, and the removal of what it no longer does. A network or a pool

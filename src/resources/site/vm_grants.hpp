@@ -39,6 +39,7 @@ class GrantRenewal final : public engine::Resource {
   GrantRenewal(Context context, Controller controller, FindVms find, VmKind kind);
 
   engine::Observation observe() override { return {}; }
+  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
   [[nodiscard]] std::vector<std::string> claims() const override { return {"proxmox-access"}; }

@@ -59,8 +59,7 @@ Observation judge(proxmox::Api& api, const Sighting& seen, vm::TaskWatch& task) 
     }
   }
   const bool is_locked = seen.state == State::ours && !seen.config["lock"].empty();
-  if (seen.state != State::undecided && !is_locked)
-    return Observation::of(seen.state == State::ours);
+  if (seen.state != State::undecided && !is_locked) return {};
   return Observation::unknown(
       fmt::format("VM {}, meant for a copy of a template, is locked or hidden", seen.place.vmid),
       fmt::format("if no task is at work on it, run `qm unlock {}` on its host", seen.place.vmid),
@@ -147,7 +146,7 @@ std::string Copy::boot_volume() const {
 
 Observation Copy::observe() {
   task_.poll(inventory_.api());
-  if (task_.is_running()) return Observation::of(false);
+  if (task_.is_running()) return {};
   seen_ = Sighting::of(inventory_, entry_at(repository_, address().name));
   if (seen_.state == State::out_of_reach) {
     return Observation::unknown(
@@ -296,11 +295,10 @@ Release::Release(vm::Inventory& inventory, state::Repository& repository, std::s
 
 Observation Release::observe() {
   task_.poll(inventory_.api());
-  if (task_.is_running()) return Observation::of(true);
+  if (task_.is_running()) return {};
   seen_.reset();
   entry_ = entry_at(repository_, address().name);
-  if (entry_.is_null() || !remaining_users(entry_).empty())
-    return Observation::of(!entry_.is_null());
+  if (entry_.is_null() || !remaining_users(entry_).empty()) return {};
   seen_ = Sighting::of(inventory_, entry_);
   return judge(inventory_.api(), *seen_, task_);
 }

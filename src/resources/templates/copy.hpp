@@ -78,6 +78,7 @@ class Copy final : public engine::Resource {
   [[nodiscard]] std::string boot_volume() const;
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
   [[nodiscard]] std::vector<std::string> claims() const override { return {limit}; }
@@ -108,6 +109,7 @@ class Release final : public engine::Resource {
           std::set<std::string> leaving);
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -47,6 +47,7 @@ class Marking final : public engine::Resource {
           std::string reason, std::vector<std::string> fields);
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -60,9 +60,12 @@ ImageResource::ImageResource(const std::string& cluster, proxmox::Api& api,
 
 Observation ImageResource::observe() {
   task_.poll(api_);
-  if (task_.is_running()) return Observation::of(false);
+  if (task_.is_running()) return {};
   const Value entry = stored_entry(repository_, image_.key());
-  if (entry.is_null()) return Observation::of(is_present_ = false);
+  if (entry.is_null()) {
+    is_present_ = false;
+    return {};
+  }
   file_.name = entry["file"]["name"].as_text();
   if (is_first_look_) inherit_task(task_, api_, entry);
   is_first_look_ = false;
@@ -70,7 +73,7 @@ Observation ImageResource::observe() {
   // An upload is not atomic, so a cut one leaves a short file under the final name.
   is_present_ =
       size && !task_.is_running() && entry["uploadSize"].to_int().value_or(*size) == *size;
-  return Observation::of(is_present_);
+  return {};
 }
 
 engine::Diff ImageResource::diff() const {
@@ -158,11 +161,11 @@ ImageRelease::ImageRelease(Inventory& inventory, state::Repository& repository, 
 Observation ImageRelease::observe() {
   proxmox::Api& api = inventory_.api();
   task_.poll(api);
-  if (task_.is_running()) return Observation::of(true);
+  if (task_.is_running()) return {};
   to_delete_.reset();
   out_of_reach_on_.clear();
   const Value entry = stored_entry(repository_, key_);
-  if (entry.is_null() || !remaining_users(entry).empty()) return Observation::of(!entry.is_null());
+  if (entry.is_null() || !remaining_users(entry).empty()) return {};
   // A download that is still running would put the file back.
   if (is_first_look_) inherit_task(task_, api, entry);
   is_first_look_ = false;
@@ -171,7 +174,7 @@ Observation ImageRelease::observe() {
     if (task_.is_running() || proxmox::file_size(api, file)) to_delete_ = file;
   });
   if (host == HostState::down) out_of_reach_on_ = file.host;
-  return Observation::of(to_delete_.has_value());
+  return {};
 }
 
 engine::Diff ImageRelease::diff() const {

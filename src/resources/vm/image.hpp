@@ -44,6 +44,7 @@ class ImageResource final : public engine::Resource {
   [[nodiscard]] std::string volume() const { return file_.volume(); }
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -75,6 +76,7 @@ class ImageRelease final : public engine::Resource {
                std::set<std::string> leaving);
 
   engine::Observation observe() override;
+  engine::Observation survey() override { return observe(); }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

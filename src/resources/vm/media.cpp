@@ -33,7 +33,7 @@ MediaCleanup::MediaCleanup(const std::string& cluster, Vm& vm)
     : Resource({cluster, "media", vm.record().node}), vm_(vm) {}
 
 engine::Observation MediaCleanup::observe() {
-  return has_media() ? vm_.observe() : engine::Observation::of(false);
+  return has_media() ? vm_.observe() : engine::Observation();
 }
 
 engine::Diff MediaCleanup::diff() const {

@@ -133,7 +133,7 @@ void Vm::begin_anew(VmRecord record) {
   task_ = {};
   is_condemned_ = false;
   state_ = State::absent;
-  observation_ = engine::Observation::of(false);
+  observation_ = {};
   config_ = {};
   asked_power_.reset();
   journal_.note(record_);
@@ -178,7 +178,7 @@ Outcome Vm::create(const Spec& spec, const std::string& image) {
   try {
     Waiting waiting = watch(calls().create(create_settings(spec, record_, owner_, image)));
     state_ = State::building;
-    observation_ = engine::Observation::of(true);
+    observation_ = {};
     return waiting;
   } catch (const proxmox::ApiError& error) {
     if (error.cause() != proxmox::ApiError::Cause::vmid_taken) throw;

@@ -56,7 +56,7 @@ Observation Vm::look() {
       return guest != nullptr ? found_foreign(guest->name, guest->host) : found_foreign("", "");
     }
     state_ = State::absent;
-    return Observation::of(false);
+    return {};
   }
   try {
     return read_from(record_.host);
@@ -70,7 +70,7 @@ Observation Vm::look_further(const proxmox::ApiError& error) {
   // Only this proves absence: lists are filtered by permission, and a host may be down.
   if (proxmox::is_vmid_free(api(), record_.vmid)) {
     state_ = State::absent;
-    return Observation::of(false);
+    return {};
   }
   const auto listing = inventory_.fresh_listing();
   const proxmox::Guest* guest = listing->find_guest(record_.vmid);
@@ -104,7 +104,7 @@ Observation Vm::read_from(const std::string& host) {
     status_ = there.status();
     state_ = State::ours;
     record_.host = host;
-    return Observation::of(true);
+    return {};
   }
   if (proxmox::PropertyString::parse(config_["smbios1"]).get("uuid") == record_.uuid) {
     return Observation::unknown(
@@ -124,7 +124,7 @@ Observation Vm::judge_unmarked() {
       if (proxmox::task_user(task) != api().token_id()) return found_foreign("", record_.host);
       task_.inherit(task);
       state_ = State::building;
-      return Observation::of(true);
+      return {};
     }
   }
   return Observation::unknown(
@@ -140,7 +140,7 @@ Observation Vm::found_foreign(const std::string& name, const std::string& host) 
   config_ = {};
   holder_ = name.empty() ? "another guest" : fmt::format("\"{}\"", printable(name));
   if (!host.empty()) holder_ += " on " + host;
-  return Observation::of(false);
+  return {};
 }
 
 }  // namespace slipway::vm
