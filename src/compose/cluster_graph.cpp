@@ -75,7 +75,8 @@ class Builder {
       return previous = &next;
     };
     if (berth.retirement) {
-      steps.retirement = then(graph_.add<node::Retirement>(cluster_, *berth.vm, *berth.retirement));
+      steps.retirement =
+          then(graph_.add_step<node::Retirement>("retire", cluster_, *berth.vm, *berth.retirement));
     }
     if (berth.node != nullptr) {
       Distribution& distribution = *result_.distribution;
@@ -89,7 +90,7 @@ class Builder {
           then(distribution.add_roll(steps, parts_.requests.reboot.contains(berth.node->name)));
       steps.join = then(graph_.add<node::Join>(*steps.guest));
       graph_.order(*result_.nodes_may_be_ready, *steps.join);
-      then(graph_.add<vm::MediaCleanup>(cluster_.name(), *berth.vm));
+      then(graph_.add_step<vm::MediaCleanup>("clean up", cluster_.name(), *berth.vm));
     }
     last_ = previous;
     steps.goes_last = !parts_.requests.any() && goes_last(result_, steps);
@@ -143,7 +144,8 @@ class Builder {
   void add_stand_in_retirement(const NodeSteps& steps) {
     const node::Retirement::Terms terms{.reason = "it only holds etcd during the replacement",
                                         .is_stand_in = true};
-    result_.stand_in_retirement = &graph_.add<node::Retirement>(cluster_, *steps.berth.vm, terms);
+    result_.stand_in_retirement =
+        &graph_.add_step<node::Retirement>("stand-in", cluster_, *steps.berth.vm, terms);
     graph_.order(*last_, *result_.stand_in_retirement);
     graph_.order(*result_.nodes.front().join, *result_.stand_in_retirement);
     graph_.order(*result_.stand_in_retirement, *nodes_are_changed_);
