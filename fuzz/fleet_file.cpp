@@ -9,6 +9,7 @@
 #include "fleet/to_value.hpp"
 #include "fuzz/targets.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
+#include "secrets/stores.hpp"
 
 namespace slipway::fuzz {
 namespace {
@@ -79,7 +80,7 @@ bool fleet_file(std::string_view input) {
   if (may_read_this_machine(input)) return false;
   fleet::Fleet fleet;
   try {
-    fleet = fleet::load_text(input, {}, fleet_path);
+    fleet = fleet::load_text(secrets::fleet_schema(), input, {}, fleet_path);
     nodeconfig::check_patches(fleet);
   } catch (const InputError& error) {
     require_readable(error);
@@ -88,7 +89,8 @@ bool fleet_file(std::string_view input) {
   check_nodes(fleet);
   const fleet::Lock lock = fleet::updated_lock(fleet);
   check_lock(lock);
-  const fleet::Fleet locked = fleet::load_text(input, {.lock = lock}, fleet_path);
+  const fleet::Fleet locked =
+      fleet::load_text(secrets::fleet_schema(), input, {.lock = lock}, fleet_path);
   require(fleet::updated_lock(locked) == lock, "a second run leaves the lock alone");
   require(to_json(fleet::to_value(locked)) == to_json(fleet::to_value(fleet)),
           "a fleet means the same with the lock that it gave");

@@ -6,6 +6,7 @@
 #include "fuzz/targets.hpp"
 #include "nodeconfig/talos/diff.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
+#include "secrets/stores.hpp"
 
 namespace slipway::fuzz {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 using nodeconfig::MachineConfig;
 
 const fleet::Fleet& two_nodes() {
-  static const fleet::Fleet fleet = fleet::load_text(R"(
+  static const fleet::Fleet fleet = fleet::load_text(secrets::fleet_schema(), R"(
 version: 1
 name: site
 proxmox: {endpoint: "https://pve.example.net:8006", storage: lvm}

@@ -9,6 +9,7 @@
 #include "cli/context.hpp"
 #include "cli/shell_support.hpp"
 #include "fleet/load.hpp"
+#include "secrets/stores.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -167,9 +168,9 @@ class Completer {
     Candidates candidates;
     const bool is_in_home = file_.starts_with("~/") && environment_.contains("HOME");
     try {
-      const fleet::Fleet loaded =
-          fleet::load(is_in_home ? environment_.at("HOME") + file_.substr(1) : file_,
-                      {.environment = environment_});
+      const fleet::Fleet loaded = fleet::load(
+          secrets::fleet_schema(), is_in_home ? environment_.at("HOME") + file_.substr(1) : file_,
+          {.environment = environment_});
       for (const fleet::Cluster& cluster : loaded.clusters) {
         if (!of_nodes) candidates[cluster.name];
         for (const fleet::Node& node : cluster.nodes) {

@@ -12,6 +12,7 @@
 #include "cli/text_views.hpp"
 #include "fleet/dotenv.hpp"
 #include "fleet/schema.hpp"
+#include "secrets/stores.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -66,7 +67,8 @@ Written write_files(const std::string& file, const Starter& starter) {
     return is_new;
   };
   if (!add(file, fleet_text(starter), FileAccess::shared)) refuse_existing(file);
-  add(beside(schema_file), to_pretty_json(fleet::json_schema()), FileAccess::shared);
+  add(beside(schema_file), to_pretty_json(fleet::json_schema(secrets::fleet_schema())),
+      FileAccess::shared);
   // Anchored, since the GitOps tree may have a file of the same name.
   add(beside(".gitignore"),
       ".env\n.slipway/\n/kubeconfig\n/*.kubeconfig\n/talosconfig\n/secrets.yaml\n",

@@ -1,6 +1,7 @@
 #include "base/json.hpp"
 #include "cli/context.hpp"
 #include "fleet/schema.hpp"
+#include "secrets/stores.hpp"
 
 namespace slipway::cli {
 
@@ -10,7 +11,7 @@ Command schema_command() {
           "slipway schema > fleet.schema.json",
           {},
           [](Context& context) {
-            context.console().out(to_pretty_json(fleet::json_schema()));
+            context.console().out(to_pretty_json(fleet::json_schema(secrets::fleet_schema())));
             return ExitStatus::done;
           }};
 }

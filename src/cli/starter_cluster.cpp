@@ -7,6 +7,7 @@
 #include "cli/starter.hpp"
 #include "fleet/formats.hpp"
 #include "fleet/load.hpp"
+#include "secrets/stores.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -246,7 +247,7 @@ class ClusterQuestions {
   /// The loader has the last word. Its places are left out, as there is no file yet.
   void require_valid() const {
     try {
-      fleet::load_text(fleet_text(starter_));
+      fleet::load_text(secrets::fleet_schema(), fleet_text(starter_));
     } catch (const InputError& error) {
       const Diagnostic& first = error.diagnostics().front();
       throw Error(ErrorKind::bad_input, first.problem, first.hint);

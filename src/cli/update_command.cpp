@@ -8,6 +8,7 @@
 #include "compose/lock_file.hpp"
 #include "compose/lock_update.hpp"
 #include "fleet/load.hpp"
+#include "secrets/stores.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -81,7 +82,8 @@ ExitStatus update(Context& context) {
   if (lock != fleet::updated_lock(fleet)) {
     // A lock that the fleet would not load with must not be written.
     const fleet::Fleet updated =
-        fleet::load(context.file(), {.environment = context.runtime().environment, .lock = lock});
+        fleet::load(secrets::fleet_schema(), context.file(),
+                    {.environment = context.runtime().environment, .lock = lock});
     write_file(fleet.lock_path, fleet::format_lock(fleet::updated_lock(updated)));
   }
   print_moves(context, moves);

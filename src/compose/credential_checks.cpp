@@ -47,7 +47,7 @@ void check_handed(Workspace& workspace, const Roster& roster, const fleet::Hande
     const std::string secret = value_of(workspace, guarded.ref);
     for (const auto& [reach, value] : opened) {
       if (!gives_away(value.reveal(), secret)) continue;
-      if (reach == fleet::Reach::same_secret && guarded.may_be_handed) break;
+      if (reach.way == fleet::Reach::Way::same_secret && guarded.may_be_handed) break;
       const Diagnostic found = overreach(roster.fleet, roster.spec, handed, guarded, reach);
       findings.append({.refusals = {Error(found.problem, found.hint)}});
       break;

@@ -12,6 +12,7 @@
 #include "fleet/dotenv.hpp"
 #include "fleet/load.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
+#include "secrets/stores.hpp"
 
 namespace slipway::compose {
 
@@ -24,7 +25,7 @@ struct Workspace::OpenCluster {
 Workspace::Workspace(Runtime runtime, std::string file)
     : runtime_(std::move(runtime)),
       file_(std::move(file)),
-      fleet_(fleet::load(file_, {.environment = runtime_.environment})),
+      fleet_(fleet::load(secrets::fleet_schema(), file_, {.environment = runtime_.environment})),
       environment_(fleet::with_dotenv(fleet_.directory, runtime_.environment)),
       secrets_(fleet_, environment_, outside().http, outside().clock),
       factory_(outside().http, fleet_.mirrors.image_factory, fleet_.mirrors.factory_tls()) {
@@ -71,7 +72,7 @@ void Workspace::fill_lock_from_state() {
     locked.contract = runs.contract;
     locked.schedulable = runs.schedulable;
   }
-  if (is_out_of_step) fleet_ = fleet::load(file_, options);
+  if (is_out_of_step) fleet_ = fleet::load(secrets::fleet_schema(), file_, options);
 }
 
 void Workspace::release() {

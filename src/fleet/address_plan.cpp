@@ -103,8 +103,9 @@ void claim_servers(Claims& claims, const Fleet& fleet) {
     add(url, fleet.proxmox.marks, "proxmox", "endpoint");
   }
   for (const auto& [name, s3] : fleet.s3) add(s3.endpoint, s3.marks, "s3." + name, "endpoint");
-  if (const auto& bao = fleet.secrets.openbao) {
-    add(bao->address, bao->marks, "secrets.openbao", "address");
+  for (const StoreSettings& store : fleet.stores) {
+    for (const auto& [key, text] : store.texts)
+      add(text, store.marks, "secrets." + store.name, key);
   }
   if (fleet.unifi) add(fleet.unifi->endpoint, fleet.unifi->marks, "unifi", "endpoint");
 }

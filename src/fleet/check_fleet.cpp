@@ -166,26 +166,30 @@ void check_links(const Fleet& fleet, const Cluster& cluster, Problems& problems)
   }
 }
 
-void check_stores(const Fleet& fleet, Problems& problems) {
-  const auto& [openbao, doppler] = fleet.secrets;
-  for (const SecretRef& ref : fleet.secret_refs()) {
-    if ((ref.source == SecretSource::openbao && !openbao) ||
-        (ref.source == SecretSource::doppler && !doppler)) {
-      problems.add(ref.mark,
-                   fmt::format("this reference needs \"secrets.{}\"", to_string(ref.source)),
-                   "describe the store at the top level, or use {env: NAME}");
-    }
+/// Whether the way from its token to the token of the store that holds it, and so on, comes back.
+bool needs_own_token(const Fleet& fleet, const StoreSettings& store) {
+  const StoreSettings* holder = &store;
+  for (std::size_t steps = 0; steps < fleet.stores.size(); ++steps) {
+    holder = holder->token ? fleet.find_store(holder->token->source) : nullptr;
+    if (holder == nullptr || holder == &store) break;
   }
-  const bool each_in_the_other = openbao && doppler &&
-                                 openbao->token.source == SecretSource::doppler &&
-                                 doppler->token.source == SecretSource::openbao;
-  const auto check_token = [&](const SecretRef& token, SecretSource store) {
-    if (token.source != store && !each_in_the_other) return;
-    problems.add(token.mark, token.place + " is kept where only that token can reach it",
+  return holder == &store;
+}
+
+void check_stores(const Fleet& fleet, Problems& problems) {
+  for (const SecretRef& ref : fleet.secret_refs()) {
+    if (fleet.find_reference_kind(ref.source)->keys.empty() ||
+        fleet.find_store(ref.source) != nullptr)
+      continue;
+    problems.add(ref.mark, fmt::format("this reference needs \"secrets.{}\"", ref.source),
+                 "describe the store at the top level, or use {env: NAME}");
+  }
+  for (const StoreSettings& store : fleet.stores) {
+    if (!needs_own_token(fleet, store)) continue;
+    problems.add(store.token->mark,
+                 store.token->place + " is kept where only that token can reach it",
                  "take it from {env: NAME} or {file: path}");
-  };
-  if (openbao) check_token(openbao->token, SecretSource::openbao);
-  if (doppler) check_token(doppler->token, SecretSource::doppler);
+  }
 }
 
 }  // namespace

@@ -134,14 +134,23 @@ class Checker {
            suggest(value.text(), shape.words, choices));
   }
 
+  [[nodiscard]] std::string reference_forms() const {
+    std::vector<std::string> forms;
+    forms.reserve(context_.schema.reference_kinds.size());
+    for (const ReferenceKind& kind : context_.schema.reference_kinds)
+      forms.push_back(fmt::format("{{{}: {}}}", kind.name, kind.form));
+    const std::string last = forms.back();
+    forms.pop_back();
+    return join(forms, ", ") + " or " + last;
+  }
+
   /// Whatever is wrong here may be the secret itself, so nothing of it is quoted.
   void check_reference(Value& value, const Shape& shape, const std::string& path) const {
-    const std::string forms =
-        "write one of {env: NAME}, {file: path}, {openbao: path#key} or {doppler: NAME}";
     const Key* key =
         value.is_map() && value.size() == 1 ? shape.find(value.entries()[0].key) : nullptr;
     if (key != nullptr && key->shape->format->accepts(value[key->name].text())) return;
     context_.source.hide(value);
+    const std::string forms = "write one of " + reference_forms();
     if (key != nullptr) {
       const Format& format = *key->shape->format;
       reject(value, fmt::format("{}.{} is not {}", path, key->name, format.noun), format.hint);
@@ -294,7 +303,7 @@ void gather_keys(const Shape& shape, std::set<std::string>& plain, std::set<std:
 }  // namespace
 
 void check_shape(Value& file, const Context& context) {
-  Checker(context).check(file, fleet_shape(), "");
+  Checker(context).check(file, *context.schema.file, "");
 }
 
 void check_required(const Field& field, Problems& problems) {
@@ -321,10 +330,10 @@ void check_required(const Field& field, Problems& problems) {
   }
 }
 
-bool has_only_plain_keys(std::string_view line) {
+bool has_only_plain_keys(const Schema& schema, std::string_view line) {
   std::set<std::string> plain;
   std::set<std::string> risky;
-  gather_keys(fleet_shape(), plain, risky);
+  gather_keys(*schema.file, plain, risky);
   bool starts_with_key = false;
   for (std::size_t at = line.find_first_not_of(" \t-"); at < line.size();) {
     const std::size_t length = key_length(line.substr(at));

@@ -14,6 +14,6 @@ void check_shape(Value& file, const Context& context);
 void check_required(const Field& field, Problems& problems);
 
 /// Whether a line that was never checked may be shown: it has keys, and none can hold a secret.
-bool has_only_plain_keys(std::string_view line);
+bool has_only_plain_keys(const Schema& schema, std::string_view line);
 
 }  // namespace slipway::fleet

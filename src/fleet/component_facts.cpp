@@ -30,16 +30,16 @@ void add_site_facts(Value& facts, const Fleet& fleet, const Cluster& cluster) {
                                    {"site", unifi->site},
                                    {"tls", tls_facts(unifi->tls)}}));
   }
-  if (const auto& openbao = fleet.secrets.openbao) {
-    facts.set("openbao", Value::map({{"address", openbao->address},
-                                     {"mount", openbao->mount},
-                                     {"namespace", text_or_null(openbao->namespace_name)},
+  if (const StoreSettings* openbao = fleet.find_store(openbao_store)) {
+    facts.set("openbao", Value::map({{"address", openbao->texts.at("address")},
+                                     {"mount", openbao->texts.at("mount")},
+                                     {"namespace", text_or_null(openbao->texts.at("namespace"))},
                                      {"authMount", openbao_auth_mount(fleet, cluster.name)},
                                      {"tls", tls_facts(openbao->tls)}}));
   }
-  if (const auto& doppler = fleet.secrets.doppler) {
-    facts.set("doppler", Value::map({{"project", text_or_null(doppler->project)},
-                                     {"config", text_or_null(doppler->config)}}));
+  if (const StoreSettings* doppler = fleet.find_store(doppler_store)) {
+    facts.set("doppler", Value::map({{"project", text_or_null(doppler->texts.at("project"))},
+                                     {"config", text_or_null(doppler->texts.at("config"))}}));
   }
   if (const auto& gitops = fleet.gitops) {
     facts.set("git", Value::map({{"host", parse_git_address(gitops->repo).host},

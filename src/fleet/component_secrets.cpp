@@ -59,7 +59,8 @@ class KeyReader {
 
   [[nodiscard]] Ingredient from_fleet(const std::string& name) const {
     if (name == "unifi.apiKey") return reference(fleet_.unifi.value().api_key);
-    if (name == "secrets.doppler.token") return reference(fleet_.secrets.doppler.value().token);
+    if (name == "secrets.doppler.token" && fleet_.find_store(doppler_store) != nullptr)
+      return reference(fleet_.find_store(doppler_store)->token.value());
     if (name == "gitops.knownHosts") {
       return key_from("", fleet_.gitops.value().known_hosts.value()).ingredients.front();
     }
@@ -76,7 +77,7 @@ class KeyReader {
   const Component& component_;
 };
 
-bool all_from(const SecretNeed& need, SecretSource store) {
+bool all_from(const SecretNeed& need, std::string_view store) {
   return std::ranges::all_of(need.keys, [&](const SecretKey& key) {
     return key.document.is_null() && key.ingredients.front().kind == Ingredient::Kind::reference &&
            key.ingredients.front().ref.source == store;
@@ -92,7 +93,7 @@ bool has_distinct_names(const SecretNeed& need) {
 
 void choose_route(const Fleet& fleet, const Cluster& cluster, SecretNeed& need) {
   if (need.config_map || need.keys.empty()) return;
-  if (fleet.secrets.doppler && all_from(need, SecretSource::doppler)) {
+  if (fleet.find_store(doppler_store) != nullptr && all_from(need, doppler_store)) {
     if (find_catalog_component(cluster, "doppler-operator") != nullptr) {
       if (has_distinct_names(need)) need.route = SecretRoute::doppler_secret;
     } else if (find_catalog_component(cluster, "external-secrets") != nullptr) {
@@ -103,7 +104,7 @@ void choose_route(const Fleet& fleet, const Cluster& cluster, SecretNeed& need) 
       need.store_path = fmt::format("{}/secrets/{}/{}", openbao_prefix(fleet, cluster.name),
                                     need.namespace_name, need.name);
     }
-    if (!need.store_path.empty() || all_from(need, SecretSource::openbao)) {
+    if (!need.store_path.empty() || all_from(need, openbao_store)) {
       need.route = SecretRoute::external_secret;
       need.is_confined = !need.store_path.empty() ||
                          std::ranges::any_of(references_of(need), [&](const SecretRef& ref) {
@@ -189,7 +190,8 @@ std::string confined_store(const std::string& namespace_name) {
 }
 
 bool reads_openbao(const Fleet& fleet, const Cluster& cluster) {
-  return fleet.secrets.openbao && find_catalog_component(cluster, "external-secrets") != nullptr;
+  return fleet.find_store(openbao_store) != nullptr &&
+         find_catalog_component(cluster, "external-secrets") != nullptr;
 }
 
 std::vector<SecretNeed> secrets_of(const Fleet& fleet, const Cluster& cluster,

@@ -17,6 +17,7 @@ struct Context {
   std::string directory;
   Environment environment;
   NamedFiles& named;
+  const Schema& schema;
 
   [[nodiscard]] Path path(const std::string& written, Mark mark) const;
   /// These report what goes wrong, and then give nullopt.

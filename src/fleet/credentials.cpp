@@ -13,9 +13,9 @@ namespace {
 
 bool is_same_secret(const SecretRef& one, const SecretRef& other) {
   if (one.source != other.source) return false;
-  if (one.source == SecretSource::file) {
-    return std::filesystem::path(one.path).lexically_normal() ==
-           std::filesystem::path(other.path).lexically_normal();
+  if (!one.path.empty()) {
+    return one.key == other.key && std::filesystem::path(one.path).lexically_normal() ==
+                                       std::filesystem::path(other.path).lexically_normal();
   }
   return (one.name == other.name && one.key == other.key) || is_one_of(one.name, other.fallbacks);
 }
@@ -24,12 +24,16 @@ std::optional<Reach> reach_of(const Fleet& fleet, const SecretRef& handed,
                               const GuardedSecret& guarded) {
   const SecretRef& ref = guarded.ref;
   if (is_same_secret(handed, ref))
-    return guarded.may_be_handed ? std::nullopt : std::optional(Reach::same_secret);
-  const auto& doppler = fleet.secrets.doppler;
-  if (ref.source == SecretSource::doppler && doppler && is_same_secret(handed, doppler->token))
-    return Reach::store_token;
-  if (ref.source == SecretSource::openbao && handed.source == ref.source && handed.name == ref.name)
-    return Reach::same_path;
+    return guarded.may_be_handed ? std::nullopt : std::optional(Reach());
+  const ReferenceKind& kind = *fleet.find_reference_kind(ref.source);
+  const StoreSettings* store = fleet.find_store(ref.source);
+  if (kind.token_may_be_handed && store != nullptr && store->token &&
+      is_same_secret(handed, *store->token)) {
+    return Reach{Reach::Way::store_token, &kind};
+  }
+  SecretRef beside = handed;
+  beside.key = ref.key;
+  if (kind.keys_come_together && is_same_secret(beside, ref)) return Reach{Reach::Way::same_path};
   return std::nullopt;
 }
 
@@ -37,7 +41,7 @@ std::optional<Reach> reach_of(const Fleet& fleet, const SecretRef& handed,
 std::optional<GuardedSecret> as_another_clusters(const Fleet& fleet, const Cluster& cluster,
                                                  const SecretRef& ref) {
   const std::vector<std::string> steps = split(ref.name, '/');
-  if (ref.source != SecretSource::openbao || steps.size() <= 3 || steps[0] != "slipway" ||
+  if (ref.source != openbao_store || steps.size() <= 3 || steps[0] != "slipway" ||
       ref.name.starts_with(openbao_prefix(fleet, cluster.name) + "/")) {
     return std::nullopt;
   }
@@ -48,13 +52,13 @@ std::optional<GuardedSecret> as_another_clusters(const Fleet& fleet, const Clust
 
 std::string remedy_for(const GuardedSecret& guarded, Reach reach) {
   const std::string& place = guarded.ref.place;
-  if (reach == Reach::store_token) {
+  if (reach.way == Reach::Way::store_token) {
     return fmt::format(
         "keep {} out of that store's config, and take it from {{env: NAME}} or "
         "{{file: path}}",
         place);
   }
-  if (reach == Reach::same_path)
+  if (reach.way == Reach::Way::same_path)
     return fmt::format("a policy covers a whole secret, so move {} to a path of its own", place);
   if (place.starts_with("s3.")) {
     return "add a second entry under `s3`, with keys that open only the bucket which the cluster "
@@ -74,8 +78,11 @@ std::vector<GuardedSecret> guarded_secrets(const Fleet& fleet) {
     guarded.push_back({fleet.s3.at(location->s3).secret_key, "the state's bucket"});
   if (fleet.publish)
     guarded.push_back({fleet.s3.at(fleet.publish->s3).secret_key, "the published kubeconfigs"});
-  if (const auto& openbao = fleet.secrets.openbao)
-    guarded.push_back({openbao->token, "every cluster's secrets"});
+  for (const StoreSettings& store : fleet.stores) {
+    const ReferenceKind& kind = *fleet.find_reference_kind(store.name);
+    if (store.token && !kind.token_may_be_handed)
+      guarded.push_back({*store.token, kind.token_opens});
+  }
   return guarded;
 }
 
@@ -107,8 +114,8 @@ std::vector<HandedSecret> handed_secrets(const Fleet& fleet, const Cluster& clus
 Diagnostic overreach(const Fleet& fleet, const Cluster& cluster, const HandedSecret& handed,
                      const GuardedSecret& guarded, Reach reach) {
   std::string what = guarded.ref.place;
-  if (reach == Reach::store_token) {
-    what = fmt::format("the Doppler token, and so {}", what);
+  if (reach.way == Reach::Way::store_token) {
+    what = fmt::format("the {} token, and so {}", reach.store->title, what);
   } else if (handed.ref.place != what && !what.starts_with('{')) {
     what = fmt::format("{}, and so {}", describe(handed.ref), what);
   }
@@ -129,8 +136,7 @@ void check_credentials(const Fleet& fleet, Problems& problems) {
       for (const GuardedSecret& secret : guarded) {
         if (const auto reach = reach_of(fleet, handed.ref, secret)) refuse(secret, *reach);
       }
-      if (const auto theirs = as_another_clusters(fleet, cluster, handed.ref))
-        refuse(*theirs, Reach::same_secret);
+      if (const auto theirs = as_another_clusters(fleet, cluster, handed.ref)) refuse(*theirs, {});
     }
   }
 }

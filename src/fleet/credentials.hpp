@@ -30,12 +30,18 @@ std::vector<GuardedSecret> guarded_secrets(const Fleet& fleet);
 std::vector<HandedSecret> handed_secrets(const Fleet& fleet, const Cluster& cluster);
 
 /// How a cluster that is handed one secret comes by another.
-enum class Reach {
-  same_secret,
-  /// It is the token of the store that holds the other.
-  store_token,
-  /// OpenBao lets a reader of one key read the whole secret.
-  same_path,
+struct Reach {
+  enum class Way {
+    same_secret,
+    /// It is the token of the store that holds the other.
+    store_token,
+    /// The store lets a reader of one key read the whole secret.
+    same_path,
+  };
+
+  Way way = Way::same_secret;
+  /// For store_token.
+  const ReferenceKind* store = nullptr;
 };
 
 Diagnostic overreach(const Fleet& fleet, const Cluster& cluster, const HandedSecret& handed,

@@ -289,13 +289,6 @@ const Format bucket{"a bucket's name",
                     [](Text t) { return is_token(t, "-.", 63) && t.size() >= 3; }};
 const Format store_path{"a path in a store", "use letters, digits and . - _ /, with no ..",
                         [](Text t) { return made_of(t, ".-_/") && stays_inside(t); }};
-const Format openbao_secret{"a path and key", "write path#key, as in proxmox/api#token",
-                            [](Text t) {
-                              const std::size_t hash = t.find('#');
-                              return hash != npos && stays_inside(t.substr(0, hash)) &&
-                                     is_line(t.substr(hash + 1));
-                            },
-                            false};
 
 const Format label_key{"a label's key",
                        "use an optional lower-case domain and /, then up to 63 letters, digits and "

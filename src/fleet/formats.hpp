@@ -33,7 +33,7 @@ extern const Format address, address_or_auto, range, subnet, slash16, dns_name, 
     tailnet_name, srv_name, host_and_port, registry;
 // Other systems
 extern const Format url, download_url, proxmox_url, chart_repo, git_repo, revision, bucket,
-    store_path, openbao_secret;
+    store_path;
 // Kubernetes and Talos
 extern const Format label_key, label_value, taint, object_name, secret_key, image, extension;
 

@@ -102,6 +102,6 @@ class SchemaWriter {
 
 }  // namespace
 
-Value json_schema() { return SchemaWriter().write(fleet_shape()); }
+Value json_schema(const Schema& schema) { return SchemaWriter().write(*schema.file); }
 
 }  // namespace slipway::fleet

@@ -60,7 +60,7 @@ Value defaults_for(Value defaults, const std::string& distribution) {
 }  // namespace
 
 Value merge_layers(const Value& file, const Value& cluster) {
-  const Shape& shape = *fleet_shape().child("defaults");
+  const Shape& shape = cluster_shape();
   const Value defaults = file["defaults"].is_map() ? file["defaults"] : Value::map();
   Value upper = defaults;
   merge(upper, cluster, &shape);

@@ -47,7 +47,8 @@ Value parse(std::string_view text, const Context& context) {
   // The schema never sees these lines, so it cannot tell what they hold.
   for (const Diagnostic& raw : found) {
     const Diagnostic d = without_quoted_text(raw);
-    if (!has_only_plain_keys(context.source.diagnostic(d.mark, "", "").source_line)) {
+    if (!has_only_plain_keys(context.schema,
+                             context.source.diagnostic(d.mark, "", "").source_line)) {
       context.source.hide_line(d.mark.line);
     }
     context.problems.add(d.mark, d.problem, syntax_hint(text, d));
@@ -110,21 +111,23 @@ std::map<std::string, Value> kept_by_cluster(const Fleet& fleet, const LoadOptio
 }
 
 /// `earlier` holds what was wrong with the files beside this one.
-Fleet build(std::string_view text, const std::string& path, const LoadOptions& options,
-            const std::vector<Diagnostic>& earlier) {
+Fleet build(const Schema& schema, std::string_view text, const std::string& path,
+            const LoadOptions& options, const std::vector<Diagnostic>& earlier) {
   Fleet fleet;
+  fleet.reference_kinds = schema.reference_kinds;
   fleet.directory = parent_path(path);
   fleet.lock_path = join_path(fleet.directory, "fleet.lock");
   fleet.lock = options.lock.value_or(Lock());
   fleet.source = Source(path, std::string(text.substr(0, max_file_bytes)));
   Problems problems(fleet.source);
   for (const Diagnostic& diagnostic : earlier) problems.add(diagnostic);
-  const Context context{fleet.source, problems, fleet.directory, options.environment, fleet.named};
+  const Context context{fleet.source,        problems,    fleet.directory,
+                        options.environment, fleet.named, schema};
 
   Value tree = parse(text, context);
   check_is_fleet_file(tree, context);
   check_shape(tree, context);
-  const Field file(tree, fleet_shape(), "", tree.mark());
+  const Field file(tree, *schema.file, "", tree.mark());
   check_required(file, problems);
 
   read_site(file, context, fleet);
@@ -155,7 +158,7 @@ void attempt(const std::string& file, std::vector<Diagnostic>& found,
 
 }  // namespace
 
-Fleet load(const std::string& path, const LoadOptions& options) {
+Fleet load(const Schema& schema, const std::string& path, const LoadOptions& options) {
   std::vector<Diagnostic> found;
   std::optional<std::string> text;
   attempt(path, found, [&] { text = read_file_if_present(path, max_file_bytes); });
@@ -175,11 +178,12 @@ Fleet load(const std::string& path, const LoadOptions& options) {
     const auto lock_text = read_file_if_present(lock_path, max_file_bytes);
     if (lock_text) whole.lock = parse_lock(*lock_text, lock_path);
   });
-  return build(*text, path, whole, found);
+  return build(schema, *text, path, whole, found);
 }
 
-Fleet load_text(std::string_view text, const LoadOptions& options, const std::string& path) {
-  return build(text, path, options, {});
+Fleet load_text(const Schema& schema, std::string_view text, const LoadOptions& options,
+                const std::string& path) {
+  return build(schema, text, path, options, {});
 }
 
 }  // namespace slipway::fleet

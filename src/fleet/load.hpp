@@ -7,6 +7,7 @@
 
 #include "base/process.hpp"
 #include "fleet/model.hpp"
+#include "fleet/schema.hpp"
 
 namespace slipway::fleet {
 
@@ -28,11 +29,11 @@ struct LoadOptions {
 };
 
 /// Reads the file, with the fleet.lock and .env beside it and the non-secret files that it names.
-/// Throws InputError with every mistake found.
-Fleet load(const std::string& path, const LoadOptions& options = {});
+/// Throws InputError with every mistake found. The schema must outlive the fleet.
+Fleet load(const Schema& schema, const std::string& path, const LoadOptions& options = {});
 
 /// As if `path` held the text, except that neither fleet.lock nor .env is read.
-Fleet load_text(std::string_view text, const LoadOptions& options = {},
+Fleet load_text(const Schema& schema, std::string_view text, const LoadOptions& options = {},
                 const std::string& path = "fleet.yaml");
 
 }  // namespace slipway::fleet

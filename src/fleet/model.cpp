@@ -22,9 +22,6 @@ const Named* find_named(const std::vector<Named>& items, std::string_view name) 
 
 }  // namespace
 
-std::string to_string(SecretSource source) {
-  return word_for(source, {"env", "file", "openbao", "doppler"});
-}
 std::string to_string(Engine engine) { return word_for(engine, {"none", "argocd", "flux"}); }
 std::string to_string(Role role) { return word_for(role, {"controlPlane", "worker"}); }
 std::string to_string(Firmware firmware) { return word_for(firmware, {"bios", "uefi"}); }
@@ -40,8 +37,7 @@ std::string to_string(AutoscalerProvider provider) {
 }
 
 std::string describe(const SecretRef& ref) {
-  return fmt::format("{{{}: {}{}{}}}", to_string(ref.source), ref.name, ref.key.empty() ? "" : "#",
-                     ref.key);
+  return fmt::format("{{{}: {}{}{}}}", ref.source, ref.name, ref.key.empty() ? "" : "#", ref.key);
 }
 
 TlsSettings Mirrors::factory_tls() const {
@@ -111,6 +107,15 @@ const Cluster* Fleet::find_cluster(std::string_view cluster) const {
   return find_named(clusters, cluster);
 }
 
+const StoreSettings* Fleet::find_store(std::string_view store) const {
+  return find_named(stores, store);
+}
+
+const ReferenceKind* Fleet::find_reference_kind(std::string_view store) const {
+  const auto found = std::ranges::find(reference_kinds, store, &ReferenceKind::name);
+  return found != reference_kinds.end() ? &*found : nullptr;
+}
+
 std::vector<SecretRef> Fleet::secret_refs() const {
   std::vector<SecretRef> refs = {proxmox.token, state.key};
   const auto add = [&](const std::optional<SecretRef>& ref) {
@@ -118,8 +123,7 @@ std::vector<SecretRef> Fleet::secret_refs() const {
   };
   add(proxmox.cluster_token);
   for (const auto& [_, store] : s3) refs.insert(refs.end(), {store.access_key, store.secret_key});
-  if (secrets.openbao) add(secrets.openbao->token);
-  if (secrets.doppler) add(secrets.doppler->token);
+  for (const StoreSettings& store : stores) add(store.token);
   if (unifi) add(unifi->api_key);
   if (gitops) {
     if (gitops->username) add(gitops->username->ref);

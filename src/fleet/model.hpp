@@ -4,12 +4,14 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "fleet/cluster.hpp"
 #include "fleet/lock.hpp"
+#include "fleet/reference_kind.hpp"
 #include "fleet/site.hpp"
 #include "fleet/source.hpp"
 
@@ -22,7 +24,9 @@ struct Fleet {
   StateSettings state;
   std::optional<Location> publish;
   std::optional<Location> backups;
-  SecretStores secrets;
+  /// Those of the Schema that it was loaded with, and the stores that the file describes.
+  std::span<const ReferenceKind> reference_kinds;
+  std::vector<StoreSettings> stores;
   std::optional<UnifiSettings> unifi;
   std::optional<GitopsSettings> gitops;
   std::optional<Cidr> vlan_subnets;
@@ -43,6 +47,8 @@ struct Fleet {
 
   /// Null when there is none.
   [[nodiscard]] const Cluster* find_cluster(std::string_view cluster) const;
+  [[nodiscard]] const StoreSettings* find_store(std::string_view store) const;
+  [[nodiscard]] const ReferenceKind* find_reference_kind(std::string_view store) const;
   /// Every reference in the fleet, defaulted ones too.
   [[nodiscard]] std::vector<SecretRef> secret_refs() const;
   /// For checks made after loading. Throw them in an InputError.

@@ -18,16 +18,10 @@ std::optional<SecretRef> read_secret(const Field& field, const Context& context)
     return ref;
   }
   const Value::Entry& entry = field.value().entries().front();
-  ref.source = static_cast<SecretSource>(field.shape().find(entry.key) - field.shape().keys.data());
+  ref.source = entry.key;
   ref.name = entry.value.text();
-  if (ref.source == SecretSource::file) ref.path = context.path(ref.name, ref.mark).resolved;
-  if (ref.source == SecretSource::openbao) {
-    const std::size_t hash = ref.name.find('#');
-    ref.key = ref.name.substr(hash + 1);
-    // OpenBao reads a//b and /a/b as a/b.
-    std::vector<std::string> steps = split(ref.name.substr(0, hash), '/');
-    std::erase(steps, "");
-    ref.name = join(steps, "/");
+  for (const ReferenceKind& kind : context.schema.reference_kinds) {
+    if (kind.name == ref.source && kind.parse != nullptr) kind.parse(ref, context);
   }
   return ref;
 }

@@ -108,7 +108,7 @@ Value read_setting(const Field& field, const std::string& name, const Context& c
 
 void read_own_keys(const Field& field, const Context& context, const Fleet& fleet,
                    const Cluster& cluster, Component& component) {
-  const Shape& common = *fleet_shape().child("components")->item;
+  const Shape& common = *cluster_shape().child("components")->item;
   for (const Key& key : field.shape().keys) {
     if (common.find(key.name) != nullptr) continue;
     const Field setting = field[key.name];

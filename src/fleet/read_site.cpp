@@ -94,19 +94,23 @@ StateSettings read_state(const Field& field, const Context& context, const Fleet
           *read_secret(field["key"], context), field.marks()};
 }
 
-SecretStores read_stores(const Field& field, const Context& context) {
-  SecretStores stores;
-  if (const Field bao = field["openbao"]; bao.written()) {
-    stores.openbao = {without_final_slash(bao["address"].text()),
-                      read_tls(bao["tls"], context),
-                      *read_secret(bao["token"], context),
-                      without_final_slash(bao["mount"].text()),
-                      bao["namespace"].text(),
-                      bao.marks()};
-  }
-  if (const Field doppler = field["doppler"]; doppler.written()) {
-    stores.doppler = {doppler["project"].text(), doppler["config"].text(),
-                      *read_secret(doppler["token"], context), doppler.marks()};
+std::vector<StoreSettings> read_stores(const Field& field, const Context& context) {
+  std::vector<StoreSettings> stores;
+  for (const ReferenceKind& kind : context.schema.reference_kinds) {
+    if (kind.keys.empty() || !field[kind.name].written()) continue;
+    const Field section = field[kind.name];
+    StoreSettings store{.name = kind.name, .marks = section.marks()};
+    for (const StoreKey& key : kind.keys) {
+      if (key.type == StoreKey::Type::tls) {
+        store.tls = read_tls(section[key.name], context);
+      } else if (key.type == StoreKey::Type::token) {
+        store.token = read_secret(section[key.name], context);
+      } else {
+        store.texts[key.name] = section[key.name].text();
+      }
+    }
+    if (kind.tidy != nullptr) kind.tidy(store);
+    stores.push_back(std::move(store));
   }
   return stores;
 }
@@ -192,7 +196,7 @@ void read_site(const Field& file, const Context& context, Fleet& fleet) {
   fleet.state = read_state(file["state"], context, fleet);
   fleet.publish = read_location(file["publish"], context, fleet);
   fleet.backups = read_location(file["backups"], context, fleet);
-  fleet.secrets = read_stores(file["secrets"], context);
+  fleet.stores = read_stores(file["secrets"], context);
   if (const Field unifi = file["unifi"]; unifi.written()) {
     fleet.unifi = {without_final_slash(unifi["endpoint"].text()), read_tls(unifi["tls"], context),
                    *read_secret(unifi["apiKey"], context), unifi["site"].text(), unifi.marks()};

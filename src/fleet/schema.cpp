@@ -60,17 +60,21 @@ ShapePtr record(Rows rows, const std::string& title = {}) {
 ShapePtr vlan() { return integer(1, 4094); }
 ShapePtr mtu() { return integer(576, 65520); }
 
-/// The rows are in SecretSource's order.
-ShapePtr reference(Kind kind, const std::string& title) {
-  return extend(share({.kind = kind, .sensitive = kind == Kind::text_or_secret}),
-                {{"env", text(f::variable), "A variable of the environment or of .env."},
-                 {"file", text(f::path), "A file that holds the value."},
-                 {"openbao", text(f::openbao_secret), "path#key under the OpenBao mount."},
-                 {"doppler", text(f::variable), "A Doppler secret's name."}},
-                title);
+/// with_references() gives these two their keys.
+ShapePtr secret() { return share({.kind = Kind::secret, .title = "secret"}); }
+ShapePtr text_or_secret() {
+  return share({.kind = Kind::text_or_secret, .sensitive = true, .title = "textOrSecret"});
 }
-ShapePtr secret() { return reference(Kind::secret, "secret"); }
-ShapePtr text_or_secret() { return reference(Kind::text_or_secret, "textOrSecret"); }
+
+ShapePtr with_references(Shape shape, const std::vector<ReferenceKind>& kinds) {
+  if (shape.item) shape.item = with_references(*shape.item, kinds);
+  for (Key& key : shape.keys) key.shape = with_references(*key.shape, kinds);
+  if (shape.kind == Kind::secret || shape.kind == Kind::text_or_secret) {
+    for (const ReferenceKind& kind : kinds)
+      shape.keys.push_back({kind.name, text(*kind.format), kind.description});
+  }
+  return share(std::move(shape));
+}
 
 Row tls() {
   return {"tls",
@@ -114,21 +118,20 @@ ShapePtr s3_endpoint() {
   });
 }
 
-ShapePtr secret_stores() {
-  return record({
-      {"openbao",
-       record({{"address", text(f::url), "The server's URL.", required},
-               tls(),
-               {"token", secret(), "The operator's token.", "BAO_TOKEN VAULT_TOKEN"},
-               {"mount", text(f::store_path), "The KV mount.", "secret"},
-               {"namespace", text(f::store_path), "The namespace."}}),
-       "OpenBao or Vault."},
-      {"doppler",
-       record({{"project", text(f::word), "The project; a service token implies it."},
-               {"config", text(f::word), "The config; a service token implies it."},
-               {"token", secret(), "The token.", "DOPPLER_TOKEN"}}),
-       "Doppler."},
-  });
+Row store_row(const StoreKey& key) {
+  if (key.type == StoreKey::Type::tls) return tls();
+  return {key.name, key.type == StoreKey::Type::token ? secret() : text(*key.format),
+          key.description, key.type == StoreKey::Type::required_text ? required : key.fallback};
+}
+
+ShapePtr secret_stores(const std::vector<ReferenceKind>& kinds) {
+  Shape stores{.kind = Kind::record};
+  for (const ReferenceKind& kind : kinds) {
+    ShapePtr section = record({});
+    for (const StoreKey& key : kind.keys) section = extend(section, {store_row(key)});
+    if (!kind.keys.empty()) stores.keys.push_back({kind.name, section, kind.about});
+  }
+  return share(std::move(stores));
 }
 
 ShapePtr unifi() {
@@ -369,12 +372,12 @@ ShapePtr cluster() {
       "cluster");
 }
 
-ShapePtr whole_file() {
+ShapePtr whole_file(const std::vector<ReferenceKind>& kinds) {
   const ShapePtr state =
       extend(location(""),
              {{"dir", text(f::path), "The folder for local state.", ".slipway"},
               {"key", secret(), "The key that encrypts state and backups.", "SLIPWAY_STATE_KEY"}});
-  const ShapePtr one_cluster = cluster();
+  const ShapePtr one_cluster = share(cluster_shape());
   return record({
       {"version", word({"1"}), "The file format's version.", required},
       {"name", text(f::name), "The fleet's name.", required},
@@ -383,7 +386,7 @@ ShapePtr whole_file() {
       {"state", state, "Where the encrypted state is kept: a location, or dir."},
       {"publish", location(required), "Where each <cluster>.kubeconfig is published."},
       {"backups", location(required), "Where backups go."},
-      {"secrets", secret_stores(), "Stores that references may name."},
+      {"secrets", secret_stores(kinds), "Stores that references may name."},
       {"unifi", unifi(), "The UniFi console, for VLANs, routes and DNS."},
       {"gitops", gitops(), "The git repository and its engine."},
       {"vlanSubnets", text(f::slash16), "A /16, whose Xth /24 is the default subnet on VLAN X."},
@@ -396,8 +399,12 @@ ShapePtr whole_file() {
 
 }  // namespace
 
-const Shape& fleet_shape() {
-  static const ShapePtr shape = whole_file();
+Schema::Schema(std::vector<ReferenceKind> kinds)
+    : reference_kinds(std::move(kinds)),
+      file(with_references(*whole_file(reference_kinds), reference_kinds)) {}
+
+const Shape& cluster_shape() {
+  static const ShapePtr shape = cluster();
   return *shape;
 }
 

@@ -28,16 +28,19 @@ struct NamedFiles {
   std::map<std::string, Path> documents;
 };
 
-enum class SecretSource { env, file, openbao, doppler };
+/// The stores that clusters can read for themselves, which slipway arranges.
+inline constexpr const char* openbao_store = "openbao";
+inline constexpr const char* doppler_store = "doppler";
 
 /// Where a secret is; never what it is.
 struct SecretRef {
-  SecretSource source = SecretSource::env;
-  /// The variable, the file as written, the path under the OpenBao mount, or Doppler's name.
+  /// The name of its store's ReferenceKind.
+  std::string source = "env";
+  /// What the store knows it by: a variable, a file as written, a path.
   std::string name;
-  /// openbao: the part after `#`.
+  /// The part after `#`, for a secret with several keys.
   std::string key = {};
-  /// file: ready to open.
+  /// Set when `name` is a file: ready to open.
   std::string path = {};
   /// env: further variables, tried in order when `name` is unset.
   std::vector<std::string> fallbacks = {};
@@ -119,27 +122,14 @@ struct StateSettings {
   Marks marks;
 };
 
-struct OpenBaoSettings {
-  /// No final slash.
-  std::string address;
-  Tls tls;
-  SecretRef token;
-  std::string mount;
-  std::string namespace_name;
-  Marks marks;
-};
-
-struct DopplerSettings {
-  /// Both may be empty, since a service token implies them.
-  std::string project;
-  std::string config;
-  SecretRef token;
-  Marks marks;
-};
-
-struct SecretStores {
-  std::optional<OpenBaoSettings> openbao;
-  std::optional<DopplerSettings> doppler;
+/// One section of `secrets`.
+struct StoreSettings {
+  std::string name;
+  /// Every key that takes text.
+  std::map<std::string, std::string> texts = {};
+  Tls tls = {};
+  std::optional<SecretRef> token = {};
+  Marks marks = {};
 };
 
 struct UnifiSettings {
@@ -187,8 +177,7 @@ struct Mirrors {
   [[nodiscard]] TlsSettings local_charts_tls() const;
 };
 
-/// As the file spells them.
-std::string to_string(SecretSource source);
+/// As the file spells it.
 std::string to_string(Engine engine);
 /// "{env: NAME}", for messages.
 std::string describe(const SecretRef& ref);

@@ -12,8 +12,6 @@ namespace {
 Value show(const SecretRef& ref);
 Value show(const TextOrRef& text);
 Value show(const Location& location);
-Value show(const OpenBaoSettings& openbao);
-Value show(const DopplerSettings& doppler);
 Value show(const UnifiSettings& unifi);
 Value show(const GitopsSettings& gitops);
 Value show(const S3Endpoint& s3);
@@ -88,8 +86,7 @@ Value joined(Value map, const Value& more) {
 }
 
 Value show(const SecretRef& ref) {
-  return Value::map(
-      {{to_string(ref.source), ref.key.empty() ? ref.name : ref.name + "#" + ref.key}});
+  return Value::map({{ref.source, ref.key.empty() ? ref.name : ref.name + "#" + ref.key}});
 }
 
 Value show(const TextOrRef& text) { return text.ref ? show(*text.ref) : Value(text.literal); }
@@ -128,18 +125,19 @@ Value show(const StateSettings& state) {
       .set("key", show(state.key));
 }
 
-Value show(const OpenBaoSettings& openbao) {
-  return Value::map({{"address", openbao.address},
-                     {"tls", show(openbao.tls)},
-                     {"token", show(openbao.token)},
-                     {"mount", openbao.mount},
-                     {"namespace", show(openbao.namespace_name)}});
-}
-
-Value show(const DopplerSettings& doppler) {
-  return Value::map({{"project", show(doppler.project)},
-                     {"config", show(doppler.config)},
-                     {"token", show(doppler.token)}});
+Value show_stores(const Fleet& fleet) {
+  Value all = Value::map();
+  for (const ReferenceKind& kind : fleet.reference_kinds) {
+    const StoreSettings* store = fleet.find_store(kind.name);
+    for (const StoreKey& key : kind.keys) {
+      Value& section = all.at(kind.name);
+      if (store == nullptr) break;
+      section.set(key.name, key.type == StoreKey::Type::tls     ? show(store->tls)
+                            : key.type == StoreKey::Type::token ? show(store->token)
+                                                                : show(store->texts.at(key.name)));
+    }
+  }
+  return all;
 }
 
 Value show(const UnifiSettings& unifi) {
@@ -344,7 +342,7 @@ Value list_references(const Fleet& fleet) {
   Value list = Value::list();
   for (const SecretRef& ref : fleet.secret_refs()) {
     list.push(Value::map({{"place", ref.place},
-                          {"source", to_string(ref.source)},
+                          {"source", ref.source},
                           {"name", ref.name},
                           {"key", show(ref.key)},
                           {"fallbacks", show(ref.fallbacks)},
@@ -363,8 +361,7 @@ Value to_value(const Fleet& fleet) {
                      {"state", show(fleet.state)},
                      {"publish", show(fleet.publish)},
                      {"backups", show(fleet.backups)},
-                     {"secrets", Value::map({{"openbao", show(fleet.secrets.openbao)},
-                                             {"doppler", show(fleet.secrets.doppler)}})},
+                     {"secrets", show_stores(fleet)},
                      {"unifi", show(fleet.unifi)},
                      {"gitops", show(fleet.gitops)},
                      {"vlanSubnets", show(fleet.vlan_subnets)},

@@ -50,17 +50,17 @@ spec:
 
 Value external_secret(const SecretNeed& need) {
   Value data;
-  std::string store = need.is_confined ? fleet::confined_store(need.namespace_name) : "openbao";
+  // The catalogue names each ClusterSecretStore as references name its store.
+  const std::string store = need.is_confined ? fleet::confined_store(need.namespace_name)
+                                             : references_of(need).at(0).source;
   for (const SecretKey& key : need.keys) {
     const fleet::SecretRef& ref = key.ingredients.front().ref;
     Value remote;
     if (!need.store_path.empty()) {
       remote.set("key", need.store_path).set("property", key.name);
-    } else if (ref.source == fleet::SecretSource::openbao) {
-      remote.set("key", ref.name).set("property", ref.key);
     } else {
       remote.set("key", ref.name);
-      store = "doppler";
+      if (!ref.key.empty()) remote.set("property", ref.key);
     }
     data.push(Value::map({{"secretKey", key.name}, {"remoteRef", remote}}));
   }
@@ -77,11 +77,12 @@ Value external_secret(const SecretNeed& need) {
 }
 
 /// Only one in the operator's own namespace may write to another.
-Value doppler_secret(const fleet::DopplerSettings& doppler, const SecretNeed& need) {
+Value doppler_secret(const fleet::StoreSettings& doppler, const SecretNeed& need) {
   Value spec;
   spec.at("tokenSecret").set("name", "doppler-token");
-  if (!doppler.project.empty()) spec.set("project", doppler.project);
-  if (!doppler.config.empty()) spec.set("config", doppler.config);
+  for (const char* key : {"project", "config"}) {
+    if (!doppler.texts.at(key).empty()) spec.set(key, doppler.texts.at(key));
+  }
   spec.at("managedSecret").set("name", need.name).set("namespace", need.namespace_name);
   for (const SecretKey& key : need.keys) {
     const std::string& name = key.ingredients.front().ref.name;
@@ -160,7 +161,7 @@ std::vector<Value> admin_account_objects(const std::string& name) {
 
 Value store_object(const fleet::Fleet& fleet, const SecretNeed& need) {
   if (need.route == SecretRoute::doppler_secret) {
-    return doppler_secret(fleet.secrets.doppler.value(), need);
+    return doppler_secret(*fleet.find_store(fleet::doppler_store), need);
   }
   return external_secret(need);
 }

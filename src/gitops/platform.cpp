@@ -57,7 +57,7 @@ void add_paths(OpenBaoAccess& access, const Unit& unit) {
     };
     if (!need.store_path.empty()) paths().insert(need.store_path);
     for (const fleet::SecretRef& ref : references_of(need)) {
-      if (ref.source == fleet::SecretSource::openbao) paths().insert(ref.name);
+      if (ref.source == fleet::openbao_store) paths().insert(ref.name);
     }
   }
 }

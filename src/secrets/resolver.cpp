@@ -2,71 +2,17 @@
 
 #include <fmt/core.h>
 
-#include "base/files.hpp"
-#include "base/json.hpp"
 #include "base/text.hpp"
-#include "clients/doppler/client.hpp"
+#include "secrets/stores.hpp"
 
 namespace slipway::secrets {
 namespace {
 
+using fleet::Reach;
 using fleet::SecretRef;
-using fleet::SecretSource;
-
-constexpr std::size_t max_secret_bytes = std::size_t{1} << 20;
-
-std::vector<std::string> variables_of(const SecretRef& ref) {
-  std::vector<std::string> names = {ref.name};
-  names.insert(names.end(), ref.fallbacks.begin(), ref.fallbacks.end());
-  return names;
-}
-
-std::optional<Secret> unless_empty(std::string text) {
-  if (text.empty()) return std::nullopt;
-  return Secret(std::move(text));
-}
-
-std::optional<Secret> from_environment(const SecretRef& ref, const Environment& environment) {
-  for (const auto& name : variables_of(ref)) {
-    const auto found = environment.find(name);
-    if (found != environment.end() && !found->second.empty()) return Secret(found->second);
-  }
-  return std::nullopt;
-}
-
-/// Editors end a one-line file with a newline that is no part of the token. A longer file is kept
-/// as it is, since ssh refuses a key without its last newline.
-std::optional<Secret> from_file(const SecretRef& ref) {
-  const auto content = read_file_if_present(ref.path, max_secret_bytes);
-  if (!content) return std::nullopt;
-  const auto text = without_byte_order_mark(*content);
-  const auto line = text.substr(0, text.find_last_not_of("\r\n") + 1);
-  return unless_empty(std::string(contains(line, "\n") ? text : line));
-}
-
-std::string hint_for_missing(const SecretRef& ref) {
-  switch (ref.source) {
-    case SecretSource::env:
-      return fmt::format("set {} in the environment or in the .env beside the fleet file",
-                         join(variables_of(ref), " or "));
-    case SecretSource::file:
-      return fmt::format("put the secret in {}", ref.path);
-    case SecretSource::openbao:
-      return fmt::format("store the key \"{}\" at {} under secrets.openbao.mount", ref.key,
-                         ref.name);
-    case SecretSource::doppler:
-      return fmt::format("add {} to the config that secrets.doppler names", ref.name);
-  }
-  return {};
-}
 
 std::string name_of(const SecretRef& ref) {
   return ref.place.empty() ? describe(ref) : fmt::format("{}: {}", ref.place, describe(ref));
-}
-
-Error not_configured(std::string_view store) {
-  return {ErrorKind::bad_input, fmt::format("the fleet file has no secrets.{}", store),
-          "add it, to say where that store is"};
 }
 
 }  // namespace
@@ -77,7 +23,8 @@ Resolver::Resolver(const fleet::Fleet& fleet, Environment environment, HttpTrans
 
 Secret Resolver::resolve(const SecretRef& ref) {
   if (auto secret = find(ref)) return *secret;
-  throw Error(fmt::format("{} is missing or empty", name_of(ref)), hint_for_missing(ref));
+  throw Error(fmt::format("{} is missing or empty", name_of(ref)),
+              store_kind(ref.source).hint(ref));
 }
 
 Secret Resolver::resolve(const fleet::TextOrRef& text) {
@@ -85,12 +32,11 @@ Secret Resolver::resolve(const fleet::TextOrRef& text) {
 }
 
 std::optional<Secret> Resolver::find(const SecretRef& ref) {
-  if (ref.source == SecretSource::env) return from_environment(ref, environment_);
   const std::lock_guard lock(mutex_);
-  const auto id = describe(ref);
-  if (const auto found = known_.find(id); found != known_.end()) return found->second;
+  const std::string id = describe(ref) + join(ref.fallbacks, " ");
   try {
-    return known_[id] = read(ref);
+    if (!known_.contains(id)) known_.emplace(id, open(ref.source).read(ref));
+    return known_.at(id).empty() ? std::nullopt : std::optional(known_.at(id));
   } catch (const Error& error) {
     throw Error(error.kind(), fmt::format("{}: {}", name_of(ref), error.what()), error.hint());
   }
@@ -99,30 +45,20 @@ std::optional<Secret> Resolver::find(const SecretRef& ref) {
 std::vector<std::pair<fleet::Reach, Secret>> Resolver::opened_by(const SecretRef& ref) {
   const std::optional<Secret> value = find(ref);
   if (!value) return {};
-  std::vector<std::pair<fleet::Reach, Secret>> opened = {{fleet::Reach::same_secret, *value}};
+  std::vector<std::pair<Reach, Secret>> opened = {{Reach(), *value}};
   const std::lock_guard lock(mutex_);
-  if (ref.source == SecretSource::openbao) {
-    for (const Value::Entry& entry : openbao_secrets_.at(ref.name).entries())
-      opened.emplace_back(fleet::Reach::same_path, Secret(entry.value.text()));
-  }
-  const auto& store = fleet_.secrets.doppler;
-  if (store && find(store->token).value_or(Secret()).reveal() == value->reveal()) {
-    for (const auto& [name, secret] : doppler_secrets())
-      opened.emplace_back(fleet::Reach::store_token, secret);
+  for (const Secret& other : open(ref.source).read_all_keys(ref))
+    opened.emplace_back(Reach{Reach::Way::same_path}, other);
+  for (const fleet::StoreSettings& store : fleet_.stores) {
+    const fleet::ReferenceKind& kind = store_kind(store.name).reference;
+    if (!kind.token_may_be_handed || !store.token ||
+        find(*store.token).value_or(Secret()).reveal() != value->reveal()) {
+      continue;
+    }
+    for (const Secret& other : open(store.name).read_everything())
+      opened.emplace_back(Reach{Reach::Way::store_token, &kind}, other);
   }
   return opened;
-}
-
-openbao::Client& Resolver::openbao() {
-  const std::lock_guard lock(mutex_);
-  if (openbao_) return *openbao_;
-  const auto& store = fleet_.secrets.openbao;
-  if (!store) throw not_configured("openbao");
-  openbao_ = std::make_unique<openbao::Client>(
-      openbao::Settings{store->address, store_token(store->token), store->mount,
-                        store->namespace_name, store->tls},
-      http_, clock_);
-  return *openbao_;
 }
 
 std::unique_ptr<s3::Bucket> Resolver::bucket(const fleet::Location& location) {
@@ -141,31 +77,19 @@ std::unique_ptr<s3::Bucket> Resolver::bucket(const fleet::Location& location) {
       clock_);
 }
 
-std::optional<Secret> Resolver::read(const SecretRef& ref) {
-  if (ref.source == SecretSource::file) return from_file(ref);
-  return ref.source == SecretSource::openbao ? from_openbao(ref) : from_doppler(ref);
-}
-
-std::optional<Secret> Resolver::from_openbao(const SecretRef& ref) {
-  if (!openbao_secrets_.contains(ref.name)) {
-    openbao_secrets_.emplace(ref.name, openbao().read_secret(ref.name).value_or(Value()));
+SecretStore& Resolver::open(const std::string& store) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = open_.find(store); found != open_.end()) return *found->second;
+  const StoreKind& kind = store_kind(store);
+  StoreAccess access{environment_, http_, clock_, {}, {}};
+  if (const fleet::StoreSettings* settings = fleet_.find_store(store)) {
+    access.settings = *settings;
+    if (settings->token) access.token = store_token(*settings->token);
+  } else if (!kind.reference.keys.empty()) {
+    throw Error(ErrorKind::bad_input, fmt::format("the fleet file has no secrets.{}", store),
+                "add it, to say where that store is");
   }
-  const Value& value = openbao_secrets_.at(ref.name)[ref.key];
-  return unless_empty(value.is_list() || value.is_map() ? to_json(value) : value.text());
-}
-
-const std::map<std::string, Secret>& Resolver::doppler_secrets() {
-  if (doppler_secrets_) return *doppler_secrets_;
-  const auto& store = fleet_.secrets.doppler;
-  if (!store) throw not_configured("doppler");
-  return doppler_secrets_.emplace(doppler::download_secrets(
-      {store_token(store->token), store->project, store->config}, http_, clock_));
-}
-
-std::optional<Secret> Resolver::from_doppler(const SecretRef& ref) {
-  const auto found = doppler_secrets().find(ref.name);
-  if (found == doppler_secrets().end() || found->second.empty()) return std::nullopt;
-  return found->second;
+  return *open_.emplace(store, kind.open(access)).first->second;
 }
 
 Secret Resolver::store_token(const SecretRef& token) {

@@ -13,6 +13,7 @@
 #include "clients/openbao/client.hpp"
 #include "clients/s3/bucket.hpp"
 #include "fleet/credentials.hpp"
+#include "secrets/store.hpp"
 
 namespace slipway::secrets {
 
@@ -38,10 +39,7 @@ class Resolver {
   std::unique_ptr<s3::Bucket> bucket(const fleet::Location& location);
 
  private:
-  std::optional<Secret> read(const fleet::SecretRef& ref);
-  std::optional<Secret> from_openbao(const fleet::SecretRef& ref);
-  std::optional<Secret> from_doppler(const fleet::SecretRef& ref);
-  const std::map<std::string, Secret>& doppler_secrets();
+  SecretStore& open(const std::string& store);
   Secret store_token(const fleet::SecretRef& token);
 
   const fleet::Fleet& fleet_;
@@ -50,11 +48,8 @@ class Resolver {
   Clock& clock_;
   /// Recursive, since a store's own token is a reference too.
   std::recursive_mutex mutex_;
-  std::map<std::string, std::optional<Secret>> known_;
-  std::unique_ptr<openbao::Client> openbao_;
-  /// Whole secrets by path, so that keys of one secret come from one version of it.
-  std::map<std::string, Value> openbao_secrets_;
-  std::optional<std::map<std::string, Secret>> doppler_secrets_;
+  std::map<std::string, Secret> known_;
+  std::map<std::string, std::unique_ptr<SecretStore>> open_;
   /// The places of the store tokens being resolved, outermost first.
   std::vector<std::string> opening_;
 };

@@ -10,6 +10,7 @@
 #include "base/yaml.hpp"
 #include "fleet/load.hpp"
 #include "nodeconfig/k3s/user_data.hpp"
+#include "secrets/stores.hpp"
 #include "tests/autoscaler/rig.hpp"
 #include "tests/harness/frozen/frozen.hpp"
 
@@ -90,7 +91,8 @@ class FormatOnePools : public testing::TestWithParam<std::string> {
       return pool.value.set("config", "# Other words.\n" + to_yaml_documents(documents))["config"]
           .text();
     }
-    const fleet::Fleet file = fleet::load_text(frozen.fleet(), {}, rig.world.path("fleet.yaml"));
+    const fleet::Fleet file =
+        fleet::load_text(secrets::fleet_schema(), frozen.fleet(), {}, rig.world.path("fleet.yaml"));
     const fleet::Cluster& spec = file.clusters.at(0);
     const fleet::Node node = fleet::make_node(spec.name, *spec.find_pool(pool.key), 0);
     const Value inputs = nodeconfig::k3s_first_boot_inputs(file, spec, node, {});

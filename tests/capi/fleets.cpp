@@ -5,6 +5,7 @@
 #include "catalog/pattern.hpp"
 #include "fleet/load.hpp"
 #include "gitops/capi/objects.hpp"
+#include "secrets/stores.hpp"
 #include "tests/support/paths.hpp"
 
 namespace slipway::capi {
@@ -12,7 +13,8 @@ namespace slipway::capi {
 fleet::Fleet example_with(const std::string& changes) {
   Value file = parse_yaml(read_file(test::source_path("examples/cluster-api.yaml")));
   catalog::merge_into(file, parse_yaml(changes));
-  return fleet::load_text(to_yaml(file), {}, test::source_path("tests/gitops/fleets/fleet.yaml"));
+  return fleet::load_text(secrets::fleet_schema(), to_yaml(file), {},
+                          test::source_path("tests/gitops/fleets/fleet.yaml"));
 }
 
 fleet::Fleet elaborate_example() {

@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/yaml.hpp"
 #include "fleet/load.hpp"
+#include "secrets/stores.hpp"
 #include "tests/capi/fleets.hpp"
 #include "tests/support/paths.hpp"
 
@@ -30,8 +31,8 @@ Value what_machines_are_made_from(const std::vector<Value>& objects) {
 // digests of their text. A new key must therefore stay out of that text until a fleet file sets it.
 TEST(FormatOneGroups, TheSameFileRendersTheSameTemplatesUnderTheSameNames) {
   const std::string folder = test::source_path("tests/day_two/format-1/cluster-api-groups/");
-  const fleet::Fleet fleet =
-      fleet::load_text(read_file(folder + "fleet.yaml"), {}, folder + "fleet.yaml");
+  const fleet::Fleet fleet = fleet::load_text(
+      secrets::fleet_schema(), read_file(folder + "fleet.yaml"), {}, folder + "fleet.yaml");
   Value then =
       what_machines_are_made_from(parse_yaml_documents(read_file(folder + "objects.yaml")));
   ASSERT_EQ(then.size(), 8);

@@ -1,1 +1,1 @@
-slipway_test(fleet fleet)
+slipway_test(fleet fleet secrets)

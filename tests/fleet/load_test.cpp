@@ -10,6 +10,7 @@
 #include "fleet/proxmox_options.hpp"
 #include "fleet/schema.hpp"
 #include "fleet/to_value.hpp"
+#include "secrets/stores.hpp"
 #include "tests/fleet/sample.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/paths.hpp"
@@ -27,7 +28,9 @@ Value at(Value value, const std::string& path) {
   return value;
 }
 
-Fleet example(const std::string& name) { return load(test::source_path("examples/" + name)); }
+Fleet example(const std::string& name) {
+  return load(secrets::fleet_schema(), test::source_path("examples/" + name));
+}
 
 TEST(Load, Examples) {
   const struct {
@@ -128,7 +131,8 @@ TEST(Load, ReadsUntidyFilesAsCleanOnes) {
     ASSERT_TRUE(contains(untidy, number));
     untidy = replace_all(untidy, number, replace_all(number, " ", " \"") + "\"");
   }
-  EXPECT_EQ(to_value(load_text(untidy)), to_value(load_text(clean)));
+  EXPECT_EQ(to_value(load_text(secrets::fleet_schema(), untidy)),
+            to_value(load_text(secrets::fleet_schema(), clean)));
 }
 
 TEST(Load, ReadsFilesBesideTheFleetFile) {
@@ -148,7 +152,7 @@ TEST(Load, ReadsFilesBesideTheFleetFile) {
                           "components: {metrics-server: {values: {b: 2}, verifyKubelets: false}}\n"
                           "talos: {patches: [p/two.yaml]}\n"
                           "controlPlane: {count: 1, talos: {patches: [\"a: 1\\n---\\nb: 2\"]}}"));
-  const Fleet fleet = load(dir / "site.yaml",
+  const Fleet fleet = load(secrets::fleet_schema(), dir / "site.yaml",
                            {.environment = {{"HOME", "/home/ops"}, {"AWS_REGION", "eu-north-1"}}});
   EXPECT_EQ(fleet.proxmox.endpoints, Texts{"https://file:8006"});
   EXPECT_EQ(fleet.proxmox.tls.ca, ca);
@@ -173,22 +177,24 @@ TEST(Load, ReportsEveryFileInOneRun) {
   write_file(dir / "fleet.lock", "version: 2\n");
   write_file(dir / "patch.yaml", "a: 1\na: 2\n");
   write_file(dir / "fleet.yaml", sample::file("talos: {patches: [patch.yaml], boot: pxe}"));
-  const Error error = test::error_from([&] { load(dir / "fleet.yaml"); });
+  const Error error = test::error_from([&] { load(secrets::fleet_schema(), dir / "fleet.yaml"); });
   EXPECT_EQ(error.kind(), ErrorKind::bad_input);
   for (const char* place :
        {".env:1:1:", "fleet.lock:1:10:", "patch.yaml:2:1:", "fleet.yaml:6:42:"}) {
     EXPECT_TRUE(contains(error.what(), dir / place)) << place << "\n" << error.what();
   }
-  EXPECT_EQ(test::error_from([&] { load(dir / "none.yaml"); }).kind(), ErrorKind::bad_input);
-  EXPECT_EQ(test::error_from([&] { load(dir.path()); }).kind(), ErrorKind::bad_input);
+  EXPECT_EQ(test::error_from([&] { load(secrets::fleet_schema(), dir / "none.yaml"); }).kind(),
+            ErrorKind::bad_input);
+  EXPECT_EQ(test::error_from([&] { load(secrets::fleet_schema(), dir.path()); }).kind(),
+            ErrorKind::bad_input);
 }
 
 TEST(Load, KeepsReferencesAndNeverValues) {
   const Fleet fleet = sample::load(
       "/secrets: {openbao: {address: 'https://bao/'}}\n/state: {key: {openbao: 'a/b#c'}}",
       {.environment = {{"BAO_TOKEN", "hunter2"}, {"PROXMOX_VE_API_TOKEN", "hunter2"}}});
-  EXPECT_TRUE(fleet.secrets.openbao->token.defaulted);
-  EXPECT_EQ(fleet.secrets.openbao->token.fallbacks, Texts{"VAULT_TOKEN"});
+  EXPECT_TRUE(fleet.find_store("openbao")->token->defaulted);
+  EXPECT_EQ(fleet.find_store("openbao")->token->fallbacks, Texts{"VAULT_TOKEN"});
   EXPECT_FALSE(fleet.state.key.defaulted);
   EXPECT_EQ(fleet.state.key.name + " " + fleet.state.key.key, "a/b c");
   EXPECT_EQ(fleet.secret_refs().size(), 3U);
@@ -271,8 +277,8 @@ void for_each_key(const Shape& shape, const std::function<void(const Key&)>& vis
 
 TEST(Schema, EachKeyIsDescribedAndInTheManual) {
   const std::string manual = read_file(test::source_path("docs/fleet-file.md"));
-  const std::string schema = to_json(json_schema());
-  for_each_key(fleet_shape(), [&](const Key& key) {
+  const std::string schema = to_json(json_schema(secrets::fleet_schema()));
+  for_each_key(*secrets::fleet_schema().file, [&](const Key& key) {
     EXPECT_TRUE(contains(manual, "`" + key.name + "`")) << key.name;
     EXPECT_TRUE(key.description.ends_with('.')) << key.name;
     EXPECT_TRUE(contains(schema, to_json(key.description))) << key.name;
@@ -284,7 +290,7 @@ TEST(Schema, EachKeyIsDescribedAndInTheManual) {
 }
 
 TEST(Schema, TellsEditorsTypesAndDefaults) {
-  const Value schema = json_schema();
+  const Value schema = json_schema(secrets::fleet_schema());
   EXPECT_EQ(schema["required"], parse_yaml("[version, name, clusters]"));
   EXPECT_EQ(schema["additionalProperties"], Value(false));
   EXPECT_EQ(at(schema, "definitions/node/properties/cores/default"), Value(2));
@@ -313,7 +319,8 @@ void expect_every_key(const Value& value, const Shape& shape, const std::string&
 
 TEST(ToValue, HasEveryKeyOfTheFile) {
   for (const std::string& name : list_directory(test::source_path("examples"))) {
-    if (name.ends_with(".yaml")) expect_every_key(to_value(example(name)), fleet_shape(), name);
+    if (name.ends_with(".yaml"))
+      expect_every_key(to_value(example(name)), *secrets::fleet_schema().file, name);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text.hpp"
+#include "secrets/stores.hpp"
 
 namespace slipway::fleet::sample {
 
@@ -35,7 +36,7 @@ std::string file(const std::string& lines) {
 }
 
 Fleet load(const std::string& lines, const LoadOptions& options) {
-  return load_text(file(lines), options);
+  return load_text(secrets::fleet_schema(), file(lines), options);
 }
 
 Cluster cluster(const std::string& lines, const LoadOptions& options) {
@@ -45,7 +46,7 @@ Cluster cluster(const std::string& lines, const LoadOptions& options) {
 std::vector<Diagnostic> errors_in(const std::string& text, const LoadOptions& options,
                                   const std::string& path) {
   try {
-    load_text(text, options, path);
+    load_text(secrets::fleet_schema(), text, options, path);
   } catch (const InputError& error) {
     return error.diagnostics();
   }

@@ -1,1 +1,1 @@
-slipway_test(gitops gitops catalog test_api_server)
+slipway_test(gitops gitops catalog secrets test_api_server)

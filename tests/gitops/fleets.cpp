@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/yaml.hpp"
 #include "catalog/pattern.hpp"
+#include "secrets/stores.hpp"
 #include "tests/support/paths.hpp"
 
 namespace slipway::gitops {
@@ -16,11 +17,12 @@ std::vector<std::string> example_names() {
 }
 
 fleet::Fleet example(const std::string& name) {
-  return fleet::load(test::source_path("examples/" + name + ".yaml"));
+  return fleet::load(secrets::fleet_schema(), test::source_path("examples/" + name + ".yaml"));
 }
 
 fleet::Fleet everything() {
-  return fleet::load(test::source_path("tests/gitops/fleets/everything.yaml"));
+  return fleet::load(secrets::fleet_schema(),
+                     test::source_path("tests/gitops/fleets/everything.yaml"));
 }
 
 std::vector<fleet::Fleet> all_fleets() {
@@ -50,7 +52,8 @@ std::string fleet_text(const std::string& components, const std::string& cluster
 }
 
 fleet::Fleet load_sample(const std::string& text, const fleet::LoadOptions& options) {
-  return fleet::load_text(text, options, test::source_path("tests/gitops/fleets/fleet.yaml"));
+  return fleet::load_text(secrets::fleet_schema(), text, options,
+                          test::source_path("tests/gitops/fleets/fleet.yaml"));
 }
 
 fleet::Fleet sample(const std::string& components, const std::string& cluster,

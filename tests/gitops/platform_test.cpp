@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "secrets/stores.hpp"
 #include "tests/gitops/fleets.hpp"
 #include "tests/support/paths.hpp"
 
@@ -330,6 +331,7 @@ TEST(Platform, HasMetricsServerVerifyKubeletsUnlessItHasRunWithout) {
   fleet::LoadOptions options;
   const auto arguments = [&] {
     const fleet::Fleet fleet = fleet::load_text(
+        secrets::fleet_schema(),
         "{version: 1, name: f, proxmox: {storage: s}, clusters: {a: {network: {subnet: "
         "10.0.0.0/24}, controlPlane: {count: 1}, components: {metrics-server: {}}}}}",
         options);

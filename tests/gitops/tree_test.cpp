@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "secrets/stores.hpp"
 #include "tests/gitops/fleets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/paths.hpp"
@@ -307,7 +308,8 @@ TEST(Tree, TakesEveryChartFromTheMirror) {
 class Folder : public testing::Test {
  protected:
   fleet::Fleet fleet_with(const std::string& components, const std::string& top = "{}") const {
-    return fleet::load_text(fleet_text(components, "{}", top), {}, folder_ / "fleet.yaml");
+    return fleet::load_text(secrets::fleet_schema(), fleet_text(components, "{}", top), {},
+                            folder_ / "fleet.yaml");
   }
   std::vector<FileChange> write(const std::string& components,
                                 const std::string& top = "{}") const {

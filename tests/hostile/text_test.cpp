@@ -12,6 +12,7 @@
 #include "base/json.hpp"
 #include "base/yaml.hpp"
 #include "fleet/schema.hpp"
+#include "secrets/stores.hpp"
 #include "tests/harness/platform/platform.hpp"
 
 namespace slipway::test {
@@ -37,7 +38,7 @@ void gather_lenient_formats(const fleet::Shape& shape, std::set<std::string>& no
 
 TEST(AwkwardText, IsTakenOnlyByTheFormatsThatTheseTestsFollowToTheirEnd) {
   std::set<std::string> nouns;
-  gather_lenient_formats(fleet::fleet_shape(), nouns);
+  gather_lenient_formats(*secrets::fleet_schema().file, nouns);
   EXPECT_THAT(nouns, testing::UnorderedElementsAre(
                          // Free text.
                          "one line of text", "one word", "a path", "a path inside the repository",

@@ -1,2 +1,2 @@
-slipway_test(lab_run fleet lab_run transport)
+slipway_test(lab_run secrets lab_run transport)
 add_dependencies(lab_run_test slipway slipway-lab)

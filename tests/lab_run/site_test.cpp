@@ -8,6 +8,7 @@
 #include "fleet/load.hpp"
 #include "fleet/to_value.hpp"
 #include "lab/scenario/scenario.hpp"
+#include "secrets/stores.hpp"
 #include "tests/lab_run/lab.hpp"
 
 namespace slipway::lab {
@@ -196,8 +197,8 @@ TEST_F(Lab, RoutesAClusterThatIsAddedInside) {
 TEST(Scenario, MakesUpOnlyLoopbackAddressesForAFleetOnLoopback) {
   const std::string text = read_file(test::source_path("examples/loopback.yaml"));
   const auto with_nic = [&](const std::string& nic) {
-    return fleet::to_value(
-        fleet::load_text(text + "defaults: {controlPlane: {nics: {san: " + nic + "}}}\n"));
+    return fleet::to_value(fleet::load_text(
+        secrets::fleet_schema(), text + "defaults: {controlPlane: {nics: {san: " + nic + "}}}\n"));
   };
   const SiteSetup site = make_scenario(with_nic("{bridge: vmbr1}")).site;
   ASSERT_EQ(site.networks.size(), 2);

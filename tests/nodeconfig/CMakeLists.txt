@@ -1,1 +1,1 @@
-slipway_test(nodeconfig nodeconfig_talos)
+slipway_test(nodeconfig nodeconfig_talos secrets)

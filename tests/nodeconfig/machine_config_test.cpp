@@ -9,6 +9,7 @@
 #include "nodeconfig/seed/seed.hpp"
 #include "nodeconfig/talos/diff.hpp"
 #include "nodeconfig/talos/schematic.hpp"
+#include "secrets/stores.hpp"
 #include "tests/nodeconfig/support.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/paths.hpp"
@@ -65,7 +66,8 @@ TEST(MachineConfig, TalosctlAcceptsEveryNodeOfEveryExample) {
   int checked = 0;
   for (const auto& name : list_directory(test::source_path("examples"))) {
     if (!name.ends_with(".yaml")) continue;
-    const fleet::Fleet fleet = fleet::load(test::source_path("examples/" + name));
+    const fleet::Fleet fleet =
+        fleet::load(secrets::fleet_schema(), test::source_path("examples/" + name));
     check_patches(fleet);
     for (const auto& cluster : fleet.clusters) {
       if (cluster.distribution != fleet::Distribution::talos) continue;

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "fleet/load.hpp"
+#include "secrets/stores.hpp"
 #include "tests/support/paths.hpp"
 
 namespace slipway::nodeconfig {
@@ -24,9 +25,10 @@ fleet::Patch patch_of(const std::string& yaml) {
 
 fleet::Fleet fleet_with(const std::string& cluster_lines, const std::string& top_lines) {
   return fleet::load_text(
+      secrets::fleet_schema(),
       "version: 1\nname: site\nproxmox: {endpoint: 'https://pve.example.net:8006', storage: lvm}\n"
       "clusters:\n  c:\n    " +
-      replace_all(trim(cluster_lines), "\n", "\n    ") + "\n" + top_lines);
+          replace_all(trim(cluster_lines), "\n", "\n    ") + "\n" + top_lines);
 }
 
 NodeFacts facts_for(const fleet::Cluster& cluster, const fleet::Node& node) {

@@ -9,6 +9,7 @@
 #include "fleet/load.hpp"
 #include "nodeconfig/talos/credentials.hpp"
 #include "resources/site/checks.hpp"
+#include "secrets/stores.hpp"
 
 namespace slipway::site {
 namespace {
@@ -87,7 +88,7 @@ void Rig::load(const std::string& rest_of_fleet, const std::string& proxmox_keys
     text += fmt::format("secrets: {{openbao: {{address: {}, mount: kv}}}}\n", vault->origin());
   }
   if (minio) text += fmt::format("s3: {{minio: {{endpoint: {}}}}}\n", minio->origin());
-  fleet = fleet::load_text(text + rest_of_fleet);
+  fleet = fleet::load_text(secrets::fleet_schema(), text + rest_of_fleet);
 }
 
 Lines Rig::plan(Goal goal, const Lines& clusters) { return execute(goal, clusters, true); }

@@ -12,7 +12,6 @@ namespace slipway::secrets {
 namespace {
 
 using fleet::SecretRef;
-using fleet::SecretSource;
 using test::error_from;
 using testing::HasSubstr;
 
@@ -22,25 +21,28 @@ SecretRef in_env(const std::string& name, const std::string& place = "a.key") {
 
 SecretRef in_openbao(const std::string& path, const std::string& key,
                      const std::string& place = "a.key") {
-  return {.source = SecretSource::openbao, .name = path, .key = key, .place = place};
+  return {.source = "openbao", .name = path, .key = key, .place = place};
 }
 
 SecretRef in_doppler(const std::string& name, const std::string& place = "a.key") {
-  return {.source = SecretSource::doppler, .name = name, .place = place};
+  return {.source = "doppler", .name = name, .place = place};
 }
 
 struct Resolving : testing::Test {
   Resolver resolver() { return {fleet, environment, http, clock}; }
   void use_doppler(const SecretRef& token = in_env("DOPPLER", "secrets.doppler.token")) {
-    fleet.secrets.doppler.emplace().token = token;
+    use({.name = "doppler", .texts = {{"project", ""}, {"config", ""}}, .token = token});
   }
   void use_openbao(const std::string& address, const std::string& ca, const std::string& mount,
                    const SecretRef& token = in_env("BAO", "secrets.openbao.token")) {
-    fleet::OpenBaoSettings& store = fleet.secrets.openbao.emplace();
-    store.address = address;
-    store.tls.ca = ca;
-    store.mount = mount;
-    store.token = token;
+    use({.name = "openbao",
+         .texts = {{"address", address}, {"mount", mount}, {"namespace", ""}},
+         .token = token});
+    fleet.stores.back().tls.ca = ca;
+  }
+  void use(const fleet::StoreSettings& store) {
+    std::erase_if(fleet.stores, [&](const auto& other) { return other.name == store.name; });
+    fleet.stores.push_back(store);
   }
 
   fleet::Fleet fleet;
@@ -71,7 +73,7 @@ TEST_F(Resolving, ReadsTheEnvironmentAndFilesWithoutOpeningAStore) {
 
   const TempDir folder;
   const auto in_file = [&](const std::string& name) {
-    return SecretRef{.source = SecretSource::file, .name = name, .path = folder / name};
+    return SecretRef{.source = "file", .name = name, .path = folder / name};
   };
   const std::pair<std::string, std::string> files[] = {
       {"token\n", "token"}, {"token\r\n", "token"}, {" a b ", " a b "}, {"a\nb\n", "a\nb\n"}};

@@ -7,6 +7,7 @@
 #include "base/url.hpp"
 #include "base/yaml.hpp"
 #include "fleet/schema.hpp"
+#include "secrets/stores.hpp"
 #include "tests/site/estate.hpp"
 
 namespace slipway::test {
@@ -162,7 +163,7 @@ clusters:
        {"proxmox.clusterToken", {"b: Secret kube-system/proxmox-ccm"}}}));
 
   std::set<std::string> in_schema = {"word"};
-  add_secret_keys(fleet::fleet_shape(), in_schema);
+  add_secret_keys(*secrets::fleet_schema().file, in_schema);
   EXPECT_EQ(planted, in_schema) << "plant a secret behind each new key";
 }
 

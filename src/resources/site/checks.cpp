@@ -66,7 +66,7 @@ std::vector<System> systems_used(const fleet::Fleet& fleet,
                                  const std::vector<std::string>& clusters) {
   std::vector<System> systems;
   if (clusters.empty()) return systems;
-  if (fleet.secrets.openbao) {
+  if (fleet.find_store(fleet::openbao_store) != nullptr) {
     systems.push_back({"OpenBao", {OpenBaoLogin::kind, StoredSecret::kind}, check_openbao});
   }
   if (fleet.unifi) {

@@ -62,7 +62,7 @@ OpenBaoLogin::Wanted login_of(const fleet::Fleet& fleet, const fleet::Cluster& c
                               fleet::confined_folders(fleet, cluster.name)};
   const auto note = [&](const std::map<std::string, fleet::SecretRef>& refs) {
     for (const auto& [key, ref] : refs) {
-      if (ref.source == fleet::SecretSource::openbao && !is_confined(fleet, cluster.name, ref.name))
+      if (ref.source == fleet::openbao_store && !is_confined(fleet, cluster.name, ref.name))
         wanted.secrets.insert(ref.name);
     }
   };

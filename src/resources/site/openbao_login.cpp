@@ -181,7 +181,8 @@ Finding OpenBaoLogin::drop_policies(const std::vector<std::string>& wanted) {
 }
 
 Finding OpenBaoLogin::examine_unwanted() {
-  if (!context_.fleet.secrets.openbao) return out_of_reach("secrets.openbao");
+  if (context_.fleet.find_store(fleet::openbao_store) == nullptr)
+    return out_of_reach("secrets.openbao");
   const std::string& name = address().name;
   // Disabling the mount takes its roles with it, and revokes every token that it issued.
   if (live_mount()["description"].text() == marker())

@@ -95,7 +95,7 @@ class Builder {
     }
     add_tokens(pool, find_vms);
     if (!expects_api) return stages_;
-    if (fleet_.secrets.openbao) {
+    if (fleet_.find_store(fleet::openbao_store) != nullptr) {
       add_login();
       for (const auto& wanted : further_secrets) stages_.after_ready.push_back(&add_secret(wanted));
     }
@@ -167,7 +167,8 @@ class Builder {
   }
 
   const Resource& add_secret(StoredSecret::Wanted wanted) {
-    const std::string name = fleet_.secrets.openbao->mount + "/" + wanted.path;
+    const std::string name =
+        fleet_.find_store(fleet::openbao_store)->texts.at("mount") + "/" + wanted.path;
     return add<StoredSecret>(name, std::move(wanted));
   }
 
@@ -181,7 +182,7 @@ class Builder {
         stages_.after_nodes.push_back(&graph_.add<Confinement>(context_, *token));
         graph_.order(*token, *stages_.after_nodes.back());
       }
-      if (!fleet_.secrets.openbao) continue;
+      if (fleet_.find_store(fleet::openbao_store) == nullptr) continue;
       const Resource& stored = add_secret(token_secret(context_, controller.name));
       if (token != nullptr) graph_.order(*token, stored);
     }
@@ -202,7 +203,7 @@ class Builder {
     const Resource& account = add<ClusterObjects>("hub", handover->registration->spoke_objects,
                                                   "so that " + handover->host + " can deliver");
     stages_.after_ready.push_back(&account);
-    if (!fleet_.secrets.openbao) return;
+    if (fleet_.find_store(fleet::openbao_store) == nullptr) return;
     graph_.order(account, add_secret(registration_secret(context_, *handover)));
   }
 

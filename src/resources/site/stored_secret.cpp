@@ -49,7 +49,8 @@ Finding StoredSecret::examine_wanted() {
 }
 
 Finding StoredSecret::examine_unwanted() {
-  if (!context_.fleet.secrets.openbao) return out_of_reach("secrets.openbao");
+  if (context_.fleet.find_store(fleet::openbao_store) == nullptr)
+    return out_of_reach("secrets.openbao");
   openbao::Client& bao = context_.secrets.openbao();
   const Value made = record();
   const std::string& path = made["delete"].text();
