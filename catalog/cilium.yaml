@@ -50,12 +50,5 @@ charts:
       - Deployment/cilium-operator
 
 nodes:
-  talosPatch:
-    cluster:
-      network:
-        cni: {name: none}
-      proxy: {disabled: true}
-  k3sConfig:
-    flannel-backend: none
-    disable-network-policy: true
-    disable-kube-proxy: true
+  cni: none
+  kubeProxy: false

@@ -4,6 +4,11 @@ namespace: ingress-nginx
 podSecurity: baseline
 provides: [ingress]
 ingressClass: nginx
+ingressLogin:
+  annotations:
+    nginx.ingress.kubernetes.io/auth-type: basic
+    nginx.ingress.kubernetes.io/auth-secret: $secret
+retired: true
 
 needs:
   - $if !values.controller.service.type=ClusterIP !values.controller.service.type=NodePort:

@@ -62,7 +62,4 @@ objects:
 ready: [Deployment/kubelet-serving-cert-approver]
 
 nodes:
-  talosPatch:
-    machine:
-      kubelet:
-        extraConfig: {serverTLSBootstrap: true}
+  kubeletCertificates: signed

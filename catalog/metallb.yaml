@@ -3,6 +3,7 @@ version: 0.16.1
 namespace: metallb-system
 podSecurity: privileged
 provides: [load-balancer, address-pool]
+addressAnnotation: metallb.io/loadBalancerIPs
 crdGroups: [metallb.io]
 
 checks:

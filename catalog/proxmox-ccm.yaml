@@ -68,9 +68,4 @@ adjustments:
               - *uninitialized
 
 nodes:
-  talosPatch:
-    cluster:
-      externalCloudProvider: {enabled: true}
-  k3sConfig:
-    disable-cloud-controller: true
-    kubelet-arg: [cloud-provider=external]
+  cloudProvider: external

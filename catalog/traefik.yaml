@@ -4,6 +4,15 @@ namespace: traefik
 podSecurity: baseline
 provides: [ingress]
 ingressClass: traefik
+ingressLogin:
+  annotations:
+    traefik.ingress.kubernetes.io/router.middlewares: {$join: [$namespace, "-", $secret, "@kubernetescrd"]}
+  objects:
+    - apiVersion: traefik.io/v1alpha1
+      kind: Middleware
+      metadata: {name: $secret, namespace: $namespace}
+      spec:
+        basicAuth: {secret: $secret}
 crdGroups: [traefik.io, hub.traefik.io]
 
 needs:

@@ -51,7 +51,16 @@ Entry parse_entry(const std::string& name, std::string_view text) {
   entry.pod_security = take("podSecurity").text();
   entry.provides = take("provides").to_strings();
   entry.crd_groups = take("crdGroups").to_strings();
-  entry.ingress_class = take("ingressClass").text();
+  if (is_one_of("ingress", entry.provides)) {
+    entry.ingress_class = require("ingressClass");
+    // Or a service that has no login of its own would be open to all.
+    entry.ingress_login = take("ingressLogin");
+    if (entry.ingress_login["annotations"].empty())
+      throw Error(fmt::format(R"({}: "ingressLogin" is missing)", file));
+  }
+  if (is_one_of("address-pool", entry.provides))
+    entry.address_annotation = require("addressAnnotation");
+  entry.retired = take("retired").is_true();
   entry.bootstrap = take("bootstrap").is_true();
   entry.storage = take("storage").is_true();
   entry.keep = take("keep").is_true() || entry.bootstrap || entry.storage;

@@ -25,8 +25,13 @@ struct Entry {
   std::vector<std::string> provides;
   /// The API groups that exist once it runs.
   std::vector<std::string> crd_groups;
-  /// Set when it provides "ingress".
+  /// Set when it provides "ingress". The second is a pattern.
   std::string ingress_class;
+  Value ingress_login;
+  /// Set when it provides "address-pool": the annotation by which a Service asks for an address.
+  std::string address_annotation;
+  /// No longer maintained, so another provider of the same thing serves before it.
+  bool retired = false;
   /// Nothing else can run before it, so slipway installs it whoever manages it later.
   bool bootstrap = false;
   /// Holds users' data.

@@ -50,15 +50,15 @@ engine::Diff check_fixed_settings(const Roster& roster) {
 engine::Diff check_cert_approver(const Roster& roster) {
   const node::ClusterState& state = roster.cluster.state();
   const auto reached = Version::parse(state.get({"kubernetes"}).text());
+  const fleet::Component* approver = fleet::find_cert_approver(roster.spec);
   if (!state.is_initialised() || !reached || *reached == roster.spec.kubernetes ||
-      roster.spec.distribution != fleet::Distribution::talos ||
-      find_catalog_component(roster.spec, fleet::cert_approver) == nullptr ||
-      state.get({"runs", "charts"}).contains(fleet::cert_approver)) {
+      roster.spec.distribution != fleet::Distribution::talos || approver == nullptr ||
+      state.get({"runs", "charts"}).contains(approver->name)) {
     return {};
   }
   return {
       .refusals = {Error(fmt::format("cluster {} cannot get {} and a new Kubernetes in one run",
-                                     roster.spec.name, fleet::cert_approver),
+                                     roster.spec.name, approver->name),
                          "it comes with metrics-server; apply one change, and then the other")}};
 }
 

@@ -127,7 +127,7 @@ void ClusterDelivery::add_adjustments(const Unit& unit) {
 void ClusterDelivery::add_groundwork(const Unit& unit) {
   add_secrets(unit);
   add_adjustments(unit);
-  if (!platform_.openbao || unit.name != "external-secrets-config") return;
+  if (!platform_.openbao || unit.name != platform_.openbao->unit) return;
   const auto is_kv1 = [&] {
     try {
       return context_.secrets.openbao().kv_version() == 1;

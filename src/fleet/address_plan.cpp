@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/url.hpp"
+#include "fleet/component_resolve.hpp"
 #include "fleet/ranges.hpp"
 
 namespace slipway::fleet {
@@ -138,10 +139,11 @@ void check_place(const Claim& claim, Problems& problems) {
 }
 
 bool uses_load_balancers(const Cluster& cluster) {
-  return std::ranges::any_of(cluster.components, [](const Component& component) {
-    return component.name == "metallb" ||
-           std::ranges::count(component.expose, ExposeKind::load_balancer, &Expose::kind) > 0;
-  });
+  return has_address_pool(cluster) ||
+         std::ranges::any_of(cluster.components, [](const Component& component) {
+           return std::ranges::count(component.expose, ExposeKind::load_balancer, &Expose::kind) >
+                  0;
+         });
 }
 
 /// Lays out the ranges that are not stated, and claims those that the cluster will really use.

@@ -9,6 +9,7 @@
 #include "base/ipv4.hpp"
 #include "base/version.hpp"
 #include "fleet/component.hpp"
+#include "fleet/node_needs.hpp"
 #include "fleet/pool.hpp"
 #include "fleet/site.hpp"
 
@@ -129,6 +130,7 @@ struct Cluster {
   std::vector<Component> components;
   /// Those that have left the file and still run: see staying.hpp.
   std::vector<Component> staying;
+  NodeNeeds node_needs;
 
   /// Set exactly when a pool is autoscaled or `managed_by` is set.
   std::optional<Autoscaler> autoscaler;

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
+#include "catalog/catalog.hpp"
+
 namespace slipway::fleet {
 namespace {
 
@@ -30,8 +33,10 @@ std::string cni_by(std::string_view KnownCni::* sign, std::string_view text) {
 }  // namespace
 
 std::string cni_of(const Component& component) {
-  if (component.is_own() && !component.chart) return {};
-  return cni_by(&KnownCni::chart, component.chart ? component.chart->name : component.name);
+  if (component.chart) return cni_by(&KnownCni::chart, component.chart->name);
+  const bool is_cni =
+      !component.is_own() && is_one_of(component.name, catalog::providers_of("cni"));
+  return is_cni ? component.name : "";
 }
 
 std::string cni_with_daemon_set(std::string_view name) {

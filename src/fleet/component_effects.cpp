@@ -25,35 +25,18 @@ void name_ceph_disks(const Fleet& fleet, Node& node) {
   }
 }
 
-/// Adds to a map of settings what it lacks; lists are joined.
-void add_beneath(Value& stated, const Value& needed) {
-  for (const Value::Entry& entry : needed.entries()) {
-    Value& value = stated.at(entry.key);
-    if (value.is_null()) value = entry.value;
-    if (!entry.value.is_list()) continue;
-    if (value.is_scalar()) {
-      value =
-          entry.key == "disable" ? Value::strings(split(value.text(), ',')) : Value::list({value});
-    }
-    for (const Value& item : entry.value.items()) {
-      if (value.is_list() && std::ranges::find(value.items(), item) == value.items().end()) {
-        value.push(item);
-      }
-    }
-  }
-}
-
-void add_to_talos(TalosAdditions& talos, const Value& effects, const Fleet& fleet, Mark mark) {
+void add_to_talos(TalosAdditions& talos, const Value& effects) {
   for (const std::string& extension : effects["talosExtensions"].to_strings()) {
     if (!is_one_of(extension, talos.extensions)) talos.extensions.push_back(extension);
   }
-  Value patch = effects["talosPatch"];
-  if (effects.contains("annotations")) {
-    patch.at("machine").set("nodeAnnotations", effects["annotations"]);
-  }
-  if (patch.is_null()) return;
-  talos.patches.insert(talos.patches.begin(),
-                       Patch{.documents = {patch}, .file = fleet.source.file(), .mark = mark});
+  add_beneath(talos.annotations, effects["annotations"]);
+}
+
+void add_needs(NodeNeeds& needs, const Value& effects) {
+  if (effects["cni"].text() == "none") needs.default_cni = false;
+  if (!effects["kubeProxy"].to_bool().value_or(true)) needs.kube_proxy = false;
+  if (effects["cloudProvider"].text() == "external") needs.external_cloud_provider = true;
+  if (effects["kubeletCertificates"].text() == "signed") needs.signed_kubelet_certificates = true;
 }
 
 Value effects_on(const Machine& machine, const catalog::Entry& entry, Value& facts) {
@@ -70,15 +53,15 @@ void apply_component(const Fleet& fleet, Cluster& cluster, const Component& comp
     for (const Value::Entry& label : effects["labels"].entries()) {
       pool_or_node.labels.emplace(label.key, label.value.text());
     }
-    if (is_talos) add_to_talos(pool_or_node.talos, effects, fleet, component.marks.self);
+    if (is_talos) add_to_talos(pool_or_node.talos, effects);
   };
   apply(cluster.control_plane);
   std::ranges::for_each(cluster.workers, apply);
   std::ranges::for_each(cluster.nodes, apply);
 
   const Value everywhere = effects_on(Machine(), entry, facts);
-  if (is_talos)
-    return add_to_talos(cluster.talos.additions, everywhere, fleet, component.marks.self);
+  add_needs(cluster.node_needs, everywhere);
+  if (is_talos) return add_to_talos(cluster.talos.additions, everywhere);
   if (cluster.distribution == Distribution::k3s) {
     add_beneath(cluster.cloud_init.k3s_config, everywhere["k3sConfig"]);
   }
@@ -98,11 +81,28 @@ void label_pool(Cluster& cluster, const std::string& name) {
 
 }  // namespace
 
+void add_beneath(Value& stated, const Value& needed) {
+  for (const Value::Entry& entry : needed.entries()) {
+    Value& value = stated.at(entry.key);
+    if (value.is_null()) value = entry.value;
+    if (!entry.value.is_list()) continue;
+    if (value.is_scalar()) {
+      value =
+          entry.key == "disable" ? Value::strings(split(value.text(), ',')) : Value::list({value});
+    }
+    for (const Value& item : entry.value.items()) {
+      if (value.is_list() && std::ranges::find(value.items(), item) == value.items().end()) {
+        value.push(item);
+      }
+    }
+  }
+}
+
 void apply_node_effects(const Fleet& fleet, Cluster& cluster) {
   for (Node& node : cluster.nodes) name_ceph_disks(fleet, node);
   // Each that stays keeps its place in the order too, so that no node's settings change.
   std::vector<Component> in_file = std::exchange(cluster.components, running_components(cluster));
-  // Backwards, as each puts its patch first.
+  // Backwards: the order of the lists that they add to is part of what running nodes were given.
   for (std::size_t i = cluster.components.size(); i-- > 0;) {
     const Component& component = cluster.components[i];
     label_pool(cluster, component.run_on);

@@ -214,8 +214,9 @@ class Ordering {
     }
     for (const SecretNeed& secret : resolved.secrets) {
       if (secret.route == SecretRoute::api) continue;
-      const std::string store =
-          secret.route == SecretRoute::doppler_secret ? "doppler-operator" : "external-secrets";
+      const char* group = secret.route == SecretRoute::doppler_secret ? doppler_secrets_group
+                                                                      : external_secrets_group;
+      const std::string& store = find_provider(cluster_, group)->name;
       if (!is_one_of(store, resolved.stores)) resolved.stores.push_back(store);
       need(resolved, store, mark);
     }

@@ -14,6 +14,8 @@
 namespace slipway::fleet {
 namespace {
 
+constexpr const char* cert_approver = "kubelet-serving-cert-approver";
+
 void turn_on_engine(Cluster& cluster) {
   if (cluster.engine != Engine::none)
     turn_on(cluster, to_string(cluster.engine), cluster.marks["engine"]);
@@ -23,6 +25,7 @@ void turn_on_engine(Cluster& cluster) {
 void turn_on_cert_approver(Cluster& cluster, const ClusterLock& lock) {
   const Component* metrics = find_catalog_component(cluster, "metrics-server");
   if (metrics == nullptr || cluster.distribution == Distribution::k3s) return;
+  if (find_cert_approver(cluster) != nullptr) return;
   const bool is_usual = lock.charts.contains(cert_approver) || !lock.charts.contains(metrics->name);
   if (metrics->settings["verifyKubelets"].to_bool().value_or(is_usual))
     turn_on(cluster, cert_approver, metrics->marks.self);
@@ -144,13 +147,27 @@ const Component* find_catalog_component(const Cluster& cluster, std::string_view
 const Component* find_provider(const Cluster& cluster, std::string_view capability) {
   if (capability == "default-storage-class") return default_storage(cluster);
   std::vector<std::string> names = catalog::providers_of(capability);
-  // Of two ingress controllers, the maintained one serves.
-  std::ranges::stable_partition(names, [](const std::string& name) { return name == "traefik"; });
+  std::ranges::stable_partition(
+      names, [](const std::string& name) { return !catalog::find(name)->retired; });
   names.emplace_back(capability);
   for (const std::string& name : names) {
     if (const Component* component = find_catalog_component(cluster, name)) return component;
   }
   return nullptr;
+}
+
+const Component* find_cert_approver(const Cluster& cluster) {
+  for (const Component& component : cluster.components) {
+    const catalog::Entry* entry = entry_of(component);
+    if (entry != nullptr && entry->nodes.contains("kubeletCertificates")) return &component;
+  }
+  return nullptr;
+}
+
+bool has_address_pool(const Cluster& cluster) {
+  return std::ranges::any_of(catalog::providers_of("address-pool"), [&](const std::string& name) {
+    return cluster.find_component(name) != nullptr;
+  });
 }
 
 std::string ingress_class(const Cluster& cluster) {

@@ -43,7 +43,9 @@ struct ServiceTarget {
 /// The Secret whose key `auth` is the htpasswd line for a component's Ingresses.
 inline std::string login_secret(const std::string& component) { return component + "-login"; }
 
-inline constexpr const char* cert_approver = "kubelet-serving-cert-approver";
+/// The API groups through which a cluster reads secret stores.
+inline constexpr const char* external_secrets_group = "external-secrets.io";
+inline constexpr const char* doppler_secrets_group = "secrets.doppler.com";
 
 /// A component with all that follows from the catalogue and its cluster. It points into the fleet.
 struct ResolvedComponent {
@@ -80,6 +82,11 @@ const catalog::Entry* entry_of(const Component& component);
 const Component* find_catalog_component(const Cluster& cluster, std::string_view name);
 /// The first that is on and has the capability or API group, or null.
 const Component* find_provider(const Cluster& cluster, std::string_view capability);
+/// The one that is on and has kubelets ask for signed certificates, or null.
+const Component* find_cert_approver(const Cluster& cluster);
+/// Whether a component hands out `network.loadBalancers`. The user's own chart counts if it has the
+/// name of one that does.
+bool has_address_pool(const Cluster& cluster);
 /// The class of the Ingresses that `expose` makes, or "" if the cluster has no controller.
 std::string ingress_class(const Cluster& cluster);
 

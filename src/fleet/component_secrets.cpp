@@ -94,9 +94,9 @@ bool has_distinct_names(const SecretNeed& need) {
 void choose_route(const Fleet& fleet, const Cluster& cluster, SecretNeed& need) {
   if (need.config_map || need.keys.empty()) return;
   if (fleet.find_store(doppler_store) != nullptr && all_from(need, doppler_store)) {
-    if (find_catalog_component(cluster, "doppler-operator") != nullptr) {
+    if (find_provider(cluster, doppler_secrets_group) != nullptr) {
       if (has_distinct_names(need)) need.route = SecretRoute::doppler_secret;
-    } else if (find_catalog_component(cluster, "external-secrets") != nullptr) {
+    } else if (find_provider(cluster, external_secrets_group) != nullptr) {
       need.route = SecretRoute::external_secret;
     }
   } else if (reads_openbao(fleet, cluster)) {
@@ -191,7 +191,7 @@ std::string confined_store(const std::string& namespace_name) {
 
 bool reads_openbao(const Fleet& fleet, const Cluster& cluster) {
   return fleet.find_store(openbao_store) != nullptr &&
-         find_catalog_component(cluster, "external-secrets") != nullptr;
+         find_provider(cluster, external_secrets_group) != nullptr;
 }
 
 std::vector<SecretNeed> secrets_of(const Fleet& fleet, const Cluster& cluster,

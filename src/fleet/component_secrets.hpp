@@ -86,7 +86,7 @@ std::vector<std::string> confined_folders(const Fleet& fleet, const std::string&
 bool is_confined(const Fleet& fleet, const std::string& cluster, const std::string& path);
 /// The name of the ClusterSecretStore that serves that namespace alone, and of its OpenBao role.
 std::string confined_store(const std::string& namespace_name);
-/// Whether the catalogue's external-secrets runs there and has an OpenBao to read.
+/// Whether a component serves ExternalSecrets there and has an OpenBao to read.
 bool reads_openbao(const Fleet& fleet, const Cluster& cluster);
 
 /// Those in a catalogue definition's `secrets`, then the component's own, each with its route.

@@ -94,6 +94,8 @@ struct TalosAdditions {
   std::vector<std::string> extensions;
   std::vector<std::string> kernel_args;
   std::vector<Patch> patches;
+  /// What components want on the Node: a map, or null.
+  Value annotations = {};
 };
 
 struct Autoscale {

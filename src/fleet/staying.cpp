@@ -79,9 +79,4 @@ std::vector<Component> running_components(const Cluster& cluster) {
   return all;
 }
 
-bool runs_component(const Cluster& cluster, std::string_view name) {
-  return find_catalog_component(cluster, name) != nullptr ||
-         std::ranges::count(cluster.staying, name, &Component::name) > 0;
-}
-
 }  // namespace slipway::fleet

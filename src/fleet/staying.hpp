@@ -4,7 +4,6 @@
 // in no tree and no check, but nodes and tokens go on serving them.
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "fleet/model.hpp"
@@ -22,7 +21,5 @@ void find_staying(Cluster& cluster, const Value& kept);
 bool has_any_engine(const Cluster& cluster);
 /// Those of the file and those that stay, sorted by name.
 std::vector<Component> running_components(const Cluster& cluster);
-/// Whether the catalogue's component of that name is in the file, or stays.
-bool runs_component(const Cluster& cluster, std::string_view name);
 
 }  // namespace slipway::fleet

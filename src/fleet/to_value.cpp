@@ -311,6 +311,13 @@ Value show(const Autoscaler& autoscaler) {
                      {"flags", mask_settings(show(autoscaler.flags))}});
 }
 
+Value show(const NodeNeeds& needs) {
+  return Value::map({{"defaultCni", needs.default_cni},
+                     {"kubeProxy", needs.kube_proxy},
+                     {"externalCloudProvider", needs.external_cloud_provider},
+                     {"signedKubeletCertificates", needs.signed_kubelet_certificates}});
+}
+
 Value show(const Cluster& cluster) {
   const CloudInitSettings& guest = cluster.cloud_init;
   const bool is_talos = cluster.distribution == Distribution::talos;
@@ -326,6 +333,7 @@ Value show(const Cluster& cluster) {
        {"sshKeys", show(guest.ssh_keys)},
        {"k3s", is_k3s ? Value::map({{"config", mask_settings(guest.k3s_config)}}) : Value()},
        {"cloudInit", is_talos ? Value() : mask_settings(guest.user_data)},
+       {"nodeNeeds", show(cluster.node_needs)},
        {"network", show(cluster.network)},
        {"controlPlane", show(cluster.control_plane).set("schedulable", cluster.schedulable)},
        {"workers", by_name(cluster.workers)},

@@ -23,6 +23,7 @@ namespace slipway::fleet {
 ///   clusters  {<name>: {distribution, kubernetes, protected, prePull,
 ///       talos: {version, contract: "1.12", extensions, kernelArgs, patches, boot, delivery},
 ///       template: VMID or name, image: {url, sha256, tls}, sshKeys, k3s: {config}, cloudInit,
+///       nodeNeeds: {defaultCni, kubeProxy, externalCloudProvider, signedKubeletCertificates},
 ///       network: {subnet, vlan, bridge, mtu, gateway, nameservers, ntp, searchDomain, addressing,
 ///                 vip, endpoint, certSANs, nodes, dhcp, loadBalancers (these three are lists of
 ///                 "first-last"), pods, services, unifi: [word]},

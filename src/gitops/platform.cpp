@@ -84,7 +84,8 @@ void add_openbao_access(Platform& platform, const fleet::Fleet& fleet,
         openbao_prefix(fleet, cluster.name) + "/spokes/*");
   }
   const auto name_of = [](const Value& object) { return object["metadata"]["name"].text(); };
-  Unit& config = *std::ranges::find(platform.units, "external-secrets-config", &Unit::name);
+  access.unit = find_provider(cluster, fleet::external_secrets_group)->name + "-config";
+  Unit& config = *std::ranges::find(platform.units, access.unit, &Unit::name);
   std::vector<Value> stores = {*std::ranges::find(config.objects, "openbao", name_of)};
   for (const auto& [namespace_name, paths] : access.confined) {
     stores.push_back(store_for(namespace_name, stores.front()));

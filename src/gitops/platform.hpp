@@ -60,6 +60,8 @@ struct ProxmoxRole {
 /// What external-secrets expects of OpenBao. No reviewer token is stored: the ServiceAccount that
 /// logs in holds system:auth-delegator.
 struct OpenBaoAccess {
+  /// The one that holds the ClusterSecretStores.
+  std::string unit;
   /// Under the mount, each path that ExternalSecrets read through the store `openbao`.
   std::set<std::string> read_paths;
   /// By namespace, the paths and patterns that its own store reads.

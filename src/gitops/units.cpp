@@ -4,6 +4,8 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "catalog/catalog.hpp"
+#include "catalog/pattern.hpp"
 #include "gitops/objects.hpp"
 #include "gitops/workloads.hpp"
 
@@ -28,20 +30,20 @@ Value backend_of(const ServiceTarget& target) {
   return Value::map({{"service", Value::map({{"name", target.name}, {"port", port}})}});
 }
 
-/// Each controller turns a request away while the Secret, or Traefik's Middleware, is missing.
+/// Each controller turns a request away while the Secret, or one of its objects, is missing.
 void require_login(Unit& unit, Value& ingress) {
-  const std::string name = fleet::login_secret(unit.component);
-  Value& annotations = ingress.at("metadata").at("annotations");
-  if (ingress["spec"]["ingressClassName"] != "traefik") {
-    annotations.set("nginx.ingress.kubernetes.io/auth-type", "basic")
-        .set("nginx.ingress.kubernetes.io/auth-secret", name);
-    return;
+  const std::vector<catalog::Entry>& all = catalog::entries();
+  // A controller of the user's own has no class here. Several read nginx's annotations.
+  const std::string& stated = ingress["spec"]["ingressClassName"].text();
+  const auto controller =
+      std::ranges::find(all, stated.empty() ? "nginx" : stated, &catalog::Entry::ingress_class);
+  const Value login = catalog::expand(controller->ingress_login,
+                                      Value::map({{"secret", fleet::login_secret(unit.component)},
+                                                  {"namespace", unit.namespace_name}}));
+  catalog::merge_into(ingress.at("metadata").at("annotations"), login["annotations"]);
+  for (const Value& object : login["objects"].items()) {
+    if (std::ranges::count(unit.objects, object) == 0) unit.objects.push_back(object);
   }
-  annotations.set("traefik.ingress.kubernetes.io/router.middlewares",
-                  unit.namespace_name + "-" + name + "@kubernetescrd");
-  Value middleware = make_object("traefik.io/v1alpha1", "Middleware", name, unit.namespace_name);
-  middleware.at("spec").at("basicAuth").set("secret", name);
-  if (std::ranges::count(unit.objects, middleware) == 0) unit.objects.push_back(middleware);
 }
 
 class UnitBuilder {

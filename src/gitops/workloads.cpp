@@ -16,8 +16,6 @@ namespace {
 using fleet::ResolvedComponent;
 using fleet::ServiceTarget;
 
-constexpr const char* pinned_address_key = "metallb.io/loadBalancerIPs";
-
 bool is_workload(const std::string& kind) {
   return is_one_of(kind, {"Deployment", "DaemonSet", "StatefulSet"});
 }
@@ -180,10 +178,17 @@ Unit own_unit(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
   return unit;
 }
 
-void pin_address(Unit& unit, const ServiceTarget& target) {
+/// Where the user's own component hands out addresses, it is asked as the catalogue's first is.
+const std::string& address_annotation(const fleet::Cluster& cluster) {
+  const fleet::Component* pool = find_provider(cluster, "address-pool");
+  return catalog::find(pool != nullptr ? pool->name : catalog::providers_of("address-pool").at(0))
+      ->address_annotation;
+}
+
+void pin_address(const fleet::Cluster& cluster, Unit& unit, const ServiceTarget& target) {
   const fleet::Expose& expose = *target.expose;
   const std::string address = expose.address.value().str();
-  const Value annotations = Value::map({{pinned_address_key, address}});
+  const Value annotations = Value::map({{address_annotation(cluster), address}});
   if (unit.chart) {
     Value service = Value::map({{"annotations", annotations}});
     if (!target.load_balancer_only) service.set("type", "LoadBalancer");
@@ -245,7 +250,7 @@ std::vector<Unit> workload_units(const fleet::Fleet& fleet, const fleet::Cluster
                                 : std::vector{own_unit(fleet, cluster, resolved)};
   Unit& main = *std::ranges::find(units, resolved.name(), &Unit::name);
   for (const ServiceTarget& target : resolved.targets) {
-    if (target.expose->kind == fleet::ExposeKind::load_balancer) pin_address(main, target);
+    if (target.expose->kind == fleet::ExposeKind::load_balancer) pin_address(cluster, main, target);
   }
   for (const Value::Entry& credential : resolved.definition["credentials"].entries()) {
     main.credentials.push_back({credential.key, resolved.component->namespace_name,

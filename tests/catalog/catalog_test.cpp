@@ -92,6 +92,8 @@ TEST(Catalog, RefusesAMalformedFile) {
   const std::vector<std::pair<std::string, const char*>> cases = {
       {head + "charts: [{}]\nnedds: []", "catalog/x.yaml:5: unknown key \"nedds\""},
       {head, "it needs either"},
+      {head + "provides: [ingress]\ningressClass: x", "\"ingressLogin\" is missing"},
+      {head + "provides: [address-pool]", "\"addressAnnotation\" is missing"},
       {"summary: s", "\"version\" is missing"},
   };
   for (const auto& c : cases) {

@@ -157,7 +157,7 @@ TEST(Resolve, AcceptsProvidersOutsideTheCatalogue) {
 
 TEST(Resolve, GivesAUsersOwnComponentNoCatalogueBehaviour) {
   const fleet::Fleet fleet = sample("{cilium: {" OWN "}}");
-  EXPECT_THAT(fleet.clusters[0].nodes[0].talos.patches, IsEmpty());
+  EXPECT_TRUE(fleet.clusters[0].node_needs.default_cni);
   const Unit unit = unit_of(platform_of(fleet), "cilium");
   EXPECT_FALSE(unit.bootstrap);
   EXPECT_EQ(unit.chart->values, Value::map());
@@ -188,20 +188,19 @@ TEST(Resolve, PutsWhatNodesNeedBeforeTheUsersSettings) {
   EXPECT_EQ(worker.labels.at("node.longhorn.io/create-default-disk"), "config");
   EXPECT_EQ(worker.labels.at("slipway.dev/pool"), "general");
   EXPECT_THAT(talos.clusters[0].nodes[0].labels, IsEmpty());
-  ASSERT_EQ(worker.talos.patches.size(), 3);
-  EXPECT_EQ(worker.talos.patches[0].documents[0]["cluster"]["proxy"]["disabled"], Value(true));
-  const Value annotations = worker.talos.patches[1].documents[0]["machine"]["nodeAnnotations"];
+  EXPECT_FALSE(talos.clusters[0].node_needs.kube_proxy);
+  const Value& annotations = worker.talos.annotations;
   EXPECT_EQ(parse_json(annotations["node.longhorn.io/default-disks-config"].text()),
             parse_yaml("[{name: d, path: /var/mnt/d, allowScheduling: true}]"));
-  EXPECT_TRUE(worker.talos.patches[2].documents[0]["machine"].contains("sysctls"));
-  EXPECT_EQ(talos.clusters[0].workers[0].talos.patches.size(), 3);
+  EXPECT_EQ(worker.talos.patches.size(), 1);
+  EXPECT_EQ(talos.clusters[0].workers[0].talos.annotations, annotations);
 
   const fleet::Fleet k3s =
       sample(components, "{" K3S ", " + workers + ", k3s: {config: {disable: traefik}}}");
   const fleet::CloudInitSettings& settings = k3s.clusters[0].cloud_init;
   EXPECT_THAT(settings.k3s_config["disable"].to_strings(),
               ElementsAre("traefik", "servicelb", "local-storage"));
-  EXPECT_EQ(settings.k3s_config["flannel-backend"].text(), "none");
+  EXPECT_FALSE(k3s.clusters[0].node_needs.default_cni);
   EXPECT_THAT(settings.user_data["packages"].to_strings(), Contains("open-iscsi"));
   const Unit longhorn = unit_of(platform_of(k3s), "longhorn");
   ASSERT_EQ(longhorn.adjustments.size(), 3);

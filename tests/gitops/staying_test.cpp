@@ -20,9 +20,7 @@ Value needs_of(const fleet::Fleet& fleet) {
   needs.erase("components");
   for (const fleet::Node& node : cluster.nodes) {
     needs.at("extensions").push(Value::strings(node.talos.extensions));
-    for (const fleet::Patch& patch : node.talos.patches) {
-      needs.at("patches").push(patch.documents.at(0));
-    }
+    needs.at("annotations").push(node.talos.annotations);
   }
   const Platform platform = platform_of(fleet);
   for (const ProxmoxRole& role : platform.proxmox_roles) {

@@ -1,1 +1,1 @@
-slipway_test(nodeconfig nodeconfig_talos secrets)
+slipway_test(nodeconfig nodeconfig_k3s nodeconfig_talos secrets)

@@ -16,6 +16,7 @@
 #include "nodeconfig/talos/credentials.hpp"
 #include "nodeconfig/talos/diff.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
+#include "nodeconfig/talos/node_needs.hpp"
 #include "nodeconfig/talos/schematic.hpp"
 #include "resources/kube/objects.hpp"
 
@@ -28,6 +29,8 @@ constexpr std::size_t most_generations = 8;
 /// What the file says that reaches a Talos node only through its config.
 Value talos_inputs(const fleet::Fleet& fleet, const fleet::Cluster& spec, const fleet::Pool& pool) {
   Value patches = Value::list();
+  for (const Value& document : nodeconfig::needed_by_components(spec.node_needs, pool.talos))
+    patches.push(document);
   for (const fleet::Patch& patch : pool.talos.patches) {
     for (const Value& document : patch.documents) patches.push(document);
   }
@@ -129,8 +132,10 @@ class Recipe {
     bare_fleet.mirrors.image_factory = "https://factory.talos.dev";
     fleet::Cluster bare_spec = spec_;
     bare_spec.network.ntp.clear();
+    bare_spec.node_needs = {};
     fleet::Pool bare_pool = settings_.pool;
     bare_pool.talos.patches.clear();
+    bare_pool.talos.annotations = {};
     bare_pool.machine.disks.clear();
     std::set<std::string> asked_for;
     for (const nodeconfig::FieldChange& change : changes_from(nodeconfig::MachineConfig::parse(

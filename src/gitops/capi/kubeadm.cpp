@@ -7,7 +7,6 @@
 #include "base/url.hpp"
 #include "base/yaml.hpp"
 #include "fleet/component_resolve.hpp"
-#include "fleet/staying.hpp"
 #include "gitops/capi/data.hpp"
 #include "gitops/capi/objects.hpp"
 
@@ -124,9 +123,9 @@ Value kubeadm_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster, c
        {"ntp", Value::strings(network.ntp)},
        {"labels", join(labels, ",")},
        {"taints", registered_taints(cluster, group.pool)},
-       {"kubeProxy", !runs_component(cluster, "cilium")},
-       {"cloudController", runs_component(cluster, "proxmox-ccm")},
-       {"certApprover", runs_component(cluster, fleet::cert_approver)},
+       {"kubeProxy", cluster.node_needs.kube_proxy},
+       {"cloudController", cluster.node_needs.external_cloud_provider},
+       {"certApprover", cluster.node_needs.signed_kubelet_certificates},
        {"sshKeys", cluster.cloud_init.ssh_keys.empty() ? Value() : ssh_keys_secret(cluster)}});
   facts.set("kubeVip", to_yaml(from_pattern("kubeadm", "kubeVip", facts)));
   Value config = from_pattern("kubeadm", "config", facts);

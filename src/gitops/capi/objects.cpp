@@ -8,7 +8,6 @@
 #include "base/yaml.hpp"
 #include "fleet/cluster_api.hpp"
 #include "fleet/on_demand_pool.hpp"
-#include "fleet/staying.hpp"
 #include "gitops/capi/data.hpp"
 #include "gitops/capi/kubeadm.hpp"
 
@@ -30,7 +29,7 @@ Value cluster_facts(const fleet::Cluster& cluster) {
                      {"kubeadm", !cluster.managed_by.empty()},
                      {"version", cluster.kubernetes.str()},
                      {"credentials", credentials_secret(cluster)},
-                     {"kubeProxy", !runs_component(cluster, "cilium")},
+                     {"kubeProxy", cluster.node_needs.kube_proxy},
                      {"network", Value::map({{"endpoint", network.endpoint},
                                              {"addresses", addresses},
                                              {"prefix", network.subnet.prefix},

@@ -26,6 +26,21 @@ bool is_agent_setting(const std::string& key) {
   return is_one_of(key, keys);
 }
 
+/// `k3s.config`, over what components need. k3s's kubelets have signed certificates anyway.
+Value cluster_config(const fleet::Cluster& cluster) {
+  const fleet::NodeNeeds& needs = cluster.node_needs;
+  Value needed;
+  if (needs.external_cloud_provider) {
+    needed.set("disable-cloud-controller", true)
+        .set("kubelet-arg", Value::list({"cloud-provider=external"}));
+  }
+  if (!needs.default_cni) needed.set("flannel-backend", "none").set("disable-network-policy", true);
+  if (!needs.kube_proxy) needed.set("disable-kube-proxy", true);
+  Value config = cluster.cloud_init.k3s_config;
+  fleet::add_beneath(config, needed);
+  return config;
+}
+
 std::string pinned_token(const K3sCredentials& credentials, std::string_view user,
                          const Secret& password) {
   return fmt::format("K10{}::{}:{}", sha256_hex(credentials.ca_certificate), user,
@@ -85,7 +100,8 @@ std::vector<std::string> k3s_flag_values(const Value& setting) {
 
 Value k3s_user_config(const fleet::Cluster& cluster, fleet::Role role) {
   Value config = Value::map();
-  for (const Value::Entry& entry : cluster.cloud_init.k3s_config.entries()) {
+  const Value all = cluster_config(cluster);
+  for (const Value::Entry& entry : all.entries()) {
     if (role == fleet::Role::control_plane || is_agent_setting(entry.key))
       config.set(entry.key, entry.value);
   }
@@ -128,7 +144,7 @@ Value k3s_registries(const fleet::Mirrors& mirrors) {
 }
 
 Value k3s_critical_settings(const fleet::Cluster& cluster) {
-  const Value& config = cluster.cloud_init.k3s_config;
+  const Value config = cluster_config(cluster);
   Value settings = Value::map();
   for (const auto& [key, usual] :
        std::map<std::string, std::string>{{"cluster-dns", ""},

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "nodeconfig/talos/base_config.hpp"
 #include "nodeconfig/talos/credentials.hpp"
+#include "nodeconfig/talos/node_needs.hpp"
 #include "nodeconfig/talos/patch.hpp"
 #include "nodeconfig/talos/patch_guard.hpp"
 #include "nodeconfig/talos/schematic.hpp"
@@ -100,7 +101,9 @@ MachineConfig shared_config(const fleet::Fleet& fleet, const fleet::Cluster& clu
   return config;
 }
 
-void apply_patches(MachineConfig& config, const fleet::Node& node) {
+void apply_patches(MachineConfig& config, const fleet::Cluster& cluster, const fleet::Node& node) {
+  for (const Value& document : needed_by_components(cluster.node_needs, node.talos))
+    apply_patch(config, {.documents = {document}, .file = "the catalogue"});
   const Value unpatched = node.talos.patches.empty() ? Value() : config.main;
   for (const fleet::Patch& patch : node.talos.patches) {
     apply_patch(config, patch);
@@ -158,7 +161,7 @@ MachineConfig machine_config(const fleet::Fleet& fleet, const fleet::Cluster& cl
   const bool holds_vip = node.role == fleet::Role::control_plane;
   set_links(config, links_of(cluster, node, facts),
             holds_vip ? std::optional(cluster.network.vip) : std::nullopt);
-  apply_patches(config, node);
+  apply_patches(config, cluster, node);
   return config;
 }
 
@@ -170,7 +173,7 @@ MachineConfig pool_config(const fleet::Fleet& fleet, const fleet::Cluster& clust
   MachineConfig config =
       shared_config(fleet, cluster, node,
                     {.disk_slots = facts.disk_slots, .schematic_id = facts.schematic_id}, secrets);
-  apply_patches(config, node);
+  apply_patches(config, cluster, node);
   return config;
 }
 
