@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/url.hpp"
+#include "fleet/component_resolve.hpp"
 #include "fleet/ranges.hpp"
 
 namespace slipway::fleet {
@@ -103,8 +104,9 @@ void claim_servers(Claims& claims, const Fleet& fleet) {
     add(url, fleet.proxmox.marks, "proxmox", "endpoint");
   }
   for (const auto& [name, s3] : fleet.s3) add(s3.endpoint, s3.marks, "s3." + name, "endpoint");
-  if (const auto& bao = fleet.secrets.openbao) {
-    add(bao->address, bao->marks, "secrets.openbao", "address");
+  for (const StoreSettings& store : fleet.stores) {
+    for (const auto& [key, text] : store.texts)
+      add(text, store.marks, "secrets." + store.name, key);
   }
   if (fleet.unifi) add(fleet.unifi->endpoint, fleet.unifi->marks, "unifi", "endpoint");
 }
@@ -137,10 +139,11 @@ void check_place(const Claim& claim, Problems& problems) {
 }
 
 bool uses_load_balancers(const Cluster& cluster) {
-  return std::ranges::any_of(cluster.components, [](const Component& component) {
-    return component.name == "metallb" ||
-           std::ranges::count(component.expose, ExposeKind::load_balancer, &Expose::kind) > 0;
-  });
+  return has_address_pool(cluster) ||
+         std::ranges::any_of(cluster.components, [](const Component& component) {
+           return std::ranges::count(component.expose, ExposeKind::load_balancer, &Expose::kind) >
+                  0;
+         });
 }
 
 /// Lays out the ranges that are not stated, and claims those that the cluster will really use.
