@@ -43,15 +43,22 @@ std::string render(const Diagnostic& diagnostic) {
   return text;
 }
 
-std::string source_line(std::string_view text, int number) {
-  if (number < 1) return {};
-  text = without_byte_order_mark(text);
-  for (int line = 1; line < number; ++line) {
-    const std::size_t end = text.find('\n');
-    if (end == std::string_view::npos) return {};
-    text.remove_prefix(end + 1);
-  }
-  return std::string(text.substr(0, text.find_first_of("\r\n")));
+std::vector<std::string> source_lines(std::string_view text) {
+  std::string plain(text);
+  for (const char* ending : {"\u0085", "\u2028", "\u2029"})
+    plain = replace_all(plain, ending, "\n");
+  return split(plain, '\n');
+}
+
+std::string line_at(const std::vector<std::string>& lines, Mark mark) {
+  const auto index = static_cast<std::size_t>(mark.line) - 1;
+  return index < lines.size() ? lines[index] : "";
+}
+
+Mark mark_at(std::string_view text, std::size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  return {static_cast<int>(std::ranges::count(before, '\n')) + 1,
+          static_cast<int>(before.size() - (before.rfind('\n') + 1)) + 1};
 }
 
 InputError::InputError(std::vector<Diagnostic> diagnostics)

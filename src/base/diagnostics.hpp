@@ -22,8 +22,12 @@ struct Diagnostic {
 /// `file:line:column: error: problem`, then the line with a caret, then the hint.
 std::string render(const Diagnostic& diagnostic);
 
-/// Line `number` of the text, counting from 1, without its ending.
-std::string source_line(std::string_view text, int number);
+/// Decoded text, split at every break that YAML counts.
+std::vector<std::string> source_lines(std::string_view text);
+/// "" when there is no such line.
+std::string line_at(const std::vector<std::string>& lines, Mark mark);
+/// The place of a byte in decoded text.
+Mark mark_at(std::string_view text, std::size_t offset);
 
 /// Every mistake found in one run, sorted by place; what() is all of them rendered.
 class InputError : public Error {

@@ -11,11 +11,13 @@ namespace slipway {
 
 enum class FileAccess { shared, owner_only };
 
+inline constexpr std::size_t largest_file = std::size_t{1} << 30;
+
 /// nullopt only when the file does not exist; one that cannot be read throws, as does one past
-/// the limit.
+/// the limit. For a file that a person saved, see text_file.hpp.
 std::optional<std::string> read_file_if_present(const std::string& path,
-                                                std::size_t max_bytes = std::size_t{1} << 30);
-std::string read_file(const std::string& path, std::size_t max_bytes = std::size_t{1} << 30);
+                                                std::size_t max_bytes = largest_file);
+std::string read_file(const std::string& path, std::size_t max_bytes = largest_file);
 
 /// Replaces the file atomically and durably, creating its folders. A symbolic link is followed.
 void write_file(const std::string& path, std::string_view content,

@@ -98,11 +98,6 @@ bool is_one_of(std::string_view text, const std::vector<std::string>& choices) {
   return std::ranges::find(choices, text) != choices.end();
 }
 
-std::string_view without_byte_order_mark(std::string_view text) {
-  constexpr std::string_view mark = "\xEF\xBB\xBF";
-  return text.starts_with(mark) ? text.substr(mark.size()) : text;
-}
-
 std::optional<std::int64_t> parse_int(std::string_view text) {
   return parse_whole<std::int64_t>(text);
 }

@@ -17,7 +17,6 @@ std::string to_upper(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 bool contains(std::string_view text, std::string_view part);
 bool is_one_of(std::string_view text, const std::vector<std::string>& choices);
-std::string_view without_byte_order_mark(std::string_view text);
 
 /// Decimal digits with an optional minus, and nothing else.
 std::optional<std::int64_t> parse_int(std::string_view text);

@@ -50,6 +50,7 @@ Value::~Value() = default;
 // By value, so that `tree = tree["child"]` is safe.
 Value& Value::operator=(Value other) noexcept {
   type_ = other.type_;
+  is_written_ = other.is_written_;
   mark_ = other.mark_;
   integer_ = other.integer_;
   real_ = other.real_;
@@ -57,6 +58,12 @@ Value& Value::operator=(Value other) noexcept {
   items_.swap(other.items_);
   entries_.swap(other.entries_);
   return *this;
+}
+
+Value Value::written_null() {
+  Value value;
+  value.is_written_ = true;
+  return value;
 }
 
 Value Value::list() { return list({}); }

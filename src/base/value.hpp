@@ -41,6 +41,8 @@ class Value {
   Value& operator=(Value other) noexcept;
   ~Value();
 
+  /// A null that YAML spelt out, as against a key with nothing after it.
+  static Value written_null();
   static Value list();
   static Value list(std::initializer_list<Value> items);
   static Value strings(const std::vector<std::string>& items);
@@ -54,6 +56,7 @@ class Value {
 
   [[nodiscard]] Type type() const { return type_; }
   [[nodiscard]] bool is_null() const { return type_ == Type::null; }
+  [[nodiscard]] bool is_written_null() const { return is_null() && is_written_; }
   [[nodiscard]] bool is_string() const { return type_ == Type::string; }
   [[nodiscard]] bool is_list() const { return type_ == Type::list; }
   [[nodiscard]] bool is_map() const { return type_ == Type::map; }
@@ -109,6 +112,7 @@ class Value {
   Value(Type type, std::int64_t integer);
 
   Type type_ = Type::null;
+  bool is_written_ = false;
   Mark mark_;
   std::int64_t integer_ = 0;
   double real_ = 0;

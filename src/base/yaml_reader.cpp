@@ -95,17 +95,15 @@ class Reader {
   [[noreturn]] void fail_syntax() const {
     const std::string problem = parser_.problem != nullptr ? parser_.problem : "out of memory";
     if (parser_.error == YAML_READER_ERROR) {
-      const std::string_view before = text_.substr(0, parser_.problem_offset);
-      const auto line = static_cast<int>(std::ranges::count(before, '\n')) + 1;
-      const auto column = static_cast<int>(before.size() - (before.rfind('\n') + 1)) + 1;
-      fail({line, column}, "not valid text: " + problem, "save the file as UTF-8");
+      fail(mark_at(text_, parser_.problem_offset), "not valid text: " + problem,
+           "remove that character");
     }
     const Mark mark = to_mark(parser_.problem_mark);
     std::string context;
     if (parser_.context != nullptr) {
       context = fmt::format(" ({} from line {})", parser_.context, parser_.context_mark.line + 1);
     }
-    const bool has_tab = contains(source_line(text_, mark.line), "\t");
+    const bool has_tab = contains(line_at(source_lines(text_), mark), "\t");
     fail(mark, "not valid YAML: " + problem + context,
          has_tab ? "indent with spaces; YAML does not allow tabs there"
                  : "check the indentation, and that each quote and bracket is closed");
@@ -199,6 +197,7 @@ class Reader {
            "remove the tag, or quote the text");
     }
     Value value = resolve_plain(text);
+    if (value.is_null() && (!text.empty() || tag == YAML_NULL_TAG)) return Value::written_null();
     if (options_.as_kubernetes && text.size() <= 3) {
       if (is_one_of(text, {"y", "Y", "yes", "Yes", "YES", "on", "On", "ON"})) value = true;
       if (is_one_of(text, {"n", "N", "no", "No", "NO", "off", "Off", "OFF"})) value = false;

@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "base/yaml.hpp"
 #include "cli/context.hpp"
 #include "nodeconfig/talos/credentials.hpp"
@@ -30,7 +31,7 @@ std::vector<std::string> default_paths(Environment environment, const Tool& tool
 }
 
 Value read_config(const std::string& path) {
-  Value content = parse_yaml(read_file_if_present(path).value_or(""), {.file = path});
+  Value content = parse_yaml(read_text_file_if_present(path).value_or(""), {.file = path});
   if (content.is_null() || content.is_map()) return content;
   throw Error(fmt::format("{} is not a config file, and is left as it is", path), "use -o FILE");
 }

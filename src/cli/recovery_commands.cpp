@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/files.hpp"
+#include "base/text_file.hpp"
 #include "base/yaml.hpp"
 #include "cli/execution.hpp"
 #include "cli/text_views.hpp"
@@ -78,7 +79,7 @@ ExitStatus import_cluster(Context& context) {
   const std::string name = talos_cluster(context, "import");
   const std::string file =
       required_flag(context, "--secrets", "name the file that `talosctl gen secrets` made");
-  const auto text = read_file_if_present(file, std::size_t{1} << 20);
+  const auto text = read_text_file_if_present(file, std::size_t{1} << 20);
   if (!text) throw Error(ErrorKind::bad_input, "there is no file " + file);
   const auto secrets = nodeconfig::secrets_from(parse_yaml(*text, {.file = file}), file);
   compose::Workspace& workspace = context.workspace();

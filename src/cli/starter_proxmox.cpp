@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "cli/starter.hpp"
 #include "cli/text_views.hpp"
 #include "fleet/dotenv.hpp"
@@ -109,7 +110,7 @@ compose::Discovery ask_for_proxmox(Context& context, const Interview& interview,
   if (untrusted) confirm_certificate(context, interview, starter, *untrusted);
 
   const std::string given = arguments.has("--token-file")
-                                ? read_file(arguments.value("--token-file"), 4 * kib)
+                                ? read_text_file(arguments.value("--token-file"), 4 * kib)
                                 : environment["PROXMOX_VE_API_TOKEN"];
   starter.token = Secret(std::string(trim(given)));
   if (!starter.token.empty()) return look_with_token(context, starter);

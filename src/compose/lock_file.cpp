@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "clients/git/repository.hpp"
 #include "compose/state_access.hpp"
 #include "fleet/staying.hpp"
@@ -35,7 +36,7 @@ bool has_local_state(const Workspace& workspace, const std::string& cluster) {
 }  // namespace
 
 bool is_lock_current(const fleet::Fleet& fleet, const fleet::Lock& lock) {
-  const auto text = read_file_if_present(fleet.lock_path);
+  const auto text = read_text_file_if_present(fleet.lock_path);
   return text && fleet::parse_lock(*text, fleet.lock_path) == lock;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "state/local_store.hpp"
 #include "state/s3_store.hpp"
 
@@ -125,7 +126,7 @@ std::string rescue_folder(const Workspace& workspace) {
 }
 
 std::optional<StateKey> read_key_file(const std::string& path) {
-  const auto text = path.empty() ? std::nullopt : read_file_if_present(path);
+  const auto text = path.empty() ? std::nullopt : read_text_file_if_present(path);
   if (!text) return std::nullopt;
   if (trim(*text).empty()) throw Error(path + " is empty", "put the saved key back in it");
   return StateKey{Secret(std::string(trim(*text))), path};

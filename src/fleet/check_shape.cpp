@@ -220,7 +220,7 @@ class Checker {
       }
     }
     if (entry.value.is_null()) {
-      if (context_.source.is_written_null(entry.value)) return true;
+      if (entry.value.is_written_null()) return true;
       if (!is_named) return false;
       replace_keeping_mark(entry.value, is_map_kind(inner) ? Value::map() : Value(""));
     }

@@ -7,9 +7,9 @@
 
 #include <fmt/core.h>
 
-#include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "base/yaml.hpp"
 #include "fleet/component_steps.hpp"
 
@@ -124,7 +124,7 @@ std::vector<Value> read_manifests(const Path& folder, Problems& problems) {
   for (const fs::path& path : files_in(folder, manifest_extensions, problems)) {
     const std::string file = path.string();
     try {
-      const std::string text = read_file(file, max_manifest_bytes);
+      const std::string text = read_text_file(file, max_manifest_bytes);
       for (const Value& object : parse_yaml_documents(text, {.file = file})) {
         reader.add(file, object);
       }
@@ -143,12 +143,14 @@ Value read_dashboards(const Path& folder, Problems& problems) {
   for (const fs::path& path : files_in(folder, dashboard_extensions, problems)) {
     const std::string name = object_name_for(path);
     try {
-      const std::string text = read_file(path.string(), max_dashboard_bytes);
+      const std::string text = read_text_file(path.string(), max_dashboard_bytes);
       if (!try_parse_json(text).is_map()) throw Error(path.string() + " is not a JSON object");
       if (name.empty() || !names.insert(name).second) {
         throw Error(path.string() + " needs a name that its letters and digits alone make unique");
       }
       dashboards.push(Value::map({{"name", name}, {"file", name + ".json"}, {"text", text}}));
+    } catch (const InputError& error) {
+      problems.add(error.diagnostics().front());
     } catch (const Error& error) {
       problems.add(folder.mark, error.what(), "fix or remove that file");
     }

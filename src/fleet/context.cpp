@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 
 namespace slipway::fleet {
 
@@ -17,9 +18,11 @@ Path Context::path(const std::string& written, Mark mark) const {
 std::optional<std::string> Context::read(const Path& file) const {
   named.all.push_back(file);
   try {
-    if (auto text = read_file_if_present(file.resolved, max_file_bytes)) return text;
+    if (auto text = read_text_file_if_present(file.resolved, max_file_bytes)) return text;
     problems.add(file.mark, fmt::format("there is no file {}", file.resolved),
                  "a path is relative to the fleet file");
+  } catch (const InputError& error) {
+    problems.add(error.diagnostics().front());
   } catch (const Error& error) {
     problems.add(file.mark, error.what(), "check that this is the right file, and readable");
   }

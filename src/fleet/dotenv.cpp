@@ -7,6 +7,7 @@
 #include "base/diagnostics.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "fleet/formats.hpp"
 #include "fleet/load.hpp"
 
@@ -15,14 +16,9 @@ namespace {
 
 class DotenvReader {
  public:
-  DotenvReader(std::string_view text, const std::string& file)
-      : text_(replace_all(replace_all(without_byte_order_mark(text), "\r\n", "\n"), "\r", "\n")),
-        file_(file) {}
+  DotenvReader(std::string_view text, const std::string& file) : text_(text), file_(file) {}
 
   Environment read() {
-    if (contains(text_, std::string_view("\0", 1))) {
-      throw InputError({{file_, {1, 1}, "this is not UTF-8 text", "save the file as UTF-8"}});
-    }
     for (; at_ < text_.size(); at_ = line_end() + 1) {
       skip_blanks();
       if (!at_end_of_content()) read_assignment();
@@ -40,10 +36,7 @@ class DotenvReader {
   void skip_blanks() { at_ = std::min(text_.find_first_not_of(" \t", at_), text_.size()); }
 
   void fail(std::size_t position, std::string problem, std::string hint) {
-    const std::string_view before = std::string_view(text_).substr(0, position);
-    const Mark mark{static_cast<int>(std::ranges::count(before, '\n')) + 1,
-                    static_cast<int>(position - (before.rfind('\n') + 1)) + 1};
-    found_.push_back({file_, mark, std::move(problem), std::move(hint)});
+    found_.push_back({file_, mark_at(text_, position), std::move(problem), std::move(hint)});
   }
 
   std::string read_word() {
@@ -117,7 +110,7 @@ Environment with_dotenv(const std::string& directory, const Environment& real) {
   // Python's virtual environments are often a folder of this name.
   if (path_exists(join_path(path, "."))) return real;
   Environment all = real;
-  all.merge(parse_dotenv(read_file_if_present(path, max_file_bytes).value_or(""), path));
+  all.merge(parse_dotenv(read_text_file_if_present(path, max_file_bytes).value_or(""), path));
   return all;
 }
 

@@ -8,7 +8,7 @@
 namespace slipway::fleet {
 
 /// `NAME=value` lines, with optional `export`, quotes (which may span lines) and comments. `$` is
-/// never expanded. Throws InputError, which names lines and never shows them.
+/// never expanded. Takes decoded text. Throws InputError, which names lines and never shows them.
 Environment parse_dotenv(std::string_view text, const std::string& file = ".env");
 
 /// The .env in the folder, if there is one, with the real environment on top.

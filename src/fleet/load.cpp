@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "fleet/address_plan.hpp"
 #include "fleet/check_shape.hpp"
 #include "fleet/checks.hpp"
@@ -29,7 +30,7 @@ std::string syntax_hint(std::string_view text, const Diagnostic& error) {
     return fmt::format("line {} holds a no-break space; type a plain one",
                        split(text.substr(0, at + 1), '\n').size());
   }
-  const bool has_fence = source_line(text, error.mark.line).starts_with("```");
+  const bool has_fence = line_at(source_lines(text), error.mark).starts_with("```");
   return has_fence ? "remove the Markdown fence lines" : error.hint;
 }
 
@@ -116,7 +117,7 @@ Fleet build(std::string_view text, const std::string& path, const LoadOptions& o
   fleet.directory = parent_path(path);
   fleet.lock_path = join_path(fleet.directory, "fleet.lock");
   fleet.lock = options.lock.value_or(Lock());
-  fleet.source = Source(path, std::string(text.substr(0, max_file_bytes)));
+  fleet.source = Source(path, text.substr(0, max_file_bytes));
   Problems problems(fleet.source);
   for (const Diagnostic& diagnostic : earlier) problems.add(diagnostic);
   const Context context{fleet.source, problems, fleet.directory, options.environment, fleet.named};
@@ -158,7 +159,7 @@ void attempt(const std::string& file, std::vector<Diagnostic>& found,
 Fleet load(const std::string& path, const LoadOptions& options) {
   std::vector<Diagnostic> found;
   std::optional<std::string> text;
-  attempt(path, found, [&] { text = read_file_if_present(path, max_file_bytes); });
+  attempt(path, found, [&] { text = read_text_file_if_present(path, max_file_bytes); });
   if (!text && found.empty()) {
     found.push_back(
         {path, {}, "there is no such file", "run `slipway init` to write one, or name it with -f"});
@@ -172,14 +173,14 @@ Fleet load(const std::string& path, const LoadOptions& options) {
   const std::string lock_path = join_path(directory, "fleet.lock");
   attempt(lock_path, found, [&] {
     if (whole.lock) return;
-    const auto lock_text = read_file_if_present(lock_path, max_file_bytes);
+    const auto lock_text = read_text_file_if_present(lock_path, max_file_bytes);
     if (lock_text) whole.lock = parse_lock(*lock_text, lock_path);
   });
   return build(*text, path, whole, found);
 }
 
 Fleet load_text(std::string_view text, const LoadOptions& options, const std::string& path) {
-  return build(text, path, options, {});
+  return build(decode_text(text, path), path, options, {});
 }
 
 }  // namespace slipway::fleet

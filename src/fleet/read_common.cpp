@@ -63,7 +63,7 @@ Tls read_tls(const Field& field, const Context& context) {
                          "name a file with the CA's certificate and no private key; Proxmox's is "
                          "/etc/pve/pve-root-ca.pem");
   } else if (text) {
-    tls.ca = without_byte_order_mark(*text);
+    tls.ca = *text;
   }
   return tls;
 }

@@ -27,7 +27,8 @@ struct Marks {
 class Source {
  public:
   Source() = default;
-  Source(std::string file, std::string text);
+  Source(std::string file, std::string_view text)
+      : file_(std::move(file)), lines_(source_lines(text)) {}
 
   [[nodiscard]] const std::string& file() const { return file_; }
   /// Carries the source line, unless that may hold a secret.
@@ -36,15 +37,10 @@ class Source {
   /// Keeps every line of the value out of diagnostics.
   void hide(const Value& value);
   void hide_line(int number) { hidden_lines_.insert(number); }
-  /// Whether this null was spelt out, rather than being a key with nothing after it.
-  [[nodiscard]] bool is_written_null(const Value& value) const;
 
  private:
-  [[nodiscard]] std::string_view line(int number) const;
-
   std::string file_;
-  std::string text_;
-  std::vector<std::size_t> line_starts_;
+  std::vector<std::string> lines_;
   std::set<int> hidden_lines_;
 };
 

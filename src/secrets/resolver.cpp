@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "clients/doppler/client.hpp"
 
 namespace slipway::secrets {
@@ -37,11 +37,10 @@ std::optional<Secret> from_environment(const SecretRef& ref, const Environment& 
 /// Editors end a one-line file with a newline that is no part of the token. A longer file is kept
 /// as it is, since ssh refuses a key without its last newline.
 std::optional<Secret> from_file(const SecretRef& ref) {
-  const auto content = read_file_if_present(ref.path, max_secret_bytes);
+  const auto content = read_text_file_if_present(ref.path, max_secret_bytes);
   if (!content) return std::nullopt;
-  const auto text = without_byte_order_mark(*content);
-  const auto line = text.substr(0, text.find_last_not_of("\r\n") + 1);
-  return unless_empty(std::string(contains(line, "\n") ? text : line));
+  const std::string line = content->substr(0, content->find_last_not_of('\n') + 1);
+  return unless_empty(contains(line, "\n") ? *content : line);
 }
 
 std::string hint_for_missing(const SecretRef& ref) {

@@ -167,6 +167,37 @@ TEST(Load, ReadsFilesBesideTheFleetFile) {
   EXPECT_EQ(patches[1].documents.at(1).mark().line, patches[1].mark.line);
 }
 
+TEST(Load, DecodesEveryFileOrNamesIt) {
+  const std::map<std::string, std::string> files = {
+      {"fleet.yaml",
+       sample::file("/proxmox: {endpoint: 'https://pve:8006', storage: s1, tls: {ca: ca.pem}}\n"
+                    "/gitops: {repo: 'https://git.example.net/site.git'}\n"
+                    "talos: {patches: [patch.yaml]}\n"
+                    "components: {site: {manifests: m, dashboards: d}, monitoring: {}}")},
+      {".env", "A=\"one\ntwo\"\n"},
+      {"fleet.lock", "version: 1\n"},
+      {"ca.pem", "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"},
+      {"patch.yaml", "machine: {}\n"},
+      {"m/a.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"},
+      {"d/a.json", "{\n}\n"}};
+  const TempDir dir;
+  for (const auto& [name, text] : files) write_file(dir / name, text);
+  const Fleet clean = load(dir / "fleet.yaml");
+  for (const auto& [name, text] : files) {
+    std::string utf16 = "\xFF\xFE";
+    for (const char c : text) utf16 += {c, '\0'};
+    write_file(dir / name, utf16);
+    const Error error = test::error_from([&] { load(dir / "fleet.yaml"); });
+    EXPECT_TRUE(contains(error.what(), dir / name + ":1:1: error: this is not UTF-8 text"))
+        << error.what();
+
+    write_file(dir / name, "\uFEFF" + replace_all(text, "\n", "\r\n"));
+    const Fleet fleet = load(dir / "fleet.yaml");
+    EXPECT_EQ(to_value(fleet), to_value(clean)) << name;
+    EXPECT_EQ(fleet.proxmox.tls.ca, files.at("ca.pem"));
+  }
+}
+
 TEST(Load, ReportsEveryFileInOneRun) {
   const TempDir dir;
   write_file(dir / ".env", "oops\n");

@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "fleet/dotenv.hpp"
 #include "fleet/versions.hpp"
 #include "tests/fleet/sample.hpp"
@@ -138,7 +139,7 @@ TEST(Dotenv, ReadsWhatPeopleWrite) {
       {"A=\"one\r\n# two\r\nB=3\"\r\n", "one\n# two\nB=3"},
   };
   for (const auto& [text, value] : cases) {
-    EXPECT_EQ(parse_dotenv(text), (Environment{{"A", value}})) << text;
+    EXPECT_EQ(parse_dotenv(decode_text(text, ".env")), (Environment{{"A", value}})) << text;
   }
 }
 

@@ -116,7 +116,7 @@ TEST(BadInput, IsRefusedOnceWithItsPlace) {
     EXPECT_THAT(all, HasSubstr(c.problem));
     EXPECT_EQ(problems.size(), 1) << all;
     if (problems.empty()) continue;
-    const std::string line(trim(source_line(text, problems[0].mark.line)));
+    const std::string line(trim(line_at(source_lines(text), problems[0].mark)));
     EXPECT_TRUE(std::ranges::any_of(split(c.line, '|'), [&](const std::string& start) {
       return line.starts_with(start);
     })) << all;

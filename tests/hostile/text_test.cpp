@@ -142,7 +142,7 @@ gitops: {{repo: "https://git.example.net/me/site.git", password: {{env: GIT_PASS
   EXPECT_EQ(api.get({"v1", "ConfigMap", "site", "notes"}).value()["data"], data);
   const Value secret = api.get({"v1", "Secret", "site", "login"}).value()["data"];
   EXPECT_EQ(base64_decode(secret["-word"].text()), awkward_text);
-  EXPECT_EQ(base64_decode(secret["file"].text()), awkward_text);
+  EXPECT_EQ(base64_decode(secret["file"].text()), replace_all(awkward_text, "\r\n", "\n"));
   const Value web = api.get({"apps/v1", "Deployment", "web", "web"}).value();
   const Value& annotations = web["spec"]["template"]["metadata"]["annotations"];
   EXPECT_EQ(annotations["a"], Value(awkward_text));

@@ -73,14 +73,19 @@ TEST_F(Resolving, ReadsTheEnvironmentAndFilesWithoutOpeningAStore) {
   const auto in_file = [&](const std::string& name) {
     return SecretRef{.source = SecretSource::file, .name = name, .path = folder / name};
   };
-  const std::pair<std::string, std::string> files[] = {
-      {"token\n", "token"}, {"token\r\n", "token"}, {" a b ", " a b "}, {"a\nb\n", "a\nb\n"}};
+  const std::pair<std::string, std::string> files[] = {{"token\n", "token"},
+                                                       {"token\r\n", "token"},
+                                                       {" a b ", " a b "},
+                                                       {"a\nb\n", "a\nb\n"},
+                                                       {"\uFEFFa\r\nb\r\n", "a\nb\n"}};
   int count = 0;
   for (const auto& [content, expected] : files) {
     const std::string name = std::to_string(++count);
     write_file(folder / name, content);
     EXPECT_EQ(secrets.resolve(in_file(name)).reveal(), expected);
   }
+  write_file(folder / "wide", std::string("\xFF\xFEx\0", 4));
+  EXPECT_THAT(error_from([&] { secrets.find(in_file("wide")); }).what(), HasSubstr("not UTF-8"));
   EXPECT_FALSE(secrets.find(in_file("missing")));
   make_directories(folder / "folder");
   EXPECT_THAT(error_from([&] { secrets.find(in_file("folder")); }).what(),

@@ -7,6 +7,7 @@
 #include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "base/yaml.hpp"
 
 namespace slipway::autoscaler {
@@ -59,7 +60,7 @@ std::unique_ptr<ClusterAccess> ClusterAccess::from_service_account(HttpTransport
 
 std::unique_ptr<ClusterAccess> ClusterAccess::from_kubeconfig(HttpTransport& http,
                                                               const std::string& path) {
-  const auto text = read_file_if_present(path);
+  const auto text = read_text_file_if_present(path);
   if (!text)
     throw Error(ErrorKind::bad_input, fmt::format("{} does not exist", path), kubeconfig_hint);
   const Value config = parse_yaml(*text, {.file = path});
