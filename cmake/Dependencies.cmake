@@ -5,6 +5,7 @@ find_package(Protobuf REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(utf8cpp REQUIRED)
 find_package(Boost 1.81 REQUIRED)
 

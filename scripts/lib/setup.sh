@@ -8,8 +8,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/slipway
 build_packages=(
   ca-certificates ccache cmake g++ git mold ninja-build pkg-config protobuf-compiler
   libarchive-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgrpc++-dev
-  liblua5.1-0-dev libprotobuf-dev libsodium-dev libssl-dev libutfcpp-dev libyaml-dev
-  nlohmann-json3-dev protobuf-compiler-grpc
+  liblua5.1-0-dev libprotobuf-dev libpugixml-dev libsodium-dev libssl-dev libutfcpp-dev
+  libyaml-dev nlohmann-json3-dev protobuf-compiler-grpc
 )
 lab_packages=(curl iproute2 util-linux)
 test_packages=(

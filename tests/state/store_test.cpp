@@ -305,7 +305,7 @@ TEST(S3Store, ListsEveryPageAndReadsWithoutWriting) {
                             "</Contents><IsTruncated>false</IsTruncated></ListBucketResult>"
                           : "<ListBucketResult><Contents><Key>a.state</Key><Size>900</Size>"
                             "</Contents><IsTruncated>true</IsTruncated><NextContinuationToken>"
-                            "a/&amp;b</NextContinuationToken></ListBucketResult>"};
+                            "a&#x2F;&amp;b</NextContinuationToken></ListBucketResult>"};
   });
   S3Store store(
       std::make_unique<s3::Bucket>(s3::Settings{"https://s3.test", "r", {}}, "b", http, clock), "",

@@ -1,1 +1,1 @@
-slipway_library(clients_s3 PUBLIC base)
+slipway_library(clients_s3 PUBLIC base PRIVATE pugixml::pugixml)

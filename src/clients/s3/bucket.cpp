@@ -4,11 +4,11 @@
 #include <ctime>
 
 #include <fmt/core.h>
+#include <pugixml.hpp>
 
 #include "base/encoding.hpp"
 #include "base/http_retry.hpp"
 #include "base/text.hpp"
-#include "clients/s3/xml.hpp"
 
 namespace slipway::s3 {
 namespace {
@@ -19,9 +19,19 @@ constexpr std::size_t most_entries = 100'000;
 constexpr Duration write_timeout = 15s;
 constexpr Bytes slowest_bytes_per_second = 128 * kib;
 
-std::string code_of(const HttpResponse& response) {
-  return response.ok() ? "" : xml_text(response.body, "Code");
+/// Empty unless all of the body is XML, so that a reply that was cut short says nothing.
+pugi::xml_document xml_of(const HttpResponse& response) {
+  pugi::xml_document document;
+  if (!document.load_buffer(response.body.data(), response.body.size())) document.reset();
+  return document;
 }
+
+/// At any depth, since some servers wrap their errors.
+std::string error_text(const HttpResponse& response, const char* path) {
+  return response.ok() ? "" : xml_of(response).select_node(path).node().child_value();
+}
+
+std::string code_of(const HttpResponse& response) { return error_text(response, "//Code"); }
 
 /// A proxy's own 404 has no code, and says nothing about the object.
 bool is_missing(const HttpResponse& response) {
@@ -98,20 +108,20 @@ std::vector<Entry> Bucket::list(const std::string& prefix) {
     if (!next.empty()) query.emplace_back("continuation-token", next);
     const HttpResponse response = send_signed(request_for("GET", "", std::move(query)));
     if (is_missing(response)) return {};
-    if (!response.ok() || !contains(response.body, "</ListBucketResult>")) {
-      fail("list", prefix, response);
-    }
-    for (const std::string_view entry : xml_elements(response.body, "Contents")) {
-      entries.push_back({xml_text(entry, "Key"), parse_int(xml_text(entry, "Size")).value_or(0),
-                         parse_time(xml_text(entry, "LastModified")).value_or(Time())});
+    const pugi::xml_document document = xml_of(response);
+    const pugi::xml_node listing = document.child("ListBucketResult");
+    if (!response.ok() || listing.empty()) fail("list", prefix, response);
+    for (const pugi::xml_node& entry : listing.children("Contents")) {
+      entries.push_back({entry.child_value("Key"), parse_int(entry.child_value("Size")).value_or(0),
+                         parse_time(entry.child_value("LastModified")).value_or(Time())});
       if (entries.back().key.empty() || !entries.back().key.starts_with(prefix))
         fail("list", prefix, response);
     }
-    if (xml_text(response.body, "IsTruncated") != "true") {
+    if (!listing.child("IsTruncated").text().as_bool()) {
       std::ranges::sort(entries, {}, &Entry::key);
       return entries;
     }
-    const std::string token = xml_text(response.body, "NextContinuationToken");
+    const std::string token = listing.child_value("NextContinuationToken");
     if (token.empty() || token == next) break;
     next = token;
   }
@@ -205,7 +215,7 @@ void Bucket::fail(const std::string& verb, const std::string& key,
   const std::string code = code_of(response);
   std::string cause = code.empty()
                           ? fmt::format("HTTP {}, which is not an S3 reply", response.status)
-                          : fmt::format("{}: {}", code, xml_text(response.body, "Message"));
+                          : fmt::format("{}: {}", code, error_text(response, "//Message"));
   if (const Secret& id = settings_.credentials.access_key; !id.empty()) {
     cause = replace_all(cause, id.reveal(), "(access key)");
   }
