@@ -1,32 +1,36 @@
 #include "base/encoding.hpp"
 
 #include <cctype>
-#include <charconv>
+#include <memory>
 
+#include <curl/curl.h>
 #include <fmt/core.h>
 #include <openssl/evp.h>
+#include <sodium.h>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace slipway {
 namespace {
 
-/// Of three bytes, or four digits. OpenSSL counts in an int, which a large backup would overflow.
+/// Of four digits. OpenSSL counts in an int, which a large backup would overflow.
 constexpr std::size_t groups_at_once = 1 << 16;
+
+using CurlText = std::unique_ptr<char, void (*)(void*)>;
 
 }  // namespace
 
 std::string base64_encode(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  for (std::size_t group = 0; 3 * group < bytes.size(); group += groups_at_once) {
-    const std::string_view part = bytes.substr(3 * group, 3 * groups_at_once);
-    EVP_EncodeBlock(reinterpret_cast<unsigned char*>(&text[4 * group]),
-                    reinterpret_cast<const unsigned char*>(part.data()),
-                    static_cast<int>(part.size()));
-  }
+  constexpr int variant = sodium_base64_VARIANT_ORIGINAL;
+  std::string text(sodium_base64_encoded_len(bytes.size(), variant), '\0');
+  sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(bytes.data()),
+                    bytes.size(), variant);
+  text.pop_back();
   return text;
 }
 
+/// Not by libsodium, which refuses spare bits that Go and OpenSSL take.
 std::optional<std::string> base64_decode(std::string_view text) {
   std::string digits;
   for (const char c : text) {
@@ -60,31 +64,20 @@ std::string hex_encode(std::string_view bytes) {
 }
 
 std::string percent_encode(std::string_view text) {
-  std::string encoded;
-  for (const unsigned char c : text) {
-    if (std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_' || c == '~') {
-      encoded += static_cast<char>(c);
-    } else {
-      encoded += fmt::format("%{:02X}", c);
-    }
-  }
-  return encoded;
+  const CurlText encoded(
+      curl_easy_escape(nullptr, std::string(text).c_str(), static_cast<int>(text.size())),
+      curl_free);
+  if (!encoded) throw Error("a text is too long for a URL");
+  return encoded.get();
 }
 
 std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned char byte = 0;
-    const char* digits = text.data() + i + 1;
-    if (text[i] == '%' && i + 2 < text.size() &&
-        std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
-      decoded += static_cast<char>(byte);
-      i += 2;
-    } else {
-      decoded += text[i];
-    }
-  }
-  return decoded;
+  int size = 0;
+  const CurlText decoded(
+      curl_easy_unescape(nullptr, std::string(text).c_str(), static_cast<int>(text.size()), &size),
+      curl_free);
+  if (!decoded) throw Error("a text is too long for a URL");
+  return {decoded.get(), static_cast<std::size_t>(size)};
 }
 
 }  // namespace slipway

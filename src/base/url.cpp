@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <memory>
+
+#include <curl/curl.h>
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
@@ -11,15 +14,27 @@ namespace {
 
 int default_port(const std::string& scheme) { return scheme == "https" ? 443 : 80; }
 
-bool is_host(std::string_view host) {
-  const bool is_ipv6 = host.starts_with('[') && host.ends_with(']');
-  if (is_ipv6) host = host.substr(1, host.size() - 2);
-  return !host.empty() && std::ranges::all_of(host, [&](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_' || (is_ipv6 && c == ':');
-  });
-}
-
 }  // namespace
+
+std::optional<HostPort> HostPort::parse(std::string_view text) {
+  // libcurl would also take credentials, a path, escapes and an empty port.
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view(".-_:[]").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!std::ranges::all_of(text, is_plain) || text.ends_with(':')) return std::nullopt;
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
+  const std::string whole = "http://" + std::string(text);
+  if (curl_url_set(url.get(), CURLUPART_URL, whole.c_str(), 0) != CURLUE_OK) return std::nullopt;
+  // Its own host is not used, since it makes 8.0.0.1 of 010.0.0.1.
+  char* digits = nullptr;
+  if (curl_url_get(url.get(), CURLUPART_PORT, &digits, 0) != CURLUE_OK)
+    return HostPort{std::string(text)};
+  const auto port = static_cast<int>(parse_int(digits).value_or(0));
+  curl_free(digits);
+  if (port == 0) return std::nullopt;
+  return HostPort{std::string(text.substr(0, text.rfind(':'))), port};
+}
 
 std::optional<Url> Url::parse(std::string_view text) {
   const std::size_t scheme_end = text.find("://");
@@ -39,16 +54,10 @@ std::optional<Url> Url::parse(std::string_view text) {
     url.path = text.substr(slash);
     text = text.substr(0, slash);
   }
-  url.port = default_port(url.scheme);
-  if (const std::size_t colon = text.rfind(':');
-      colon != std::string_view::npos && !text.ends_with(']')) {
-    const auto port = parse_int(text.substr(colon + 1));
-    if (!port || *port < 1 || *port > 65535) return std::nullopt;
-    url.port = static_cast<int>(*port);
-    text = text.substr(0, colon);
-  }
-  if (!is_host(text)) return std::nullopt;
-  url.host = to_lower(text);
+  const auto server = HostPort::parse(text);
+  if (!server) return std::nullopt;
+  url.host = to_lower(server->host);
+  url.port = server->port.value_or(default_port(url.scheme));
   return url;
 }
 

@@ -8,6 +8,15 @@
 
 namespace slipway {
 
+/// `host` or `host:port`. An IPv6 host has its brackets.
+struct HostPort {
+  /// As written.
+  std::string host;
+  std::optional<int> port = {};
+
+  static std::optional<HostPort> parse(std::string_view text);
+};
+
 /// An http or https URL without credentials or a fragment. Path and query stay percent-encoded.
 struct Url {
   std::string scheme;

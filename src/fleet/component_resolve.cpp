@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/pattern.hpp"
 #include "fleet/component_steps.hpp"
@@ -175,9 +176,10 @@ GitAddress parse_git_address(std::string_view repo) {
     address.user = authority.substr(0, at);
     authority.remove_prefix(at + 1);
   }
-  const std::size_t colon = authority.ends_with(']') ? none : authority.rfind(':');
-  address.host = authority.substr(0, colon);
-  if (colon != none) address.port = authority.substr(colon + 1);
+  // What git reports as a remote may also be a folder.
+  const HostPort server = HostPort::parse(authority).value_or(HostPort{std::string(authority)});
+  address.host = server.host;
+  if (server.port) address.port = std::to_string(*server.port);
   return address;
 }
 

@@ -49,9 +49,8 @@ std::string for_any_cluster(Text t) { return replace_all(t, "{cluster}", "c"); }
 bool is_host_name(Text t) { return Ipv4::parse(t) || is_dns_name(for_any_cluster(t)); }
 
 bool is_host_and_port(Text t) {
-  const std::size_t colon = t.rfind(':');
-  const auto port = colon == npos ? 0 : parse_int(t.substr(colon + 1)).value_or(0);
-  return port >= 1 && port <= 65535 && is_host_name(t.substr(0, colon));
+  const auto server = HostPort::parse(for_any_cluster(t));
+  return server && server->port && is_host_name(server->host);
 }
 
 bool is_srv_name(Text t) {

@@ -57,6 +57,24 @@ TEST(Urls, HaveAPortAndNoCredentials) {
     EXPECT_FALSE(Url::parse(text)) << text;
 }
 
+TEST(Urls, KeepTheirHostAsWritten) {
+  for (const std::string host : {"10.0.0.1.nip.io", "010.0.0.1", "a_b", "[fd00:0:0::1]"}) {
+    EXPECT_EQ(Url::parse("http://" + host + ":81/{a}|%").value().host, host);
+    EXPECT_EQ(HostPort::parse(host + ":80").value().port, 80);
+    EXPECT_FALSE(HostPort::parse(host).value().port);
+  }
+  for (const char* text : {"", ":80", "a:", "a:0", "a:b", "a/b", "me@a", "a%41", "::1", "[abc]"})
+    EXPECT_FALSE(HostPort::parse(text)) << text;
+}
+
+TEST(Encodings, TakeWhatOthersWrite) {
+  EXPECT_EQ(base64_decode("-_8"), "\xFB\xFF");
+  EXPECT_EQ(base64_decode("+/\r\n8=\n"), "\xFB\xFF");
+  for (const char* text : {"A", "AA=A", "AA*A", "AAé"}) EXPECT_FALSE(base64_decode(text)) << text;
+  EXPECT_EQ(percent_encode("a/ é~"), "a%2F%20%C3%A9~");
+  EXPECT_EQ(percent_decode("%2f+%zz%4"), "/+%zz%4");
+}
+
 TEST(Encodings, GiveBackAnyBytes) {
   std::mt19937 random(2);
   for (int round = 0; round < 500; ++round) {
