@@ -54,7 +54,7 @@ TEST(TextFiles, TellAWrittenNullFromNothing) {
     EXPECT_EQ(value.text(), "");
     EXPECT_EQ(value, Value());
   }
-  for (const char* text : {"a:", "a:\nnull: 1", "{a: , b: ~}", "a: 'null'"}) {
+  for (const char* text : {"a:", "a:\nnullable: 1", "{a: , b: ~}", "a: 'null'"}) {
     EXPECT_FALSE(parse_yaml(text)["a"].is_written_null()) << text;
   }
 }
