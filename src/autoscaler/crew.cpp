@@ -161,9 +161,9 @@ Crew::Task Crew::next_job(const std::shared_ptr<Workshop>& workshop, const Recor
     if (!instance->vm) continue;
     Slot& slot = slots_[name];
     if (slot.is_busy) continue;
-    if (const std::string_view condition = condition_of(*instance); condition != slot.condition) {
+    if (const std::string condition = condition_of(*instance); condition != slot.condition) {
       slot.condition = condition;
-      slot.due = condition == name_of(Stage::joined) ? std::nullopt : std::optional(now);
+      slot.due = condition == to_string(Stage::joined) ? std::nullopt : std::optional(now);
     }
     if (!loads_its_host(*instance) && !slot.turn_on.empty())
       --turns[std::exchange(slot.turn_on, {})];

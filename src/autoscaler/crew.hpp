@@ -32,7 +32,7 @@ class Crew {
     /// Unset while it has nothing to do.
     std::optional<Duration> due;
     /// The instance's condition when it was last stepped. A change makes it due at once.
-    std::string_view condition;
+    std::string condition;
     /// Set while it has one of that host's turns at making or deleting a VM.
     std::string turn_on;
   };

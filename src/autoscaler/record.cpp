@@ -1,27 +1,53 @@
 #include "autoscaler/record.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include <fmt/core.h>
 
 #include "autoscaler/settings.hpp"
 #include "base/digest.hpp"
 #include "base/json.hpp"
+#include "base/serialise.hpp"
 #include "base/text.hpp"
+
+namespace slipway {
+
+template <>
+void Fields::list(autoscaler::Failure& item) {
+  always("code", item.code);
+  always("message", item.message);
+}
+
+template <>
+void Fields::list(autoscaler::Orders::Addition& item) {
+  always("pool", item.pool);
+  always("replaces", item.replaces);
+}
+
+template <>
+void Fields::list(autoscaler::Orders& item) {
+  always("serial", item.serial);
+  if_set("add", item.add);
+  if_set("remove", item.remove);
+  if_set("hold", item.hold);
+  if_set("stopped", item.is_stopped);
+}
+
+/// Only the `provider` key's part.
+template <>
+void Fields::list(autoscaler::Record& item) {
+  int format = autoscaler::record_format;
+  always("format", format);
+  always("holder", item.holder);
+  always("settings", item.settings);
+  always("obeyed", item.obeyed);
+  if_set("failures", item.failures);
+}
+
+}  // namespace slipway
 
 namespace slipway::autoscaler {
 namespace {
 
 constexpr std::string_view node_key_prefix = "node.";
-constexpr std::array<std::string_view, 5> stage_names = {"wanted", "building", "booting",
-                                                         "registered", "joined"};
-
-Value failure_value(const Failure& failure) {
-  return Value::map({{"code", failure.code}, {"message", failure.message}});
-}
-
-Failure failure_from(const Value& value) { return {value["code"].text(), value["message"].text()}; }
 
 Error damaged_entry(const std::string& name) {
   return Error(fmt::format("the autoscaler's record of {} is damaged", printable(name)),
@@ -100,11 +126,11 @@ Value instance_value(const Instance& instance) {
   if (is_at_rest(instance)) return resting_value(instance);
   Value value = Value::map({{"pool", instance.pool},
                             {"generation", instance.generation},
-                            {"stage", name_of(instance.stage)},
+                            {"stage", to_string(instance.stage)},
                             {"since", format_time(instance.since)},
                             {"memory", instance.memory}});
   if (instance.vm) value.set("vm", instance.vm->to_value());
-  if (instance.failure) value.set("failure", failure_value(*instance.failure));
+  if (instance.failure) value.set("failure", serialise(*instance.failure));
   if (instance.is_leaving) value.set("leaving", true);
   if (!instance.replaces.empty()) value.set("replaces", instance.replaces);
   return value;
@@ -112,53 +138,22 @@ Value instance_value(const Instance& instance) {
 
 Instance instance_from(const std::string& name, const Value& value) {
   if (value.is_list()) return resting_from(name, value);
-  const auto* const stage = std::ranges::find(stage_names, value["stage"].text());
+  const auto stage = from_word<Stage>(value["stage"].text());
   const auto since = parse_time(value["since"].text());
-  if (stage == stage_names.end() || !since ||
-      (stage != stage_names.begin()) != value.contains("vm")) {
+  if (!stage || !since || (*stage != Stage::wanted) != value.contains("vm")) {
     throw damaged_entry(name);
   }
   Instance instance{.name = name,
                     .pool = value["pool"].text(),
                     .generation = value["generation"].text(),
-                    .stage = static_cast<Stage>(stage - stage_names.begin()),
+                    .stage = *stage,
                     .since = *since,
                     .memory = value["memory"].to_int().value_or(0),
                     .is_leaving = value["leaving"].is_true(),
                     .replaces = value["replaces"].text()};
   if (value.contains("vm")) instance.vm = vm::VmRecord::from_value(name, value["vm"]);
-  if (value.contains("failure")) instance.failure = failure_from(value["failure"]);
+  if (value.contains("failure")) instance.failure = deserialised<Failure>(value["failure"]);
   return instance;
-}
-
-Value provider_value(const Record& record) {
-  Value value = Value::map({{"format", record_format},
-                            {"holder", record.holder},
-                            {"settings", record.settings},
-                            {"obeyed", record.obeyed}});
-  for (const auto& [pool, failure] : record.failures)
-    value.at("failures").set(pool, failure_value(failure));
-  return value;
-}
-
-Value orders_value(const Orders& orders) {
-  Value value = Value::map({{"serial", orders.serial}});
-  for (const Orders::Addition& addition : orders.add)
-    value.at("add").push(Value::map({{"pool", addition.pool}, {"replaces", addition.replaces}}));
-  if (!orders.remove.empty()) value.set("remove", Value::strings(orders.remove));
-  if (orders.hold) value.set("hold", format_time(*orders.hold));
-  if (orders.is_stopped) value.set("stopped", true);
-  return value;
-}
-
-Orders orders_from(const Value& value) {
-  Orders orders{.serial = value["serial"].to_int().value_or(0),
-                .remove = value["remove"].to_strings(),
-                .hold = parse_time(value["hold"].text()),
-                .is_stopped = value["stopped"].is_true()};
-  for (const Value& addition : value["add"].items())
-    orders.add.push_back({addition["pool"].text(), addition["replaces"].text()});
-  return orders;
 }
 
 Record record_from(const Value& object) {
@@ -168,13 +163,9 @@ Record record_from(const Value& object) {
                             *format, record_format),
                 "use the newer slipway that wrote it");
   }
-  Record record{.holder = provider["holder"].text(),
-                .settings = provider["settings"].text(),
-                .obeyed = provider["obeyed"].to_int().value_or(0),
-                .orders = orders_from(try_parse_json(object["data"]["orders"].text())),
-                .version = object["metadata"]["resourceVersion"].as_text()};
-  for (const Value::Entry& failure : provider["failures"].entries())
-    record.failures[failure.key] = failure_from(failure.value);
+  auto record = deserialised<Record>(provider);
+  record.orders = deserialised<Orders>(try_parse_json(object["data"]["orders"].text()));
+  record.version = object["metadata"]["resourceVersion"].as_text();
   for (const auto& [key, text, mark] : object["data"].entries()) {
     if (!key.starts_with(node_key_prefix)) continue;
     record.put(instance_from(key.substr(node_key_prefix.size()), try_parse_json(text.text())));
@@ -183,8 +174,6 @@ Record record_from(const Value& object) {
 }
 
 }  // namespace
-
-std::string_view name_of(Stage stage) { return stage_names.at(static_cast<std::size_t>(stage)); }
 
 std::string name_for_slot(int slot) { return slot == 0 ? vm::primary : std::to_string(slot); }
 
@@ -241,10 +230,10 @@ std::optional<std::string> write_record(kube::Client& kube, const Record& before
   patch.at("metadata")
       .set("resourceVersion", before.version)
       .set("managedFields", Value::list({Value::map()}));
-  if (const Value provider = provider_value(after); provider != provider_value(before))
+  if (const Value provider = serialise(after); provider != serialise(before))
     patch.at("data").set("provider", to_json(provider));
   if (after.orders != before.orders)
-    patch.at("data").set("orders", to_json(orders_value(after.orders)));
+    patch.at("data").set("orders", to_json(serialise(after.orders)));
   for (const auto& [name, instance] : after.instances) {
     if (before.find(name) == instance.get()) continue;
     patch.at("data").set(std::string(node_key_prefix) + name, to_json(instance_value(*instance)));

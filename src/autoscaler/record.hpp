@@ -35,7 +35,7 @@ enum class Stage {
   registered,  ///< It has a Node.
   joined,      ///< That Node has been Ready.
 };
-std::string_view name_of(Stage stage);
+BOOST_DESCRIBE_ENUM(Stage, wanted, building, booting, registered, joined)
 
 struct Failure {
   /// NoCapacity, NoAddress, NoVmid, CreateFailed or NeverJoined.

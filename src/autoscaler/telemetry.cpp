@@ -81,9 +81,9 @@ Value log_fields(const Instance& instance) {
   return fields;
 }
 
-std::string_view condition_of(const Instance& instance) {
+std::string condition_of(const Instance& instance) {
   if (instance.is_leaving) return "leaving";
-  return instance.failure ? "failed" : name_of(instance.stage);
+  return instance.failure ? "failed" : to_string(instance.stage);
 }
 
 }  // namespace slipway::autoscaler

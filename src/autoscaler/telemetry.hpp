@@ -38,6 +38,6 @@ class Telemetry {
 /// Its node and pool and, once it has them, its host and VMID.
 Value log_fields(const Instance& instance);
 /// One word for where an instance stands: its stage, "failed" or "leaving".
-std::string_view condition_of(const Instance& instance);
+std::string condition_of(const Instance& instance);
 
 }  // namespace slipway::autoscaler

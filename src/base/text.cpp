@@ -80,6 +80,13 @@ std::string to_upper(std::string_view text) {
   return result;
 }
 
+std::string to_camel_case(std::string_view text) {
+  std::string result(text);
+  for (auto at = result.find('_'); at != std::string::npos; at = result.find('_'))
+    result.replace(at, 2, to_upper(result.substr(at + 1, 1)));
+  return result;
+}
+
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
   for (auto at = text.find(from); !from.empty() && at != std::string_view::npos;

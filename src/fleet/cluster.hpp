@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/enum_words.hpp"
 #include "base/ipv4.hpp"
 #include "base/version.hpp"
 #include "fleet/component.hpp"
@@ -14,11 +15,13 @@
 
 namespace slipway::fleet {
 
-enum class Distribution { talos, k3s, kubeadm };
-enum class Boot { image, iso };
-enum class Delivery { api, iso };
-enum class Addressing { static_addresses, dhcp };
-enum class AutoscalerProvider { native, capi };
+BOOST_DEFINE_ENUM_CLASS(Distribution, talos, k3s, kubeadm)
+BOOST_DEFINE_ENUM_CLASS(Boot, image, iso)
+BOOST_DEFINE_ENUM_CLASS(Delivery, api, iso)
+BOOST_DEFINE_ENUM_CLASS(Addressing, static_addresses, dhcp)
+/// No value can be named `static`.
+std::string to_string(Addressing addressing);
+BOOST_DEFINE_ENUM_CLASS(AutoscalerProvider, native, capi)
 
 /// Where a value came from, strongest first.
 enum class Origin { file, lock, running, built_in };
@@ -146,10 +149,5 @@ struct Cluster {
 };
 
 /// As the file spells them.
-std::string to_string(Distribution distribution);
-std::string to_string(Boot boot);
-std::string to_string(Delivery delivery);
-std::string to_string(Addressing addressing);
-std::string to_string(AutoscalerProvider provider);
 
 }  // namespace slipway::fleet

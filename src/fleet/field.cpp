@@ -69,11 +69,6 @@ std::optional<int> Field::integer() const {
   return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
 }
 
-int Field::word_index() const {
-  const auto found = std::ranges::find(shape_->words, text());
-  return found != shape_->words.end() ? static_cast<int>(found - shape_->words.begin()) : 0;
-}
-
 std::vector<std::string> Field::texts() const {
   std::vector<std::string> all;
   for (const Field& item : items()) {

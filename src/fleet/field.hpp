@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/enum_words.hpp"
 #include "base/size.hpp"
 #include "base/value.hpp"
 #include "fleet/shape.hpp"
@@ -45,10 +46,10 @@ class Field {
   [[nodiscard]] std::optional<int> integer() const;
   [[nodiscard]] bool boolean() const { return text() == "true"; }
   [[nodiscard]] Bytes size() const { return parse_size(text()).value_or(0); }
-  /// For an enum whose values are in the order of the shape's words.
-  template <typename Enum>
+  /// The enum's first value where there is no word, nor a default.
+  template <WordEnum Enum>
   [[nodiscard]] Enum word() const {
-    return static_cast<Enum>(word_index());
+    return from_word<Enum>(text()).value_or(Enum());
   }
   /// A list's texts, each once.
   [[nodiscard]] std::vector<std::string> texts() const;
@@ -65,7 +66,6 @@ class Field {
 
  private:
   [[nodiscard]] Field child(std::string_view key, const Value& value, Mark mark) const;
-  [[nodiscard]] int word_index() const;
 
   const Value* value_;
   const Shape* shape_;

@@ -25,18 +25,8 @@ const Named* find_named(const std::vector<Named>& items, std::string_view name) 
 std::string to_string(SecretSource source) {
   return word_for(source, {"env", "file", "openbao", "doppler"});
 }
-std::string to_string(Engine engine) { return word_for(engine, {"none", "argocd", "flux"}); }
-std::string to_string(Role role) { return word_for(role, {"controlPlane", "worker"}); }
-std::string to_string(Firmware firmware) { return word_for(firmware, {"bios", "uefi"}); }
-std::string to_string(DiskUse use) { return word_for(use, {"volume", "longhorn", "ceph", "raw"}); }
-std::string to_string(Distribution distribution) {
-  return word_for(distribution, {"talos", "k3s", "kubeadm"});
-}
-std::string to_string(Boot boot) { return word_for(boot, {"image", "iso"}); }
-std::string to_string(Delivery delivery) { return word_for(delivery, {"api", "iso"}); }
-std::string to_string(Addressing addressing) { return word_for(addressing, {"static", "dhcp"}); }
-std::string to_string(AutoscalerProvider provider) {
-  return word_for(provider, {"native", "capi"});
+std::string to_string(Addressing addressing) {
+  return addressing == Addressing::dhcp ? "dhcp" : "static";
 }
 
 std::string describe(const SecretRef& ref) {

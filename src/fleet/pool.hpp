@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/enum_words.hpp"
 #include "base/ipv4.hpp"
 #include "base/size.hpp"
 #include "base/value.hpp"
@@ -15,9 +16,11 @@
 
 namespace slipway::fleet {
 
-enum class Role { control_plane, worker };
-enum class Firmware { bios, uefi };
-enum class DiskUse { volume, longhorn, ceph, raw };
+using slipway::to_string;
+
+BOOST_DEFINE_ENUM_CLASS(Role, control_plane, worker)
+BOOST_DEFINE_ENUM_CLASS(Firmware, bios, uefi)
+BOOST_DEFINE_ENUM_CLASS(DiskUse, volume, longhorn, ceph, raw)
 
 struct PciDevice {
   std::string mapping;
@@ -154,8 +157,5 @@ Node make_node(const std::string& cluster, const Pool& pool, int index);
 bool kubelet_may_set_label(std::string_view key);
 
 /// As the file spells them; a role is "controlPlane" or "worker".
-std::string to_string(Role role);
-std::string to_string(Firmware firmware);
-std::string to_string(DiskUse use);
 
 }  // namespace slipway::fleet

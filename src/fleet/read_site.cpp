@@ -157,7 +157,7 @@ GitopsSettings read_gitops(const Field& field, const Context& context) {
     context.problems.add(dir.mark(), "gitops.dir cannot be the fleet file's own folder",
                          "give the rendered tree a folder of its own, such as gitops");
   }
-  gitops.engine = field["engine"].text() == "flux" ? Engine::flux : Engine::argocd;
+  gitops.engine = field["engine"].word<Engine>();
   gitops.username = read_text_or_ref(field["username"], context);
   gitops.password = read_secret(field["password"], context);
   gitops.ssh_key = read_secret(field["sshKey"], context);

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "catalog/catalog.hpp"
+#include "fleet/model.hpp"
 
 namespace slipway::fleet {
 namespace {
@@ -47,6 +48,10 @@ ShapePtr integer(int least, int most) {
 }
 ShapePtr word(std::initializer_list<const char*> words) {
   return share({.kind = Kind::word, .words = {words.begin(), words.end()}});
+}
+template <WordEnum Enum>
+ShapePtr word() {
+  return share({.kind = Kind::word, .words = words_of<Enum>()});
 }
 ShapePtr list(ShapePtr item, int most = 0) {
   return share({.kind = Kind::list, .most = most, .item = std::move(item)});
@@ -182,8 +187,8 @@ ShapePtr machine() {
       {"size", text(f::size), "The size, in whole GiB.", required},
       {"storage", text(f::storage), "The storage; the machine's when left out."},
       {"ssd", boolean(), "Show the disk to the guest as an SSD.", "true"},
-      {"use", word({"volume", "longhorn", "ceph", "raw"}),
-       "What takes the disk. A volume is mounted at /var/mnt/<name>.", "volume"},
+      {"use", word<DiskUse>(), "What takes the disk. A volume is mounted at /var/mnt/<name>.",
+       "volume"},
       {"options", named(f::option_name, text(f::option_value)), "Further Proxmox drive options."},
   });
   const ShapePtr nic = record({
@@ -198,7 +203,7 @@ ShapePtr machine() {
       {"disk", text(f::size), "The system disk's size.", "32Gi"},
       {"storage", text(f::storage), "The storage for its disks; proxmox.storage when left out."},
       {"cpu", text(f::cpu), "The CPU model.", "x86-64-v2-AES"},
-      {"firmware", word({"bios", "uefi"}), "The firmware.", "bios"},
+      {"firmware", word<Firmware>(), "The firmware.", "bios"},
       {"pci", list(pci, 16), "PCI devices to pass through."},
       {"vm", named(f::option_name, free_text(f::text)), "Further Proxmox VM options, passed on."},
       {"disks", named(f::disk_name, disk, 29), "Data disks, by name."},
@@ -236,7 +241,7 @@ ShapePtr network() {
       {"nameservers", list(text(f::address)), "DNS servers; the gateway when left out."},
       {"ntp", list(text(f::dns_name)), "Time servers."},
       {"searchDomain", text(f::dns_name), "The DNS search domain."},
-      {"addressing", word({"static", "dhcp"}), "How nodes get their addresses.", "static"},
+      {"addressing", word<Addressing>(), "How nodes get their addresses.", "static"},
       {"vip", text(f::address), "The API's address; the subnet's second when left out."},
       {"endpoint", text(f::dns_name), "The API's DNS name; the VIP when left out."},
       {"certSANs", list(text(f::wildcard_name)), "Further names in the API's certificate."},
@@ -325,11 +330,11 @@ ShapePtr components() {
 }
 
 ShapePtr cluster() {
-  const ShapePtr talos = extend(
-      talos_additions(),
-      {{"version", text(f::version), "The Talos version; fleet.lock's when left out."},
-       {"boot", word({"image", "iso"}), "Import the disk image, or install from ISO.", "image"},
-       {"delivery", word({"api", "iso"}), "How a node gets its first config.", "api"}});
+  const ShapePtr talos =
+      extend(talos_additions(),
+             {{"version", text(f::version), "The Talos version; fleet.lock's when left out."},
+              {"boot", word<Boot>(), "Import the disk image, or install from ISO.", "image"},
+              {"delivery", word<Delivery>(), "How a node gets its first config.", "api"}});
   const ShapePtr image = record({{"url", text(f::download_url), "Its URL.", required},
                                  {"sha256", text(f::sha256), "Its checksum.", required},
                                  tls()});
@@ -341,13 +346,13 @@ ShapePtr cluster() {
       extend(pool(),
              {{"schedulable", boolean(), "Run workloads; true if created without fixed workers."}});
   const ShapePtr autoscaler = record({
-      {"provider", word({"native", "capi"}), "What makes on-demand nodes.", "native"},
+      {"provider", word<AutoscalerProvider>(), "What makes on-demand nodes.", "native"},
       {"image", text(f::image), "The native provider's image."},
       {"endpoint", text(f::host_and_port), "Where the native provider runs, if outside."},
       {"flags", named(f::option_name, free_text(f::text)), "cluster-autoscaler's flags, by name."},
   });
   return record(
-      {{"distribution", word({"talos", "k3s", "kubeadm"}), "The distribution.", "talos"},
+      {{"distribution", word<Distribution>(), "The distribution.", "talos"},
        {"kubernetes", text(f::version), "The Kubernetes version; fleet.lock's when left out."},
        {"protected", boolean(), "Refuse to destroy it.", "false"},
        {"prePull", list(text(f::image)), "Images that each node pulls ahead of time."},
@@ -360,7 +365,7 @@ ShapePtr cluster() {
        {"network", network(), "Addresses and names.", required},
        {"controlPlane", control_plane, "The control planes; count must be odd.", required},
        {"workers", named(f::name, worker), "Worker pools, by name."},
-       {"engine", word({"none", "argocd", "flux"}), "Its engine; gitops.engine when left out."},
+       {"engine", word<Engine>(), "Its engine; gitops.engine when left out."},
        {"revision", text(f::revision), "Its branch; gitops.revision when left out."},
        {"hub", text(f::name), "The cluster whose engine delivers to this one."},
        {"components", components(), "The components that are on, by name."},

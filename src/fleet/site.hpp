@@ -8,10 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "base/enum_words.hpp"
 #include "base/tls.hpp"
 #include "fleet/source.hpp"
 
 namespace slipway::fleet {
+
+using slipway::to_string;
 
 /// A file or folder that the fleet file names.
 struct Path {
@@ -151,7 +154,7 @@ struct UnifiSettings {
   Marks marks;
 };
 
-enum class Engine { none, argocd, flux };
+BOOST_DEFINE_ENUM_CLASS(Engine, none, argocd, flux)
 
 struct GitopsSettings {
   /// As written: http(s)://, ssh:// or user@host:path.
@@ -189,7 +192,6 @@ struct Mirrors {
 
 /// As the file spells them.
 std::string to_string(SecretSource source);
-std::string to_string(Engine engine);
 /// "{env: NAME}", for messages.
 std::string describe(const SecretRef& ref);
 

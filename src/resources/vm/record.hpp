@@ -42,6 +42,7 @@ enum class Phase {
   requested,  ///< A create may have run.
   built,      ///< It has been seen running.
 };
+BOOST_DESCRIBE_ENUM(Phase, assigned, requested, built)
 
 /// All that is assigned to a node's VM once, and all that must be remembered about it.
 struct VmRecord {
