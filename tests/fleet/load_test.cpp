@@ -173,7 +173,7 @@ TEST(Load, DecodesEveryFileOrNamesIt) {
        sample::file("/proxmox: {endpoint: 'https://pve:8006', storage: s1, tls: {ca: ca.pem}}\n"
                     "/gitops: {repo: 'https://git.example.net/site.git'}\n"
                     "talos: {patches: [patch.yaml]}\n"
-                    "components: {site: {manifests: m, dashboards: d}, monitoring: {}}")},
+                    "components: {site: {manifests: m}, grafana: {dashboards: d}}")},
       {".env", "A=\"one\ntwo\"\n"},
       {"fleet.lock", "version: 1\n"},
       {"ca.pem", "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"},
