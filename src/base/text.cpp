@@ -80,6 +80,13 @@ std::string to_upper(std::string_view text) {
   return result;
 }
 
+std::string to_camel_case(std::string_view text) {
+  std::string result(text);
+  for (auto at = result.find('_'); at != std::string::npos; at = result.find('_'))
+    result.replace(at, 2, to_upper(result.substr(at + 1, 1)));
+  return result;
+}
+
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
   for (auto at = text.find(from); !from.empty() && at != std::string_view::npos;
@@ -96,11 +103,6 @@ bool contains(std::string_view text, std::string_view part) {
 
 bool is_one_of(std::string_view text, const std::vector<std::string>& choices) {
   return std::ranges::find(choices, text) != choices.end();
-}
-
-std::string_view without_byte_order_mark(std::string_view text) {
-  constexpr std::string_view mark = "\xEF\xBB\xBF";
-  return text.starts_with(mark) ? text.substr(mark.size()) : text;
 }
 
 std::optional<std::int64_t> parse_int(std::string_view text) {

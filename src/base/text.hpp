@@ -14,10 +14,11 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
+/// "controlPlane" for "control_plane".
+std::string to_camel_case(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 bool contains(std::string_view text, std::string_view part);
 bool is_one_of(std::string_view text, const std::vector<std::string>& choices);
-std::string_view without_byte_order_mark(std::string_view text);
 
 /// Decimal digits with an optional minus, and nothing else.
 std::optional<std::int64_t> parse_int(std::string_view text);

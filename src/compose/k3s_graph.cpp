@@ -86,7 +86,7 @@ class K3s final : public Distribution {
   }
 
   const engine::Resource& add_roll(const NodeSteps& steps, bool is_asked_by_name) override {
-    return graph_.add<node::Roll>(*steps.guest, is_asked_by_name);
+    return graph_.add_step<node::Roll>("roll", *steps.guest, is_asked_by_name);
   }
 
   [[nodiscard]] std::vector<std::string> founding_order() const override {

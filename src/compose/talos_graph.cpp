@@ -137,7 +137,8 @@ class Talos final : public Distribution {
 
   void add_recovery(const ClusterGraph& cluster) {
     const node::Snapshot& snapshot = parts_.requests.snapshot;
-    const auto& recovery = graph_.add<node::EtcdRecovery>(roster_.cluster, snapshot, machines());
+    const auto& recovery =
+        graph_.add_step<node::EtcdRecovery>("recover", roster_.cluster, snapshot, machines());
     for (const NodeSteps& steps : cluster.nodes) {
       graph_.order(steps.guest != nullptr ? *steps.configured : *steps.retirement, recovery);
       if (steps.guest != nullptr) graph_.order(recovery, *steps.roll);

@@ -8,10 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "base/enum_words.hpp"
 #include "base/tls.hpp"
 #include "fleet/source.hpp"
 
 namespace slipway::fleet {
+
+using slipway::to_string;
 
 /// A file or folder that the fleet file names.
 struct Path {
@@ -141,7 +144,7 @@ struct UnifiSettings {
   Marks marks;
 };
 
-enum class Engine { none, argocd, flux };
+BOOST_DEFINE_ENUM_CLASS(Engine, none, argocd, flux)
 
 struct GitopsSettings {
   /// As written: http(s)://, ssh:// or user@host:path.
@@ -177,8 +180,6 @@ struct Mirrors {
   [[nodiscard]] TlsSettings local_charts_tls() const;
 };
 
-/// As the file spells it.
-std::string to_string(Engine engine);
 /// "{env: NAME}", for messages.
 std::string describe(const SecretRef& ref);
 

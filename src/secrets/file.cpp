@@ -1,5 +1,5 @@
-#include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "fleet/context.hpp"
 #include "secrets/store.hpp"
 
@@ -13,7 +13,7 @@ class FileStore final : public SecretStore {
   explicit FileStore(const StoreAccess& /*access*/) {}
 
   /// Editors end a one-line file with a newline that is no part of the token. A longer file is kept
-  /// as it is, since ssh refuses a key without its last newline.
+  /// as it is, since ssh refuses a key without its last newline, and a keystore is no text.
   Secret read(const fleet::SecretRef& ref) override {
     const auto content = read_file_if_present(ref.path, max_secret_bytes);
     if (!content) return {};

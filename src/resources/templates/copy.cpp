@@ -66,6 +66,26 @@ Observation judge(proxmox::Api& api, const Sighting& seen, vm::TaskWatch& task) 
       30min);
 }
 
+std::set<std::string> slots_of(const Source& source) {
+  std::set<std::string> slots = disk_slots(source.config);
+  slots.insert(source.boot_slot);
+  return slots;
+}
+
+/// A refusal to delete the copy for each disk that is not its own.
+std::vector<Error> added_disks(const Sighting& seen, const std::set<std::string>& own) {
+  std::vector<Error> refusals;
+  for (const std::string& slot : disk_slots(seen.config)) {
+    if (own.contains(slot)) continue;
+    refusals.emplace_back(
+        fmt::format("deleting VM {} on {}, a copy of a template, would also delete the disk that "
+                    "someone added at {}",
+                    seen.place.vmid, seen.place.host, slot),
+        "in Proxmox, reassign that disk to another VM, or delete it");
+  }
+  return refusals;
+}
+
 Waiting worded(Waiting waiting, const std::string& what) {
   waiting.what = what;
   return waiting;
@@ -191,6 +211,7 @@ Outcome Copy::act(const engine::ReportTransfer& /*report*/) {
   }
   if (is_whole()) return engine::Done{fmt::format("VM {} on {}", vmid(), terms_.host)};
   if (auto outcome = tidy()) return *outcome;
+  if (lacks_a_disk()) return discard();
   if (seen_.place.host != terms_.host) return migrate();
   return worded(task_.start(proxmox::convert_to_template(inventory_.api(), seen_.place)),
                 "Proxmox to copy the template");
@@ -212,8 +233,7 @@ Outcome Copy::clone() {
   const Source& source = terms_.source;
   const bool needs_vmid = seen_.state == State::foreign || vmid() == 0;
   const int chosen = needs_vmid ? terms_.take_vmid() : vmid();
-  std::set<std::string> slots = disk_slots(source.config);
-  slots.insert(source.boot_slot);
+  const std::set<std::string> slots = slots_of(source);
   const Value entry = record([&](Value& stored) {
     // Otherwise another cluster's run has chosen meanwhile, and its choice stands.
     if (needs_vmid && stored["vmid"].to_int().value_or(0) == vmid())
@@ -275,6 +295,18 @@ std::optional<Outcome> Copy::tidy() {
   return std::nullopt;
 }
 
+bool Copy::lacks_a_disk() const {
+  return !std::ranges::includes(disk_slots(seen_.config), slots_of(terms_.source));
+}
+
+Outcome Copy::discard() {
+  if (const auto added = added_disks(seen_, slots_of(terms_.source)); !added.empty())
+    throw Error(added.front());
+  const proxmox::VmApi calls(inventory_.api(), seen_.place.host, vmid());
+  has_tagged_ = false;
+  return worded(task_.start(calls.destroy()), "Proxmox to delete a copy that was cut short");
+}
+
 Outcome Copy::migrate() {
   const vm::HostFacts& facts = inventory_.facts(terms_.host);
   const bool has_storages = std::ranges::all_of(terms_.source.storages(), [&](const auto& name) {
@@ -313,17 +345,10 @@ engine::Diff Release::diff() const {
             label)}};
   }
   if (seen_->state != State::ours) return {};
-  engine::Diff diff{
-      .changes = {{address(), engine::Action::remove, label + ": no cluster needs it any more"}}};
-  for (const std::string& slot : disk_slots(seen_->config)) {
-    if (is_one_of(slot, entry_["disks"].to_strings())) continue;
-    diff.refusals.emplace_back(
-        fmt::format("deleting {}, a copy of a template, would also delete the disk that someone "
-                    "added at {}",
-                    label, slot),
-        "in Proxmox, reassign that disk to another VM, or delete it");
-  }
-  return diff;
+  const std::vector<std::string> own = entry_["disks"].to_strings();
+  return {
+      .changes = {{address(), engine::Action::remove, label + ": no cluster needs it any more"}},
+      .refusals = added_disks(*seen_, {own.begin(), own.end()})};
 }
 
 Outcome Release::act(const engine::ReportTransfer& /*report*/) {

@@ -88,6 +88,9 @@ class Copy final : public engine::Resource {
   Value record(const std::function<void(Value&)>& change);
   engine::Outcome clone();
   std::optional<engine::Outcome> tidy();
+  /// A clone that died with its host has only the disks that it had got to.
+  [[nodiscard]] bool lacks_a_disk() const;
+  engine::Outcome discard();
   engine::Outcome migrate();
 
   vm::Inventory& inventory_;
