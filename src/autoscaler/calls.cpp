@@ -32,8 +32,8 @@ Message decoded(const std::string& bytes) {
   return message;
 }
 
-const PoolSettings& pool_named(const Workshop& workshop, const std::string& id) {
-  const PoolSettings* pool = workshop.settings.find_pool(id);
+const PoolSettings& pool_named(const ProviderContext& context, const std::string& id) {
+  const PoolSettings* pool = context.settings.find_pool(id);
   if (pool == nullptr)
     throw RpcRefusal(RpcCode::not_found,
                      fmt::format("there is no autoscaled pool \"{}\"", printable(id)));
@@ -45,9 +45,9 @@ int target_of(const Record& record, const std::string& pool) {
 }
 
 /// An instance that has no Node comes back with its id for a name.
-const Instance* instance_for(const Workshop& workshop, const Record& record,
+const Instance* instance_for(const ProviderContext& context, const Record& record,
                              const wire::NodeName& node) {
-  const std::string& region = workshop.settings.fleet.name;
+  const std::string& region = context.settings.fleet.name;
   if (const Instance* named = record.find(node.name())) {
     return node.provider_id().empty() || node.provider_id() == named->id(region) ? named : nullptr;
   }
@@ -60,11 +60,11 @@ const Instance* instance_for(const Workshop& workshop, const Record& record,
   return nullptr;
 }
 
-void describe_group(const Workshop& workshop, const Record& record, const fleet::Pool& pool,
+void describe_group(const ProviderContext& context, const Record& record, const fleet::Pool& pool,
                     wire::Group& group) {
   const auto [min, max] = *pool.autoscale;
   // cluster-autoscaler drains a node before it asks, so a hold must keep it from wanting to.
-  const bool is_held = record.orders.hold && workshop.now() < *record.orders.hold;
+  const bool is_held = record.orders.hold && context.now() < *record.orders.hold;
   group.set_id(pool.name);
   group.set_min_size(is_held ? std::clamp(target_of(record, pool.name), min, max) : min);
   group.set_max_size(max);
@@ -72,60 +72,60 @@ void describe_group(const Workshop& workshop, const Record& record, const fleet:
       fmt::format("{} ({} to {}{})", pool.name, min, max, is_held ? ", held by a roll" : ""));
 }
 
-std::string list_groups(Workshop& workshop, const std::string& /*request*/) {
-  const auto record = workshop.ledger.snapshot();
+std::string list_groups(ProviderContext& context, const std::string& /*request*/) {
+  const auto record = context.ledger.snapshot();
   wire::Groups reply;
-  for (const PoolSettings& pool : workshop.settings.pools)
-    describe_group(workshop, *record, pool.pool, *reply.add_groups());
+  for (const PoolSettings& pool : context.settings.pools)
+    describe_group(context, *record, pool.pool, *reply.add_groups());
   return reply.SerializeAsString();
 }
 
-std::string group_for_node(Workshop& workshop, const std::string& request) {
-  const auto record = workshop.ledger.snapshot();
+std::string group_for_node(ProviderContext& context, const std::string& request) {
+  const auto record = context.ledger.snapshot();
   const Instance* instance =
-      instance_for(workshop, *record, decoded<wire::AboutNode>(request).node());
+      instance_for(context, *record, decoded<wire::AboutNode>(request).node());
   const PoolSettings* pool =
-      instance != nullptr ? workshop.settings.find_pool(instance->pool) : nullptr;
+      instance != nullptr ? context.settings.find_pool(instance->pool) : nullptr;
   wire::GroupOfNode reply;
   // A group with no id says "not ours".
   wire::Group& group = *reply.mutable_group();
-  if (pool != nullptr) describe_group(workshop, *record, pool->pool, group);
+  if (pool != nullptr) describe_group(context, *record, pool->pool, group);
   return reply.SerializeAsString();
 }
 
-std::string target_size(Workshop& workshop, const std::string& request) {
-  const PoolSettings& pool = pool_named(workshop, decoded<wire::AboutGroup>(request).id());
+std::string target_size(ProviderContext& context, const std::string& request) {
+  const PoolSettings& pool = pool_named(context, decoded<wire::AboutGroup>(request).id());
   wire::TargetSize reply;
-  reply.set_size(target_of(*workshop.ledger.snapshot(), pool.pool.name));
+  reply.set_size(target_of(*context.ledger.snapshot(), pool.pool.name));
   return reply.SerializeAsString();
 }
 
-std::string increase_size(Workshop& workshop, const std::string& request) {
+std::string increase_size(ProviderContext& context, const std::string& request) {
   const auto resize = decoded<wire::Resize>(request);
-  const PoolSettings& pool = pool_named(workshop, resize.id());
+  const PoolSettings& pool = pool_named(context, resize.id());
   if (resize.delta() <= 0)
     throw RpcRefusal(RpcCode::invalid_argument, "an increase must be positive");
-  workshop.ledger.commit_first([&](Record& record) {
+  context.ledger.commit_first([&](Record& record) {
     const int target = target_of(record, resize.id());
     if (resize.delta() > pool.pool.autoscale->max - target) {
       throw RpcRefusal(RpcCode::out_of_range,
                        fmt::format("pool {} has {} and may have {}, so it cannot grow by {}",
                                    resize.id(), target, pool.pool.autoscale->max, resize.delta()));
     }
-    for (int i = 0; i < resize.delta(); ++i) workshop.add_instance(record, pool);
+    for (int i = 0; i < resize.delta(); ++i) context.add_instance(record, pool);
   });
-  workshop.telemetry.log(Level::info, "the pool grows",
-                         Value::map({{"pool", resize.id()}, {"by", resize.delta()}}));
+  context.telemetry.log(Level::info, "the pool grows",
+                        Value::map({{"pool", resize.id()}, {"by", resize.delta()}}));
   return "";
 }
 
-std::string decrease_target(Workshop& workshop, const std::string& request) {
+std::string decrease_target(ProviderContext& context, const std::string& request) {
   const auto resize = decoded<wire::Resize>(request);
-  pool_named(workshop, resize.id());
+  pool_named(context, resize.id());
   if (resize.delta() >= 0)
     throw RpcRefusal(RpcCode::invalid_argument, "a decrease must be negative");
   const auto count = static_cast<std::size_t>(-std::int64_t{resize.delta()});
-  workshop.ledger.commit_first([&](Record& record) {
+  context.ledger.commit_first([&](Record& record) {
     std::vector<const Instance*> pending = record.members(resize.id());
     std::erase_if(pending, [](const Instance* one) {
       return one->stage >= Stage::registered && !one->failure;
@@ -139,28 +139,28 @@ std::string decrease_target(Workshop& workshop, const std::string& request) {
         pending, {}, [](const Instance* one) { return std::pair(!one->failure, one->stage); });
     for (std::size_t i = 0; i < count; ++i) record.dismiss(std::string(pending[i]->name));
   });
-  workshop.telemetry.log(Level::info, "requests are cancelled",
-                         Value::map({{"pool", resize.id()}, {"by", count}}));
+  context.telemetry.log(Level::info, "requests are cancelled",
+                        Value::map({{"pool", resize.id()}, {"by", count}}));
   return "";
 }
 
-std::string delete_nodes(Workshop& workshop, const std::string& request) {
+std::string delete_nodes(ProviderContext& context, const std::string& request) {
   const auto deletion = decoded<wire::Deletion>(request);
-  const int min = pool_named(workshop, deletion.id()).pool.autoscale->min;
+  const int min = pool_named(context, deletion.id()).pool.autoscale->min;
   std::vector<std::string> used;
-  const auto seen = workshop.ledger.snapshot();
+  const auto seen = context.ledger.snapshot();
   for (const wire::NodeName& node : deletion.nodes()) {
-    const Instance* instance = instance_for(workshop, *seen, node);
+    const Instance* instance = instance_for(context, *seen, node);
     if (instance != nullptr && instance->stage >= Stage::registered && !instance->is_leaving)
       used.push_back(instance->name);
   }
-  require_no_data(workshop, used);
+  require_no_data(context, used);
   std::set<std::string> names;
-  workshop.ledger.commit_first([&](Record& record) {
+  context.ledger.commit_first([&](Record& record) {
     names.clear();
     bool takes_working_node = false;
     for (const wire::NodeName& node : deletion.nodes()) {
-      const Instance* instance = instance_for(workshop, record, node);
+      const Instance* instance = instance_for(context, record, node);
       if (instance == nullptr || instance->pool != deletion.id()) {
         throw RpcRefusal(
             RpcCode::invalid_argument,
@@ -180,19 +180,19 @@ std::string delete_nodes(Workshop& workshop, const std::string& request) {
     }
   });
   for (const std::string& name : names)
-    workshop.telemetry.log(Level::info, "it is to go",
-                           Value::map({{"node", name}, {"pool", deletion.id()}}));
+    context.telemetry.log(Level::info, "it is to go",
+                          Value::map({{"node", name}, {"pool", deletion.id()}}));
   return "";
 }
 
-std::string list_instances(Workshop& workshop, const std::string& request) {
-  const PoolSettings& pool = pool_named(workshop, decoded<wire::AboutGroup>(request).id());
-  const auto record = workshop.ledger.snapshot();
+std::string list_instances(ProviderContext& context, const std::string& request) {
+  const PoolSettings& pool = pool_named(context, decoded<wire::AboutGroup>(request).id());
+  const auto record = context.ledger.snapshot();
   wire::Instances reply;
   for (const auto& [name, instance] : record->instances) {
     if (instance->pool != pool.pool.name) continue;
     wire::Instances::Instance& entry = *reply.add_instances();
-    entry.set_id(instance->id(workshop.settings.fleet.name));
+    entry.set_id(instance->id(context.settings.fleet.name));
     wire::Instances::Status& status = *entry.mutable_status();
     if (instance->is_leaving) {
       status.set_state(state_deleting);
@@ -210,9 +210,9 @@ std::string list_instances(Workshop& workshop, const std::string& request) {
   return reply.SerializeAsString();
 }
 
-std::string template_info(Workshop& workshop, const std::string& request) {
-  const PoolSettings& pool = pool_named(workshop, decoded<wire::AboutGroup>(request).id());
-  const TemplateNode plain = template_node(workshop.settings, pool);
+std::string template_info(ProviderContext& context, const std::string& request) {
+  const PoolSettings& pool = pool_named(context, decoded<wire::AboutGroup>(request).id());
+  const TemplateNode plain = template_node(context.settings, pool);
   wire::Node node;
   node.mutable_metadata()->set_name(plain.name);
   for (const auto& [key, value] : plain.labels) {
@@ -244,9 +244,11 @@ std::string template_info(Workshop& workshop, const std::string& request) {
   return reply.SerializeAsString();
 }
 
-std::string nothing_to_say(Workshop& /*workshop*/, const std::string& /*request*/) { return ""; }
+std::string nothing_to_say(ProviderContext& /*context*/, const std::string& /*request*/) {
+  return "";
+}
 
-using CallHandler = std::string (*)(Workshop&, const std::string&);
+using CallHandler = std::string (*)(ProviderContext&, const std::string&);
 
 /// Null for what is left to cluster-autoscaler: any answer about options would replace its flags.
 const std::map<std::string, CallHandler>& call_handlers() {
@@ -277,13 +279,14 @@ std::string method_name(const std::string& path) {
   return call_handlers().contains(name) ? name : "unknown";
 }
 
-RpcResponse answer_call(Workshop& workshop, const std::string& method, const std::string& request) {
+RpcResponse answer_call(ProviderContext& context, const std::string& method,
+                        const std::string& request) {
   const CallHandler handler = call_handlers().at(method);
   if (handler == nullptr) return {RpcCode::unimplemented, "the provider does not offer this"};
   try {
-    return {.messages = {handler(workshop, request)}};
+    return {.messages = {handler(context, request)}};
   } catch (const RpcRefusal& refusal) {
-    workshop.telemetry.log(Level::warning, refusal.what(), Value::map({{"method", method}}));
+    context.telemetry.log(Level::warning, refusal.what(), Value::map({{"method", method}}));
     return {refusal.code(), refusal.what()};
   } catch (const Error& error) {
     return {error.kind() == ErrorKind::transient ? RpcCode::unavailable : RpcCode::internal,

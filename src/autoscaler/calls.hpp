@@ -4,13 +4,14 @@
 
 #include <string>
 
-#include "autoscaler/workshop.hpp"
+#include "autoscaler/provider_context.hpp"
 #include "base/rpc.hpp"
 
 namespace slipway::autoscaler {
 
 /// The name of the method at that path, or "unknown".
 std::string method_name(const std::string& path);
-RpcResponse answer_call(Workshop& workshop, const std::string& method, const std::string& request);
+RpcResponse answer_call(ProviderContext& context, const std::string& method,
+                        const std::string& request);
 
 }  // namespace slipway::autoscaler

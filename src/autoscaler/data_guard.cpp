@@ -21,24 +21,24 @@ stake::Losses data_on(stake::Survey& survey, const std::vector<std::string>& nod
 
 }  // namespace
 
-void require_no_data(Workshop& workshop, const std::vector<std::string>& nodes) {
-  stake::Survey survey(&workshop.kube);
+void require_no_data(ProviderContext& context, const std::vector<std::string>& nodes) {
+  stake::Survey survey(&context.kube);
   const stake::Losses losses = data_on(survey, nodes);
   if (losses.empty()) return;
   throw RpcRefusal(RpcCode::failed_precondition, "that would lose " + join(losses, "; "));
 }
 
-void mark_nodes_with_data(Workshop& workshop, const Record& record) {
+void mark_nodes_with_data(ProviderContext& context, const Record& record) {
   if (record.instances.empty()) return;
   std::set<std::string> marked;
-  for (const Value& node : workshop.kube.list("/api/v1/nodes", {{"labelSelector", holds_data_key}}))
+  for (const Value& node : context.kube.list("/api/v1/nodes", {{"labelSelector", holds_data_key}}))
     marked.insert(node["metadata"]["name"].text());
-  stake::Survey survey(&workshop.kube);
+  stake::Survey survey(&context.kube);
   for (const auto& [name, instance] : record.instances) {
     if (instance->stage < Stage::registered || instance->is_leaving) continue;
     const stake::Losses losses = data_on(survey, {name});
     if (losses.empty() != marked.contains(name)) continue;
-    const auto node = workshop.kube.get(kube::node_path(name));
+    const auto node = context.kube.get(kube::node_path(name));
     if (!node ||
         (!losses.empty() && (*node)["metadata"]["annotations"][no_scale_down_key] == "true"))
       continue;
@@ -46,8 +46,8 @@ void mark_nodes_with_data(Workshop& workshop, const Record& record) {
     Value patch;
     patch.at("metadata").at("labels").set(holds_data_key, flag);
     patch.at("metadata").at("annotations").set(no_scale_down_key, flag);
-    workshop.kube.patch(kube::node_path(name), patch);
-    workshop.telemetry.log(
+    context.kube.patch(kube::node_path(name), patch);
+    context.telemetry.log(
         Level::info,
         losses.empty() ? "it holds no data any more" : "it is kept for " + join(losses, "; "),
         log_fields(*instance));

@@ -25,22 +25,22 @@ const PoolSettings* current_pool(const Settings& settings, const Instance& insta
 
 }  // namespace
 
-Job::Job(std::shared_ptr<Workshop> workshop, const Instance& instance)
-    : workshop_(std::move(workshop)),
+Job::Job(std::shared_ptr<ProviderContext> context, const Instance& instance)
+    : context_(std::move(context)),
       name_(instance.name),
-      pool_(current_pool(workshop_->settings, instance)),
+      pool_(current_pool(context_->settings, instance)),
       node_(pool_ != nullptr ? node_of(*pool_, name_) : fleet::Node()),
-      inventory_(workshop_->proxmox),
-      vm_(inventory_, *this, workshop_->settings.owner(), instance.vm.value()) {}
+      inventory_(context_->proxmox),
+      vm_(inventory_, *this, context_->settings.owner(), instance.vm.value()) {}
 
 std::optional<Duration> Job::step() {
-  const auto record = workshop_->ledger.snapshot();
+  const auto record = context_->ledger.snapshot();
   const Instance* instance = record->find(name_);
   if (instance == nullptr) return std::nullopt;
   try {
     try {
       const Next next = advance(*instance);
-      workshop_->telemetry.report(name_, nullptr);
+      context_->telemetry.report(name_, nullptr);
       return next;
     } catch (const LedgerError&) {
       throw;
@@ -48,13 +48,13 @@ std::optional<Duration> Job::step() {
       return after_error(*instance, error);
     }
   } catch (const LedgerError& error) {
-    workshop_->telemetry.report(name_, &error);
+    context_->telemetry.report(name_, &error);
     return 2s;
   }
 }
 
 void Job::commit(const vm::VmRecord& record) {
-  workshop_->ledger.commit([&](Record& all) {
+  context_->ledger.commit([&](Record& all) {
     const Instance* instance = all.find(name_);
     if (instance == nullptr || !instance->vm || instance->vm->nonce != record.nonce)
       throw LedgerError(name_ + " is no longer in the record");
@@ -74,11 +74,11 @@ Job::Next Job::after_error(const Instance& instance, const Error& error) {
   const bool is_transient = error.kind() == ErrorKind::transient;
   if (!instance.is_leaving && !instance.failure && instance.stage == Stage::building &&
       (!is_transient || errors_ >= most_build_errors)) {
-    workshop_->fail({name_}, {"CreateFailed", error.what()});
+    context_->fail({name_}, {"CreateFailed", error.what()});
     errors_ = 0;
     return 0s;
   }
-  workshop_->telemetry.report(name_, &error);
+  context_->telemetry.report(name_, &error);
   return std::min<Duration>(1s * (1 << std::min(errors_, 5)), 30s);
 }
 
@@ -108,16 +108,16 @@ Job::Next Job::build(const Instance& instance) {
 }
 
 Job::Next Job::start_over(const Instance& instance) {
-  workshop_->ledger.commit([&](Record& record) {
+  context_->ledger.commit([&](Record& record) {
     const Instance* latest = record.find(name_);
     if (latest == nullptr || latest->is_leaving) return;
     record.dismiss(name_);
-    if (const PoolSettings* pool = workshop_->settings.find_pool(instance.pool))
-      workshop_->add_instance(record, *pool, instance.replaces);
+    if (const PoolSettings* pool = context_->settings.find_pool(instance.pool))
+      context_->add_instance(record, *pool, instance.replaces);
   });
-  workshop_->telemetry.log(Level::info,
-                           "its pool has changed or its VMID was taken, so it starts over",
-                           log_fields(instance));
+  context_->telemetry.log(Level::info,
+                          "its pool has changed or its VMID was taken, so it starts over",
+                          log_fields(instance));
   return 0s;
 }
 
@@ -129,18 +129,18 @@ Job::Next Job::await_node(const Instance& instance) {
   if (node) last_seen_ = "its Node is not Ready: " + node->why_not_ready;
   // A process that has just started looks for a while itself before it gives up on a node.
   if (std::exchange(awaited_, "its Node") != "its Node")
-    awaited_since_ = workshop_->outside.clock.elapsed();
-  if (workshop_->now() - instance.since > join_deadline &&
-      workshop_->outside.clock.elapsed() - awaited_since_ > 2min) {
-    workshop_->fail({name_},
-                    {"NeverJoined", fmt::format("{} did not join within {}: {}", vm_.label(),
-                                                format_duration(join_deadline), last_seen_)});
+    awaited_since_ = context_->outside.clock.elapsed();
+  if (context_->now() - instance.since > join_deadline &&
+      context_->outside.clock.elapsed() - awaited_since_ > 2min) {
+    context_->fail({name_},
+                   {"NeverJoined", fmt::format("{} did not join within {}: {}", vm_.label(),
+                                               format_duration(join_deadline), last_seen_)});
     return 0s;
   }
   if (node) return boot_poll;
   try {
     if (const auto halt = lasting_standstill()) {
-      workshop_->fail({name_}, {"NeverJoined", halt->seen});
+      context_->fail({name_}, {"NeverJoined", halt->seen});
       return 0s;
     }
     configure(instance);
@@ -155,7 +155,7 @@ Job::Next Job::await_node(const Instance& instance) {
 /// Looked for rarely, since hundreds of nodes may be booting.
 std::optional<engine::Waiting> Job::lasting_standstill() {
   constexpr Duration period = 30s;
-  const Duration now = workshop_->outside.clock.elapsed();
+  const Duration now = context_->outside.clock.elapsed();
   if (now - std::max(looked_at_, awaited_since_) < period) return std::nullopt;
   looked_at_ = now;
   look();
@@ -172,7 +172,7 @@ void Job::configure(const Instance& instance) {
   }
   if (!learn_address()) throw Error("its guest agent reports no address");
   const std::string address = vm_.record().address().value().str();
-  const auto client = talos::Client::maintenance(workshop_->outside.rpc, address);
+  const auto client = talos::Client::maintenance(context_->outside.rpc, address);
   const auto uuid = client.with_timeout(2s).machine_uuid();
   if (uuid != vm_.record().uuid)
     throw Error(uuid ? "another machine answers at " + address : "Talos is starting");
@@ -181,7 +181,7 @@ void Job::configure(const Instance& instance) {
     client.dry_run(config);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::transient) throw;
-    return workshop_->fail({name_}, {"NeverJoined", error.what()});
+    return context_->fail({name_}, {"NeverJoined", error.what()});
   }
   vm_.commit();
   client.apply(config, talos::ApplyMode::automatic);
@@ -201,7 +201,7 @@ Job::Next Job::finish_joining(const Instance& instance, const kube::Node& node) 
   for (const auto& [key, value] : nodeconfig::settings_for_kubernetes_api(node_).labels) {
     if (node.labels[key] != Value(value)) patch.at("metadata").at("labels").set(key, value);
   }
-  if (!patch.is_null()) workshop_->kube.patch(kube::node_path(name_), patch);
+  if (!patch.is_null()) context_->kube.patch(kube::node_path(name_), patch);
   if (vm_.record().seed || !vm_.record().install_media.empty()) {
     look();
     if (const auto outcome = vm_.unsettled()) return pace(*outcome);
@@ -220,8 +220,8 @@ Job::Next Job::finish_joining(const Instance& instance, const kube::Node& node) 
 Job::Next Job::check_on(const Instance& instance) {
   look();
   if (!vm_.is_gone()) return std::nullopt;
-  workshop_->ledger.commit([&](Record& record) { record.dismiss(name_); });
-  workshop_->telemetry.log(Level::warning, "someone else has deleted its VM", log_fields(instance));
+  context_->ledger.commit([&](Record& record) { record.dismiss(name_); });
+  context_->telemetry.log(Level::warning, "someone else has deleted its VM", log_fields(instance));
   return 0s;
 }
 
@@ -232,21 +232,21 @@ Job::Next Job::dismantle(const Instance& instance) {
   if (const Next wait = pace(vm_.remove(false))) return wait;
   if (const auto node = own_node()) {
     vm_.commit();
-    workshop_->kube.remove(kube::node_path(name_), node->uid);
+    context_->kube.remove(kube::node_path(name_), node->uid);
   }
   if (!instance.is_leaving) return std::nullopt;
-  workshop_->ledger.commit([&](Record& record) { record.instances.erase(name_); });
-  workshop_->telemetry.log(Level::info, "it is gone", log_fields(instance));
+  context_->ledger.commit([&](Record& record) { record.instances.erase(name_); });
+  context_->telemetry.log(Level::info, "it is gone", log_fields(instance));
   return std::nullopt;
 }
 
 /// cluster-autoscaler has a node deleted as soon as its pods have gone.
 bool Job::is_detaching() {
-  const Duration now = workshop_->outside.clock.elapsed();
+  const Duration now = context_->outside.clock.elapsed();
   if (!detaching_since_) detaching_since_ = now;
   if (now - *detaching_since_ >= node::detach_patience) return false;
   const auto node = own_node();
-  return node && node->is_ready && !kube::volumes_to_detach(workshop_->kube, name_).empty();
+  return node && node->is_ready && !kube::volumes_to_detach(context_->kube, name_).empty();
 }
 
 void Job::look() {
@@ -258,7 +258,7 @@ Job::Next Job::pace(const engine::Outcome& outcome) {
   if (const auto* failed = std::get_if<engine::Failed>(&outcome)) throw Error(failed->error);
   const auto* waiting = std::get_if<engine::Waiting>(&outcome);
   if (waiting == nullptr) return std::nullopt;
-  const Duration now = workshop_->outside.clock.elapsed();
+  const Duration now = context_->outside.clock.elapsed();
   if (std::exchange(awaited_, waiting->what) != waiting->what) awaited_since_ = now;
   const Duration waited = now - awaited_since_;
   if (waited > waiting->limit) throw Error("gave up waiting for " + waiting->what, waiting->hint);
@@ -266,27 +266,25 @@ Job::Next Job::pace(const engine::Outcome& outcome) {
 }
 
 std::optional<kube::Node> Job::own_node() {
-  auto node = kube::get_node(workshop_->kube, name_);
+  auto node = kube::get_node(context_->kube, name_);
   return node && node->machine_uuid == vm_.record().uuid ? node : std::nullopt;
 }
 
 void Job::reach(Stage stage, const std::string& message) {
   Value fields;
-  workshop_->ledger.commit([&](Record& record) {
+  context_->ledger.commit([&](Record& record) {
     record.edit(name_, [&](Instance& instance) {
       instance.vm = vm_.record();
       instance.stage = stage;
-      if (stage != Stage::registered) instance.since = workshop_->now();
+      if (stage != Stage::registered) instance.since = context_->now();
       if (stage == Stage::joined) record.failures.erase(instance.pool);
       fields = log_fields(instance);
     });
   });
   errors_ = 0;
-  workshop_->telemetry.log(Level::info, message, fields);
+  context_->telemetry.log(Level::info, message, fields);
 }
 
-vm::Spec Job::spec() const {
-  return {workshop_->settings.fleet, workshop_->settings.cluster, node_};
-}
+vm::Spec Job::spec() const { return {context_->settings.fleet, context_->settings.cluster, node_}; }
 
 }  // namespace slipway::autoscaler

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "autoscaler/workshop.hpp"
+#include "autoscaler/provider_context.hpp"
 #include "resources/vm/media.hpp"
 #include "resources/vm/vm_resource.hpp"
 
@@ -14,13 +14,13 @@ namespace slipway::autoscaler {
 /// found out again, so it may be dropped between any two steps. One thread at a time.
 class Job final : private vm::Journal {
  public:
-  Job(std::shared_ptr<Workshop> workshop, const Instance& instance);
+  Job(std::shared_ptr<ProviderContext> context, const Instance& instance);
 
   /// Makes the next move. Returns when to come back, or nullopt while there is nothing to do.
   std::optional<Duration> step();
   /// Whether it is waiting for a task of Proxmox's.
   [[nodiscard]] bool has_task() const { return !vm_.record().task.empty(); }
-  [[nodiscard]] const Workshop& workshop() const { return *workshop_; }
+  [[nodiscard]] const ProviderContext& context() const { return *context_; }
 
  private:
   using Next = std::optional<Duration>;
@@ -50,7 +50,7 @@ class Job final : private vm::Journal {
   void reach(Stage stage, const std::string& message);
   [[nodiscard]] vm::Spec spec() const;
 
-  std::shared_ptr<Workshop> workshop_;
+  std::shared_ptr<ProviderContext> context_;
   std::string name_;
   /// Null once the pool is gone, or has changed since the instance was placed.
   const PoolSettings* pool_;

@@ -47,10 +47,10 @@ class Shortage : public Error {
 /// One look at Proxmox, and the choices made from it.
 class Placer::Round {
  public:
-  Round(Placer& placer, Workshop& workshop, const Record& record)
+  Round(Placer& placer, ProviderContext& context, const Record& record)
       : placer_(placer),
-        settings_(workshop.settings),
-        inventory_(workshop.proxmox),
+        settings_(context.settings),
+        inventory_(context.proxmox),
         placement_(inventory_, settings_.fleet) {
     for (const auto& [name, instance] : record.instances) {
       if (instance->vm) take_stock(*instance);
@@ -160,18 +160,18 @@ class Placer::Round {
   std::set<std::string> macs_;
 };
 
-void Placer::place(Workshop& workshop) {
+void Placer::place(ProviderContext& context) {
   // Each write makes the first of them start, without waiting for the choices for all.
   constexpr std::size_t batch = 16;
-  const auto record = workshop.ledger.snapshot();
+  const auto record = context.ledger.snapshot();
   const bool may_ease = std::ranges::any_of(record->instances, [](const auto& entry) {
     return entry.second->vm && entry.second->is_leaving;
   });
-  Round round(*this, workshop, *record);
+  Round round(*this, context, *record);
   std::map<std::string, vm::VmRecord> placed;
   std::map<std::string, std::pair<Failure, std::vector<std::string>>> short_by_pool;
   for (const auto& [name, instance] : record->instances) {
-    const PoolSettings* pool = workshop.settings.find_pool(instance->pool);
+    const PoolSettings* pool = context.settings.find_pool(instance->pool);
     if (!awaits_placement(*instance) || pool == nullptr || placed.size() == batch) continue;
     try {
       if (!short_by_pool.contains(instance->pool)) {
@@ -181,12 +181,12 @@ void Placer::place(Workshop& workshop) {
     } catch (const Shortage& shortage) {
       short_by_pool[instance->pool].first = shortage.failure();
     }
-    if (!may_ease || workshop.now() - instance->since > shortage_patience)
+    if (!may_ease || context.now() - instance->since > shortage_patience)
       short_by_pool[instance->pool].second.push_back(name);
   }
 
   if (!placed.empty()) {
-    workshop.ledger.commit([&](Record& latest) {
+    context.ledger.commit([&](Record& latest) {
       // An earlier round's write may have been stored after all, and this one knew nothing of it.
       for (const auto& [name, instance] : latest.instances) {
         const Instance* known = record->find(name);
@@ -195,18 +195,18 @@ void Placer::place(Workshop& workshop) {
       for (const auto& entry : placed) {
         latest.edit(entry.first, [&](Instance& instance) {
           if (!awaits_placement(instance)) return;
-          const PoolSettings& pool = *workshop.settings.find_pool(instance.pool);
+          const PoolSettings& pool = *context.settings.find_pool(instance.pool);
           instance.vm = entry.second;
           instance.generation = pool.generation;
           instance.memory = pool.pool.machine.memory;
           instance.stage = Stage::building;
-          instance.since = workshop.now();
+          instance.since = context.now();
         });
       }
     });
   }
   for (const auto& [pool, shortage] : short_by_pool) {
-    if (!shortage.second.empty()) workshop.fail(shortage.second, shortage.first);
+    if (!shortage.second.empty()) context.fail(shortage.second, shortage.first);
   }
 }
 

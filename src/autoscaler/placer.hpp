@@ -4,14 +4,14 @@
 #include <optional>
 #include <string>
 
-#include "autoscaler/workshop.hpp"
+#include "autoscaler/provider_context.hpp"
 
 namespace slipway::autoscaler {
 
 /// Gives wanted instances a host, a VMID and addresses, or fails them. One thread at a time.
 class Placer {
  public:
-  void place(Workshop& workshop);
+  void place(ProviderContext& context);
 
  private:
   class Round;

@@ -13,7 +13,7 @@ Provider::Provider(const node::Outside& outside, kube::Client& kube, Telemetry& 
       kube_(kube),
       telemetry_(telemetry),
       ledger_(kube, outside.clock, std::move(identity)),
-      crew_(outside.clock),
+      dispatcher_(outside.clock),
       kept_at_(outside.clock.elapsed()) {}
 
 void Provider::keep() {
@@ -25,7 +25,7 @@ void Provider::keep() {
       telemetry_.log(Level::info, "this provider holds the lease",
                      Value::map({{"nodes", ledger_.snapshot()->instances.size()}}));
     }
-    if (const auto current = active_workshop()) acknowledge(*current);
+    if (const auto current = active_context()) acknowledge(*current);
     telemetry_.report("provider", nullptr);
   } catch (const Error& error) {
     telemetry_.report("provider", &error);
@@ -33,7 +33,7 @@ void Provider::keep() {
     trouble_ = error.what();
   }
   kept_at_ = outside_.clock.elapsed();
-  crew_.nudge();
+  dispatcher_.nudge();
 }
 
 void Provider::read_settings() {
@@ -43,40 +43,40 @@ void Provider::read_settings() {
                 "run `slipway apply`");
   }
   const Secret text(base64_decode((*secret)["data"][settings_key].text()).value_or(""));
-  if (const auto current = workshop(); current && current->digest == digest_of_settings(text))
+  if (const auto current = context(); current && current->digest == digest_of_settings(text))
     return;
-  auto fresh = std::make_shared<Workshop>(outside_, kube_, ledger_, telemetry_, text);
+  auto fresh = std::make_shared<ProviderContext>(outside_, kube_, ledger_, telemetry_, text);
   telemetry_.log(Level::info, "settings are loaded",
                  Value::map({{"cluster", fresh->settings.cluster.name},
                              {"pools", fresh->settings.pools.size()},
                              {"digest", fresh->digest}}));
   const std::lock_guard lock(mutex_);
-  workshop_ = std::move(fresh);
+  context_ = std::move(fresh);
 }
 
 /// Says which settings are in force, and carries out the orders that are new, in one write.
-void Provider::acknowledge(Workshop& workshop) {
+void Provider::acknowledge(ProviderContext& context) {
   const auto seen = ledger_.snapshot();
-  if (seen->settings == workshop.digest && seen->obeyed == seen->orders.serial) return;
+  if (seen->settings == context.digest && seen->obeyed == seen->orders.serial) return;
   ledger_.commit_first([&](Record& record) {
-    record.settings = workshop.digest;
+    record.settings = context.digest;
     if (record.obeyed == record.orders.serial) return;
     record.obeyed = record.orders.serial;
     for (const std::string& name : record.orders.remove) record.dismiss(name);
     for (const Orders::Addition& addition : record.orders.add) {
-      const PoolSettings* pool = workshop.settings.find_pool(addition.pool);
+      const PoolSettings* pool = context.settings.find_pool(addition.pool);
       if (pool != nullptr &&
           std::ssize(record.members(addition.pool)) < pool->pool.autoscale->max) {
         record.failures.erase(addition.pool);
-        workshop.add_instance(record, *pool, addition.replaces);
+        context.add_instance(record, *pool, addition.replaces);
       }
     }
   });
 }
 
 bool Provider::work() {
-  const auto current = active_workshop();
-  return current && crew_.work(current, ledger_.term());
+  const auto current = active_context();
+  return current && dispatcher_.work(current, ledger_.term());
 }
 
 void Provider::resign() {
@@ -96,10 +96,10 @@ RpcResponse Provider::answer(const RpcRequest& request) {
     response = {RpcCode::unauthenticated, "a client certificate is required"};
   } else if (request.messages.size() != 1) {
     response = {RpcCode::invalid_argument, "a call takes one message"};
-  } else if (const auto current = active_workshop(&why_not)) {
+  } else if (const auto current = active_context(&why_not)) {
     const auto before = ledger_.snapshot();
     response = answer_call(*current, method, request.messages.front());
-    if (ledger_.snapshot() != before) crew_.nudge();
+    if (ledger_.snapshot() != before) dispatcher_.nudge();
   } else {
     response = {RpcCode::unavailable, "the provider is standing by: " + why_not};
   }
@@ -112,7 +112,7 @@ RpcResponse Provider::answer(const RpcRequest& request) {
 
 HttpResponse Provider::page(const std::string& path) {
   std::string why_not;
-  const auto current = active_workshop(&why_not);
+  const auto current = active_context(&why_not);
   if (path == "/healthz") {
     // Only a process that is stuck is unhealthy. A restart would not mend what is outside it.
     const bool is_stuck = outside_.clock.elapsed() - kept_at_.load() > 5min;
@@ -126,20 +126,20 @@ HttpResponse Provider::page(const std::string& path) {
 }
 
 std::shared_ptr<const Settings> Provider::settings() const {
-  const auto current = workshop();
+  const auto current = context();
   return current ? std::shared_ptr<const Settings>(current, &current->settings) : nullptr;
 }
 
-std::shared_ptr<Workshop> Provider::workshop() const {
+std::shared_ptr<ProviderContext> Provider::context() const {
   const std::lock_guard lock(mutex_);
-  return workshop_;
+  return context_;
 }
 
-std::shared_ptr<Workshop> Provider::active_workshop(std::string* why_not) const {
+std::shared_ptr<ProviderContext> Provider::active_context(std::string* why_not) const {
   const bool is_held = ledger_.is_held();
   const bool is_stopped = ledger_.snapshot()->orders.is_stopped;
   const std::lock_guard lock(mutex_);
-  if (is_held && !is_stopped) return workshop_;
+  if (is_held && !is_stopped) return context_;
   if (why_not != nullptr)
     *why_not = is_held ? "`slipway destroy` or `apply` has stopped it" : trouble_;
   return nullptr;

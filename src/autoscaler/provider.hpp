@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string>
 
-#include "autoscaler/crew.hpp"
+#include "autoscaler/dispatcher.hpp"
 #include "base/rpc.hpp"
 
 namespace slipway::autoscaler {
@@ -25,7 +25,7 @@ class Provider {
   /// Does one piece of the work that is due; false if there is none.
   bool work();
   /// Blocks until there may be work.
-  void rest() { crew_.rest(200ms); }
+  void rest() { dispatcher_.rest(200ms); }
   /// Gives up the lease.
   void resign();
 
@@ -39,20 +39,20 @@ class Provider {
 
  private:
   void read_settings();
-  void acknowledge(Workshop& workshop);
-  [[nodiscard]] std::shared_ptr<Workshop> workshop() const;
+  void acknowledge(ProviderContext& context);
+  [[nodiscard]] std::shared_ptr<ProviderContext> context() const;
   /// Null, with the reason, while this process must not act.
-  std::shared_ptr<Workshop> active_workshop(std::string* why_not = nullptr) const;
+  std::shared_ptr<ProviderContext> active_context(std::string* why_not = nullptr) const;
 
   node::Outside outside_;
   kube::Client& kube_;
   Telemetry& telemetry_;
   Ledger ledger_;
-  Crew crew_;
+  Dispatcher dispatcher_;
   std::atomic<Duration> kept_at_;
 
   mutable std::mutex mutex_;
-  std::shared_ptr<Workshop> workshop_;
+  std::shared_ptr<ProviderContext> context_;
   std::string trouble_ = "it is starting";
 };
 

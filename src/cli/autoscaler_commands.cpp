@@ -4,7 +4,7 @@
 
 #include "autoscaler/service/cluster_access.hpp"
 #include "autoscaler/service/serve.hpp"
-#include "autoscaler/upkeep/briefing.hpp"
+#include "autoscaler/upkeep/provider_config.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"

@@ -35,9 +35,10 @@ void add_addresses(const Roster& roster, std::map<Ipv4, NewRange>& addresses) {
   std::optional<std::optional<std::set<Ipv4>>> own;
   for (const NewRange& wanted : new_ranges(roster)) {
     if (wanted.use == NewRange::Use::reserve) continue;
-    const bool is_a_nodes = std::ranges::any_of(roster.berths, [&](const Berth& berth) {
-      return berth.node != nullptr && berth.node->name == wanted.meant_for;
-    });
+    const bool is_a_nodes =
+        std::ranges::any_of(roster.planned_nodes, [&](const PlannedNode& planned) {
+          return planned.node != nullptr && planned.node->name == wanted.meant_for;
+        });
     if (!is_a_nodes && !own) own = addresses_in_use(roster.cluster);
     for (std::uint64_t i = 0; i < std::min(wanted.range.size(), most_probed_in_a_range); ++i) {
       const Ipv4 address = wanted.range.first.plus(static_cast<std::int64_t>(i));

@@ -95,7 +95,7 @@ class AutomaticBackup final : public engine::Resource {
 std::vector<const NodeSteps*> control_plane_steps(const ClusterGraph& cluster) {
   std::vector<const NodeSteps*> found;
   for (const NodeSteps& steps : cluster.nodes) {
-    if (steps.berth.vm->record().role == fleet::Role::control_plane) found.push_back(&steps);
+    if (steps.planned.vm->record().role == fleet::Role::control_plane) found.push_back(&steps);
   }
   return found;
 }
@@ -154,11 +154,11 @@ void add_backup_before_restore(const GraphParts& parts, const ClusterGraph& clus
   const std::vector<const NodeSteps*> nodes = control_plane_steps(cluster);
   const bool is_due = cluster.roster.cluster.state().get({"restoring"}).is_null() &&
                       std::ranges::any_of(nodes, [](const NodeSteps* steps) {
-                        return !steps->berth.vm->is_gone();
+                        return !steps->planned.vm->is_gone();
                       });
   // The restore starts those that are stopped.
   const bool is_starting = std::ranges::any_of(
-      nodes, [](const NodeSteps* steps) { return steps->berth.vm->is_stopped(); });
+      nodes, [](const NodeSteps* steps) { return steps->planned.vm->is_stopped(); });
   const auto& backup = parts.graph.add_step<AutomaticBackup>(
       "restore", parts.workspace, cluster.roster.cluster,
       AutomaticBackup::Terms{.step = std::string(restore_step),

@@ -22,7 +22,7 @@ void record_fixed_settings(const Roster& roster);
 engine::Diff check_credentials(Workspace& workspace, const std::list<Roster>& rosters);
 
 /// Whether a VM is to be made or its hardware changed.
-bool changes_hardware(const Roster& roster, const Berth& berth);
+bool changes_hardware(const Roster& roster, const PlannedNode& planned);
 /// Each VM's host has its storages, bridges, VLANs and devices. Unless `all`, only for VMs that
 /// change.
 engine::Diff check_fit(Workspace& workspace, const std::list<Roster>& rosters, bool all);

@@ -124,13 +124,13 @@ const engine::Resource& ClusterApi::add_handover(const GraphParts& parts,
   const fleet::Cluster& spec = cluster.roster.spec;
   const std::string unit = fleet::cluster_api_units(spec.name).machines;
   const engine::Resource& objects_may_come = delivery_.may_start(manager.name(), unit);
-  const engine::Resource& secrets =
-      delivery_.add_parcel(spec.name, manager.name(),
-                           {.name = "cluster-api",
-                            .purpose = "so that Cluster API can make its machines",
-                            .objects = [&workspace = parts.workspace,
-                                        &spec] { return machine_secret_objects(workspace, spec); },
-                            .awaits = "Cluster API's Proxmox token"});
+  const engine::Resource& secrets = delivery_.add_object_set(
+      spec.name, manager.name(),
+      {.name = "cluster-api",
+       .purpose = "so that Cluster API can make its machines",
+       .objects = [&workspace = parts.workspace,
+                   &spec] { return machine_secret_objects(workspace, spec); },
+       .awaits = "Cluster API's Proxmox token"});
   graph.order(*cluster.has_secrets, secrets);
   graph.order(delivery_.is_ready(manager.name(), "capi-operator"), secrets);
   // A new worker must not run ahead of the control plane's version.

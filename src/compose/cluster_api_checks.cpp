@@ -63,12 +63,12 @@ class MachineChecks {
 
   void check_address_pool(const Roster& roster) {
     const fleet::IpRanges pool = cluster_api_addresses(roster.spec);
-    for (const Berth& berth : roster.berths) {
-      const auto address = berth.vm ? berth.final_record().address() : std::nullopt;
+    for (const PlannedNode& planned : roster.planned_nodes) {
+      const auto address = planned.vm ? planned.final_record().address() : std::nullopt;
       if (!address || !fleet::holds(pool, *address)) continue;
       findings_.refusals.emplace_back(
           fmt::format("{} has {}, which is among the addresses that Cluster API would give out",
-                      berth.final_record().node, address->str()),
+                      planned.final_record().node, address->str()),
           "pin that address under the pool's `nodes`, or widen network.nodes upwards");
     }
   }

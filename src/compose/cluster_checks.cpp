@@ -27,8 +27,9 @@ Value fixed_settings(const fleet::Cluster& cluster) {
 }  // namespace
 
 engine::Diff check_fixed_settings(const Roster& roster) {
-  const bool has_vms = std::ranges::any_of(
-      roster.berths, [](const Berth& berth) { return berth.vm && !berth.vm->is_gone(); });
+  const bool has_vms = std::ranges::any_of(roster.planned_nodes, [](const PlannedNode& planned) {
+    return planned.vm && !planned.vm->is_gone();
+  });
   if (!has_vms && !roster.cluster.state().is_initialised()) return {};
   const Value before = roster.cluster.state().get({"fixed"});
   const Value now = fixed_settings(roster.spec);
@@ -108,23 +109,23 @@ engine::Diff check_with_talosctl(Workspace& workspace, const std::list<Roster>& 
   std::optional<nodeconfig::TalosSecrets> throwaway;
   for (const Roster& roster : rosters) {
     std::set<std::string> pools;
-    for (const Berth& berth : roster.berths) {
-      if (!berth.vm || !berth.needs_new_vm() || berth.node->talos.patches.empty() ||
-          !pools.insert(berth.node->pool).second) {
+    for (const PlannedNode& planned : roster.planned_nodes) {
+      if (!planned.vm || !planned.needs_new_vm() || planned.node->talos.patches.empty() ||
+          !pools.insert(planned.node->pool).second) {
         continue;
       }
       if (!throwaway)
         throwaway = nodeconfig::generate_secrets(workspace.outside().clock.now(), 2048);
-      const auto config =
-          nodeconfig::machine_config(roster.fleet, roster.spec, *berth.node,
-                                     node::facts_of(berth.final_record(), roster.spec), *throwaway);
+      const auto config = nodeconfig::machine_config(
+          roster.fleet, roster.spec, *planned.node,
+          node::facts_of(planned.final_record(), roster.spec), *throwaway);
       const CommandResult result =
           run({.arguments = {*talosctl, "validate", "-m", "metal", "-c", "/dev/stdin"},
                .input = config.text().reveal(),
                .timeout = 1min});
       if (result.status == 0) continue;
       findings.warnings.push_back(fmt::format("talosctl refuses the config of {}: {}",
-                                              berth.node->name,
+                                              planned.node->name,
                                               talos::scrub(result.err, config.text())));
     }
   }

@@ -48,10 +48,11 @@ class Builder {
     result_.successors_run = &milestone("successors run");
     graph_.order(*result_.nodes_are_done, *result_.successors_run);
     nodes_are_changed_ = &milestone("nodes are changed");
-    for (const Berth& berth : roster_.berths) {
-      const bool is_stand_in = berth.node != nullptr && berth.node == roster_.stand_in.get();
-      if (!berth.vm || !(is_stand_in || parts_.requests.covers(berth.vm->record().node))) continue;
-      add_node(result_.nodes.emplace_back(NodeSteps{berth}));
+    for (const PlannedNode& planned : roster_.planned_nodes) {
+      const bool is_stand_in = planned.node != nullptr && planned.node == roster_.stand_in.get();
+      if (!planned.vm || !(is_stand_in || parts_.requests.covers(planned.vm->record().node)))
+        continue;
+      add_node(result_.nodes.emplace_back(NodeSteps{planned}));
       if (is_stand_in) add_stand_in_retirement(result_.nodes.back());
     }
     result_.api_is_ready = &graph_.add<node::ApiReady>(cluster_, nodeconfig::kubernetes_url(spec));
@@ -68,29 +69,29 @@ class Builder {
   }
 
   void add_node(NodeSteps& steps) {
-    const Berth& berth = steps.berth;
+    const PlannedNode& planned = steps.planned;
     const Resource* previous = result_.vms_may_start;
     const auto then = [&](const Resource& next) {
       graph_.order(*previous, next);
       return previous = &next;
     };
-    if (berth.retirement) {
-      steps.retirement =
-          then(graph_.add_step<node::Retirement>("retire", cluster_, *berth.vm, *berth.retirement));
+    if (planned.retirement) {
+      steps.retirement = then(
+          graph_.add_step<node::Retirement>("retire", cluster_, *planned.vm, *planned.retirement));
     }
-    if (berth.node != nullptr) {
+    if (planned.node != nullptr) {
       Distribution& distribution = *result_.distribution;
-      steps.guest = &distribution.add_guest(berth);
-      if (berth.needs_new_vm()) steps.seed = distribution.add_seed(steps);
+      steps.guest = &distribution.add_guest(planned);
+      if (planned.needs_new_vm()) steps.seed = distribution.add_seed(steps);
       if (steps.seed != nullptr) graph_.order(*result_.has_secrets, *then(*steps.seed));
-      steps.configured = then(add_vm(steps, roster_.spec_of(berth)));
+      steps.configured = then(add_vm(steps, roster_.spec_of(planned)));
       if (const Resource* config = distribution.add_first_config(result_, steps))
         steps.configured = then(*config);
       steps.roll =
-          then(distribution.add_roll(steps, parts_.requests.reboot.contains(berth.node->name)));
+          then(distribution.add_roll(steps, parts_.requests.reboot.contains(planned.node->name)));
       steps.join = then(graph_.add<node::Join>(*steps.guest));
       graph_.order(*result_.nodes_may_be_ready, *steps.join);
-      then(graph_.add_step<vm::MediaCleanup>("clean up", cluster_.name(), *berth.vm));
+      then(graph_.add_step<vm::MediaCleanup>("clean up", cluster_.name(), *planned.vm));
     }
     last_ = previous;
     steps.goes_last = !parts_.requests.any() && goes_last(result_, steps);
@@ -102,20 +103,20 @@ class Builder {
   }
 
   const Resource& add_vm(const NodeSteps& steps, const vm::Spec& spec) {
-    const Berth& berth = steps.berth;
-    const vm::VmRecord& record = berth.final_record();
-    const bool is_visible = berth.vm->state() != vm::Vm::State::unknown;
+    const PlannedNode& planned = steps.planned;
+    const vm::VmRecord& record = planned.final_record();
+    const bool is_visible = planned.vm->state() != vm::Vm::State::unknown;
     BootSource source{.volume = []() -> std::string {
       throw Error("its VM turned out to be missing", "run `slipway apply` again");
     }};
-    if (berth.needs_new_vm() && is_visible)
+    if (planned.needs_new_vm() && is_visible)
       source = parts_.images.require(spec, record, parts_.allocator);
     vm::VmResource::Needs needs;
     needs.image = source.volume;
     needs.another_vmid = [&allocator = parts_.allocator] { return allocator.take_vmid(); };
-    if (is_visible && changes_hardware(roster_, berth))
+    if (is_visible && changes_hardware(roster_, planned))
       needs.limits = add_limits(spec, record.host);
-    const Resource& resource = graph_.add<vm::VmResource>(*berth.vm, spec, needs);
+    const Resource& resource = graph_.add<vm::VmResource>(*planned.vm, spec, needs);
     // Workers come last, since they can do nothing until the control planes are up.
     graph_.rank(resource,
                 static_cast<std::size_t>(std::ranges::find(control_planes_, spec.node.name) -
@@ -145,7 +146,7 @@ class Builder {
     const node::Retirement::Terms terms{.reason = "it only holds etcd during the replacement",
                                         .is_stand_in = true};
     result_.stand_in_retirement =
-        &graph_.add_step<node::Retirement>("stand-in", cluster_, *steps.berth.vm, terms);
+        &graph_.add_step<node::Retirement>("stand-in", cluster_, *steps.planned.vm, terms);
     graph_.order(*last_, *result_.stand_in_retirement);
     graph_.order(*result_.nodes.front().join, *result_.stand_in_retirement);
     graph_.order(*result_.stand_in_retirement, *nodes_are_changed_);

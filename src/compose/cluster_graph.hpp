@@ -13,7 +13,7 @@ namespace slipway::compose {
 
 /// One node's resources, which act in this order. A node that only goes has just the first.
 struct NodeSteps {
-  const Berth& berth;
+  const PlannedNode& planned;
   /// Null for a node that only goes.
   node::Guest* guest = nullptr;
   const engine::Resource* retirement = nullptr;
@@ -41,7 +41,7 @@ class Distribution {
   Distribution& operator=(const Distribution&) = delete;
   virtual ~Distribution() = default;
 
-  virtual node::Guest& add_guest(const Berth& berth) = 0;
+  virtual node::Guest& add_guest(const PlannedNode& planned) = 0;
   /// The upload of the ISO that a new VM boots with. Null if it needs none.
   virtual const engine::Resource* add_seed(const NodeSteps& steps) = 0;
   /// What follows the VM's start, if anything does.

@@ -67,8 +67,9 @@ void Convergence::run_checks() {
   // Proxmox hides what a token may not see, so without privileges every later check would mislead.
   const bool makes_vms = std::ranges::any_of(rosters_, [&](const Roster& roster) {
     return (!options_.requests.any() && readies_a_controller(roster)) ||
-           std::ranges::any_of(roster.berths,
-                               [](const Berth& berth) { return !berth.vm || berth.vm->is_gone(); });
+           std::ranges::any_of(roster.planned_nodes, [](const PlannedNode& planned) {
+             return !planned.vm || planned.vm->is_gone();
+           });
   });
   const auto check_token = [&] {
     return check_access(workspace_, rosters_, options_.requests, is_thorough);
@@ -77,7 +78,7 @@ void Convergence::run_checks() {
   if (!summary_.refusals.empty()) return;
 
   engine::Diff placement = scaling_.allot(rosters_, options_.requests, allocator_);
-  placement.append(assign_berths(rosters_, options_.requests, workspace_.inventory(), allocator_));
+  placement.append(assign_nodes(rosters_, options_.requests, workspace_.inventory(), allocator_));
   if (!check("storages and capacity", [&] { return placement; })) return;
   if (!is_thorough && !makes_vms && !specs(true).empty() && !check("privileges", check_token))
     return;
@@ -111,9 +112,9 @@ bool Convergence::check(const std::string& subject, const std::function<engine::
 std::vector<vm::Spec> Convergence::specs(bool only_changing) const {
   std::vector<vm::Spec> specs;
   for (const Roster& roster : rosters_) {
-    for (const Berth& berth : roster.berths) {
-      if (berth.node != nullptr && (!only_changing || changes_hardware(roster, berth))) {
-        specs.push_back(roster.spec_of(berth));
+    for (const PlannedNode& planned : roster.planned_nodes) {
+      if (planned.node != nullptr && (!only_changing || changes_hardware(roster, planned))) {
+        specs.push_back(roster.spec_of(planned));
       }
     }
   }

@@ -95,12 +95,12 @@ void Delivery::add_cluster(const ClusterGraph& cluster) {
                   &milestone(name, "components are removed")};
 }
 
-const engine::Resource& Delivery::add_parcel(const std::string& owner, const std::string& host,
-                                             delivery::Parcel parcel) {
-  wanted_.insert(join({owner, delivery::ParcelResource::kind, parcel.name}, "/"));
-  const auto& resource = graph_.add<delivery::ParcelResource>(owner, context(owner).state,
-                                                              target(host), std::move(parcel));
-  parcels_.emplace_back(host, &resource);
+const engine::Resource& Delivery::add_object_set(const std::string& owner, const std::string& host,
+                                                 delivery::ObjectSet object_set) {
+  wanted_.insert(join({owner, delivery::ObjectSetResource::kind, object_set.name}, "/"));
+  const auto& resource = graph_.add<delivery::ObjectSetResource>(
+      owner, context(owner).state, target(host), std::move(object_set));
+  object_sets_.emplace_back(host, &resource);
   return resource;
 }
 
@@ -121,8 +121,8 @@ void Delivery::finish() {
   }
   for (const auto& [name, added] : added_) ClusterDelivery(*this, name).build();
   for (const auto& [name, added] : added_) Leftovers(*this, name).build();
-  for (const auto& [host, parcel] : parcels_) {
-    if (added_.contains(host)) graph_.order(*added_.at(host).has_namespaces, *parcel);
+  for (const auto& [host, object_set] : object_sets_) {
+    if (added_.contains(host)) graph_.order(*added_.at(host).has_namespaces, *object_set);
   }
 }
 

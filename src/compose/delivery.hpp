@@ -11,7 +11,7 @@
 #include "compose/cluster_graph.hpp"
 #include "gitops/platform.hpp"
 #include "resources/kube/live_root.hpp"
-#include "resources/kube/parcel.hpp"
+#include "resources/kube/object_set.hpp"
 #include "resources/kube/remote_tree.hpp"
 #include "resources/site/stored_secret.hpp"
 
@@ -49,8 +49,8 @@ class Delivery {
   // These may be called in any order, and then finish() once.
   void add_cluster(const ClusterGraph& cluster);
   /// Recorded in the owner's state. It follows the host's API and namespaces, if the host is added.
-  const engine::Resource& add_parcel(const std::string& owner, const std::string& host,
-                                     delivery::Parcel parcel);
+  const engine::Resource& add_object_set(const std::string& owner, const std::string& host,
+                                         delivery::ObjectSet object_set);
   /// A milestone after which the component is installed, or waited for.
   const engine::Resource& may_start(const std::string& cluster, const std::string& component);
   /// A milestone that follows the readiness of all the component's units.
@@ -112,7 +112,7 @@ class Delivery {
   /// By cluster and component.
   std::set<std::pair<std::string, std::string>> awaited_;
   /// Each with its host.
-  std::vector<std::pair<std::string, const engine::Resource*>> parcels_;
+  std::vector<std::pair<std::string, const engine::Resource*>> object_sets_;
   /// The records that stay, as "<cluster>/<kind>/<name>".
   std::set<std::string> wanted_;
 };

@@ -6,9 +6,9 @@
 #include "fleet/cluster_api.hpp"
 #include "fleet/component_resolve.hpp"
 #include "resources/kube/bucket.hpp"
-#include "resources/kube/groundwork.hpp"
 #include "resources/kube/handover.hpp"
 #include "resources/kube/pre_pull.hpp"
+#include "resources/kube/prerequisites.hpp"
 #include "resources/kube/readiness.hpp"
 #include "resources/kube/release.hpp"
 #include "resources/kube/sync.hpp"
@@ -50,7 +50,7 @@ void ClusterDelivery::build() {
   add_pre_pull();
   add_buckets();
   for (const Unit& unit : platform_.units) {
-    add_groundwork(unit);
+    add_prerequisites(unit);
     if (unit.bootstrap || unit.deliverer == gitops::Deliverer::slipway) add_release(unit);
   }
   for (const Unit& unit : platform_.staying) add_adjustments(unit);
@@ -102,7 +102,7 @@ void ClusterDelivery::add_pre_pull() {
   }
   std::vector<std::string> nodes;
   for (const NodeSteps& steps : nodes_.nodes) {
-    const fleet::Node* node = steps.berth.node;
+    const fleet::Node* node = steps.planned.node;
     if (node != nullptr && node != nodes_.roster.stand_in.get()) nodes.push_back(node->name);
   }
   const auto& pulling = graph_.add<PrePull>(context_.state, target_, nodes, spec_.pre_pull);
@@ -127,7 +127,7 @@ void ClusterDelivery::add_adjustments(const Unit& unit) {
   graph_.order(adjusting, delivery_.may_start(name_, unit.component));
 }
 
-void ClusterDelivery::add_groundwork(const Unit& unit) {
+void ClusterDelivery::add_prerequisites(const Unit& unit) {
   add_secrets(unit);
   add_adjustments(unit);
   if (!platform_.openbao || unit.name != platform_.openbao->unit) return;
@@ -161,7 +161,7 @@ void ClusterDelivery::add_secrets(const Unit& unit) {
     }
   }
   if (direct.empty()) return;
-  graph_.order(delivery_.add_parcel(
+  graph_.order(delivery_.add_object_set(
                    name_, name_,
                    {.name = unit.component + "-secrets",
                     .purpose = "the secrets of " + unit.component,
@@ -238,7 +238,7 @@ void ClusterDelivery::add_handover(const gitops::Handover& handover) {
     needs.push_back(handover.registration->hub_secret);
   }
   if (needs.empty()) return;
-  const Resource& credentials = delivery_.add_parcel(
+  const Resource& credentials = delivery_.add_object_set(
       name_, handover.host,
       {.name = "engine-on-" + handover.host,
        .purpose = "the credentials of " + link->title(),

@@ -63,7 +63,7 @@ void Leftovers::add(const engine::Address& address, const Value& record) {
   } else if (address.kind == delivery::Handover::kind) {
     step = detachments_.emplace_back(
         &graph_.add<delivery::Detachment>(state_, name_, delivery_.target(host)));
-  } else if (!is_unit && address.kind != delivery::ParcelResource::kind) {
+  } else if (!is_unit && address.kind != delivery::ObjectSetResource::kind) {
     throw Error(
         fmt::format("the state of cluster {} records a {}, which this slipway does not know", name_,
                     printable(address.kind)),
@@ -72,7 +72,7 @@ void Leftovers::add(const engine::Address& address, const Value& record) {
     step = &graph_.add<delivery::Removal>(address, state_, delivery_.target(host));
     graph_.order(delivery_.may_remove(name_), *step);
     if (is_unit) releases_[address.name] = step;
-    if (!is_unit) parcels_.push_back(step);
+    if (!is_unit) object_sets_.push_back(step);
   }
   if (step == nullptr) {
     step = &graph_.add_step<delivery::Forgetting>("forget", address, state_);
@@ -88,16 +88,16 @@ void Leftovers::order() {
     for (const std::string& needed : needs.to_strings()) {
       if (releases_.contains(needed)) graph_.order(*removal, *releases_.at(needed));
     }
-    for (const engine::Resource* parcel : parcels_) graph_.order(*removal, *parcel);
+    for (const engine::Resource* object_set : object_sets_) graph_.order(*removal, *object_set);
     graph_.order(*removal, *added_->has_removed);
   }
   for (const engine::Resource* detachment : detachments_) {
-    for (const engine::Resource* parcel : parcels_) graph_.order(*detachment, *parcel);
+    for (const engine::Resource* object_set : object_sets_) graph_.order(*detachment, *object_set);
     if (added_ != nullptr) graph_.order(*detachment, *added_->has_removed);
   }
   for (const engine::Resource* prune : prunes_) {
     if (delivery_.push_ != nullptr) graph_.order(*delivery_.push_, *prune);
-    for (const engine::Resource* parcel : parcels_) graph_.order(*prune, *parcel);
+    for (const engine::Resource* object_set : object_sets_) graph_.order(*prune, *object_set);
   }
 }
 

@@ -17,7 +17,7 @@ class ClusterDelivery {
   using Resource = engine::Resource;
 
   void want(const std::string& kind, const std::string& name);
-  void add_groundwork(const gitops::Unit& unit);
+  void add_prerequisites(const gitops::Unit& unit);
   void add_secrets(const gitops::Unit& unit);
   void add_release(const gitops::Unit& unit);
   void add_handover(const gitops::Handover& handover);
@@ -73,7 +73,7 @@ class Leftovers {
   std::map<std::string, const engine::Resource*> releases_;
   std::vector<const engine::Resource*> detachments_;
   std::vector<const engine::Resource*> prunes_;
-  std::vector<const engine::Resource*> parcels_;
+  std::vector<const engine::Resource*> object_sets_;
   std::vector<const engine::Resource*> all_;
 };
 

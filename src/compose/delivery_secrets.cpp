@@ -2,8 +2,8 @@
 #include "base/encoding.hpp"
 #include "compose/delivery_parts.hpp"
 #include "gitops/objects.hpp"
-#include "resources/kube/groundwork.hpp"
 #include "resources/kube/objects.hpp"
+#include "resources/kube/prerequisites.hpp"
 #include "resources/site/cluster_objects.hpp"
 #include "resources/site/proxmox_token.hpp"
 

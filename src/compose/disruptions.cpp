@@ -22,14 +22,14 @@ struct NodeTurn {
   const Resource* last;
 };
 
-const engine::Diff& planned(const engine::Graph& graph, const engine::Plan& plan,
+const engine::Diff& diff_of(const engine::Graph& graph, const engine::Plan& plan,
                             const Resource* resource) {
   static const engine::Diff none;
   return resource != nullptr ? plan.of(graph.address_of(*resource)) : none;
 }
 
 bool is_control_plane(const NodeSteps& steps) {
-  return steps.berth.vm->record().role == fleet::Role::control_plane;
+  return steps.planned.vm->record().role == fleet::Role::control_plane;
 }
 
 bool is_not_ready(node::Cluster& cluster, const std::string& node) {
@@ -43,7 +43,7 @@ bool is_not_ready(node::Cluster& cluster, const std::string& node) {
 
 Turn turn_of(const ClusterGraph& cluster, const NodeSteps& steps) {
   if (steps.goes_last) return Turn::last;
-  const std::string& name = steps.berth.vm->record().node;
+  const std::string& name = steps.planned.vm->record().node;
   const node::NodeState progress = cluster.roster.cluster.state().node(name);
   if (progress.roll || progress.is_retiring || progress.is_draining) {
     return Turn::half_done;
@@ -51,9 +51,9 @@ Turn turn_of(const ClusterGraph& cluster, const NodeSteps& steps) {
   // A sole control plane needs its stand-in first, whatever state it is in.
   const bool awaits_stand_in = cluster.roster.stand_in && is_control_plane(steps);
   // A Node stays Ready for a while after its VM has stopped.
-  const bool is_down = steps.berth.vm->is_stopped() || is_not_ready(cluster.roster.cluster, name);
+  const bool is_down = steps.planned.vm->is_stopped() || is_not_ready(cluster.roster.cluster, name);
   if (!awaits_stand_in && is_down) return Turn::broken;
-  if (steps.berth.node == nullptr) {
+  if (steps.planned.node == nullptr) {
     return is_control_plane(steps) ? Turn::control_plane_removal : Turn::worker_removal;
   }
   return is_control_plane(steps) ? Turn::control_plane : Turn::worker;
@@ -62,10 +62,10 @@ Turn turn_of(const ClusterGraph& cluster, const NodeSteps& steps) {
 void chain(engine::Graph& graph, const ClusterGraph& cluster, const std::vector<NodeTurn>& units) {
   std::vector<node::Rolled> nodes;
   for (const NodeTurn& unit : units) {
-    nodes.push_back({unit.turn, unit.steps->berth.vm->record().pool});
+    nodes.push_back({unit.turn, unit.steps->planned.vm->record().pool});
     if (unit.turn != Turn::worker) continue;
     nodes.back().max_unavailable = static_cast<std::size_t>(
-        cluster.roster.spec.find_pool(unit.steps->berth.node->pool)->max_unavailable);
+        cluster.roster.spec.find_pool(unit.steps->planned.node->pool)->max_unavailable);
   }
   for (const auto& [earlier, later] : roll_order(nodes))
     graph.order(*units[earlier].last, *units[later].first);
@@ -90,27 +90,27 @@ std::vector<node::Voter> voters_of(const engine::Graph& graph, const engine::Pla
   const node::ClusterState& state = cluster.roster.cluster.state();
   const auto is_disturbed = [&](const NodeSteps& steps) {
     return is_control_plane(steps) &&
-           std::max(planned(graph, plan, steps.retirement).disruption(),
-                    planned(graph, plan, steps.roll).disruption()) > engine::Disruption::none;
+           std::max(diff_of(graph, plan, steps.retirement).disruption(),
+                    diff_of(graph, plan, steps.roll).disruption()) > engine::Disruption::none;
   };
   const std::set<std::string> ailing = std::ranges::any_of(cluster.nodes, is_disturbed)
                                            ? ailing_members(cluster.roster.cluster)
                                            : std::set<std::string>();
   std::vector<node::Voter> voters;
-  for (const Berth& berth : cluster.roster.berths) {
-    if (!berth.vm || berth.vm->record().role != fleet::Role::control_plane) continue;
-    const std::string& name = berth.vm->record().node;
+  for (const PlannedNode& planned : cluster.roster.planned_nodes) {
+    if (!planned.vm || planned.vm->record().role != fleet::Role::control_plane) continue;
+    const std::string& name = planned.vm->record().node;
     const node::NodeState progress = state.node(name);
     if (!progress.has_joined || progress.is_retiring) continue;
     Fate& fate = voters.emplace_back(node::Voter{name}).fate;
     const auto steps = std::ranges::find_if(
-        cluster.nodes, [&](const NodeSteps& entry) { return &entry.berth == &berth; });
+        cluster.nodes, [&](const NodeSteps& entry) { return &entry.planned == &planned; });
     const bool is_in_graph = steps != cluster.nodes.end();
     const Mode mode = is_in_graph && steps->guest != nullptr ? steps->guest->mode() : Mode::off;
     const bool is_working =
-        berth.vm->is_running() && mode != Mode::silent && !ailing.contains(name);
-    const bool is_on_its_way = is_in_graph && (berth.vm->is_stopped() || progress.roll);
-    if (berth.vm->is_gone() || mode == Mode::maintenance) {
+        planned.vm->is_running() && mode != Mode::silent && !ailing.contains(name);
+    const bool is_on_its_way = is_in_graph && (planned.vm->is_stopped() || progress.roll);
+    if (planned.vm->is_gone() || mode == Mode::maintenance) {
       fate = Fate::lost;
     } else if (is_in_graph && is_disturbed(*steps)) {
       if (is_working) fate = steps->retirement != nullptr ? Fate::leaves : Fate::restarts;
@@ -126,8 +126,8 @@ std::vector<node::Voter> voters_of(const engine::Graph& graph, const engine::Pla
 bool goes_last(const ClusterGraph& cluster, const NodeSteps& steps) {
   const node::ClusterState& state = cluster.roster.cluster.state();
   const auto is_scaled = [](const fleet::Pool& pool) { return pool.autoscale.has_value(); };
-  return steps.berth.node == nullptr && steps.berth.vm->is_running() &&
-         state.has_joined(steps.berth.vm->record().node) &&
+  return steps.planned.node == nullptr && steps.planned.vm->is_running() &&
+         state.has_joined(steps.planned.vm->record().node) &&
          std::ranges::any_of(cluster.roster.spec.workers, is_scaled) &&
          turn_of(cluster, steps) == Turn::worker_removal;
 }
@@ -140,8 +140,8 @@ void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
   std::vector<const Resource*> arrivals;
   std::vector<const Resource*> new_osds;
   for (const NodeSteps& steps : cluster.nodes) {
-    const vm::Vm& vm = *steps.berth.vm;
-    if (!planned(graph, plan, steps.retirement).changes.empty() && !vm.is_gone()) {
+    const vm::Vm& vm = *steps.planned.vm;
+    if (!diff_of(graph, plan, steps.retirement).changes.empty() && !vm.is_gone()) {
       const Resource* last = steps.join != nullptr ? steps.join : steps.retirement;
       units.push_back({turn_of(cluster, steps), &steps, steps.retirement,
                        steps.new_osds != nullptr ? steps.new_osds : last});
@@ -150,11 +150,11 @@ void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
     if (steps.new_osds != nullptr) new_osds.push_back(steps.new_osds);
     if (vm.is_gone() || !state.has_joined(vm.record().node)) {
       arrivals.push_back(steps.join != nullptr ? steps.join : steps.retirement);
-    } else if (!planned(graph, plan, steps.roll).changes.empty() || vm.is_stopped()) {
+    } else if (!diff_of(graph, plan, steps.roll).changes.empty() || vm.is_stopped()) {
       // A removal that was called off gives its disks back, which another node's data may need.
       const bool is_given_back =
           state.node(vm.record().node).is_being_evacuated() &&
-          planned(graph, plan, steps.roll).disruption() == engine::Disruption::none;
+          diff_of(graph, plan, steps.roll).disruption() == engine::Disruption::none;
       const Turn turn = is_given_back ? Turn::half_done : turn_of(cluster, steps);
       if (steps.roll != nullptr) units.push_back({turn, &steps, steps.roll, steps.roll});
     }
@@ -164,7 +164,7 @@ void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
     if (unit.turn <= Turn::broken) continue;
     for (const Resource* arrival : arrivals) graph.order(*arrival, *unit.first);
     if (unit.steps->retirement == nullptr &&
-        planned(graph, plan, unit.first).disruption() != engine::Disruption::data_loss) {
+        diff_of(graph, plan, unit.first).disruption() != engine::Disruption::data_loss) {
       continue;
     }
     for (const Resource* osds : new_osds) graph.order(*osds, *unit.first);

@@ -53,14 +53,14 @@ Importation::Importation(Workspace& workspace, const std::string& cluster,
                        {"protected", spec_.is_protected}});
   });
   record_fixed_settings({workspace.fleet(), spec_, cluster_, {}});
-  for (const Resident& resident : take_census(workspace, spec_, summary_)) {
-    if (resident.node.empty()) continue;
+  for (const ExistingNode& existing : find_existing_nodes(workspace, spec_, summary_)) {
+    if (existing.node.empty()) continue;
     try {
-      take_in(resident);
+      take_in(existing);
     } catch (const talos::RpcError& error) {
       summary_.refusals.emplace_back(
-          fmt::format("{} ({}) cannot be examined: {}", printable(resident.hostname),
-                      resident.vm.label(), error.what()),
+          fmt::format("{} ({}) cannot be examined: {}", printable(existing.hostname),
+                      existing.vm.label(), error.what()),
           "every node to be imported must be running, and answer to those secrets");
     }
   }
@@ -88,50 +88,51 @@ bool Importation::is_new(const Value& secrets) {
   return false;
 }
 
-void Importation::take_in(const Resident& resident) {
-  const talos::Client client = cluster_.talos(resident.address.str());
+void Importation::take_in(const ExistingNode& existing) {
+  const talos::Client client = cluster_.talos(existing.address.str());
   const auto text = client.active_config();
-  const std::string name = printable(resident.hostname);
-  if (!text || client.machine_uuid() != resident.vm.uuid() || resident.vm.mac().empty()) {
+  const std::string name = printable(existing.hostname);
+  if (!text || client.machine_uuid() != existing.vm.uuid() || existing.vm.mac().empty()) {
     summary_.refusals.emplace_back(fmt::format("{} is not {} at {} with a NIC in net0", name,
-                                               resident.vm.label(), resident.address.str()),
+                                               existing.vm.label(), existing.address.str()),
                                    "delete its Node if that is stale");
     return;
   }
-  if (resident.hostname != resident.node &&
-      (spec_.find_node(resident.hostname) != nullptr || contains(resident.hostname, "."))) {
+  if (existing.hostname != existing.node &&
+      (spec_.find_node(existing.hostname) != nullptr || contains(existing.hostname, "."))) {
     summary_.refusals.emplace_back(
-        fmt::format("the Node {} cannot keep its name as {}", name, resident.node),
+        fmt::format("the Node {} cannot keep its name as {}", name, existing.node),
         "a Node's name must have no domain, and must not be that of another node in the file");
     return;
   }
   const auto config = nodeconfig::MachineConfig::parse(*text);
-  check_network(resident, config);
-  note_versions(resident, config, client.version().tag);
+  check_network(existing, config);
+  note_versions(existing, config, client.version().tag);
 
   const fleet::Fleet& fleet = workspace_.fleet();
   const vm::VmRecord record =
-      vm::record_of({fleet, spec_, *spec_.find_node(resident.node)}, resident.vm, resident.address,
+      vm::record_of({fleet, spec_, *spec_.find_node(existing.node)}, existing.vm, existing.address,
                     node::volume_slots(client));
   node::ClusterState& state = cluster_.state();
   state.note(record);
   state.note_for(record.node, &node::NodeState::is_configured, true);
   state.note_for(record.node, &node::NodeState::has_joined, true);
-  if (resident.hostname != record.node)
-    state.note_for(record.node, &node::NodeState::hostname, resident.hostname);
+  if (existing.hostname != record.node)
+    state.note_for(record.node, &node::NodeState::hostname, existing.hostname);
   graph_.add<vm::Marking>(workspace_.proxmox(), state, owner_of(fleet, cluster_), record,
-                          fmt::format("{} ({}, {}) is marked as slipway's", resident.vm.label(),
-                                      name, resident.address.str()),
-                          device_notes(record, resident.vm));
+                          fmt::format("{} ({}, {}) is marked as slipway's", existing.vm.label(),
+                                      name, existing.address.str()),
+                          device_notes(record, existing.vm));
 }
 
 /// These can never change, so the file must be right about them from the start.
-void Importation::check_network(const Resident& resident, const nodeconfig::MachineConfig& config) {
+void Importation::check_network(const ExistingNode& existing,
+                                const nodeconfig::MachineConfig& config) {
   const fleet::Network& network = spec_.network;
-  if (!network.subnet.contains(resident.address)) {
+  if (!network.subnet.contains(existing.address)) {
     summary_.refusals.emplace_back(
-        fmt::format("{} has the address {}, outside {}", printable(resident.hostname),
-                    resident.address.str(), network.subnet.str()),
+        fmt::format("{} has the address {}, outside {}", printable(existing.hostname),
+                    existing.address.str(), network.subnet.str()),
         "set network.subnet to the nodes' subnet");
   }
   const Value& ranges = config.main["cluster"]["network"];
@@ -147,7 +148,7 @@ void Importation::check_network(const Resident& resident, const nodeconfig::Mach
                             fmt::format("set network.{} to that", key))}});
   }
   const nodeconfig::PodNetwork runs = pod_network_of(config);
-  const fleet::Node& node = *spec_.find_node(resident.node);
+  const fleet::Node& node = *spec_.find_node(existing.node);
   if (node.role == fleet::Role::control_plane &&
       runs != pod_network_of(nodeconfig::sample_config(workspace_.fleet(), spec_, node))) {
     Value patch;
@@ -168,12 +169,12 @@ void Importation::check_network(const Resident& resident, const nodeconfig::Mach
   }
 }
 
-void Importation::note_versions(const Resident& resident, const nodeconfig::MachineConfig& config,
-                                const std::string& talos) {
+void Importation::note_versions(const ExistingNode& existing,
+                                const nodeconfig::MachineConfig& config, const std::string& talos) {
   const auto version = Version::parse(talos);
   if (!version || fleet::find_talos_release(*version) == nullptr) {
     summary_.refusals.emplace_back(
-        fmt::format("{} runs Talos {}", printable(resident.hostname), printable(talos)),
+        fmt::format("{} runs Talos {}", printable(existing.hostname), printable(talos)),
         fmt::format("this slipway manages 1.{} to 1.{}", fleet::talos_releases().front().minor,
                     fleet::talos_releases().back().minor));
   }
@@ -181,8 +182,8 @@ void Importation::note_versions(const Resident& resident, const nodeconfig::Mach
   for (const nodeconfig::KubernetesPart part : node::kubernetes_parts()) {
     keep_oldest(runs_.kubernetes, nodeconfig::kubernetes_version(config, part));
   }
-  keep_oldest(runs_.kubernetes, resident.kubelet);
-  if (resident.role != fleet::Role::control_plane) return;
+  keep_oldest(runs_.kubernetes, existing.kubelet);
+  if (existing.role != fleet::Role::control_plane) return;
   const Value& settings = config.main["cluster"];
   runs_.schedulable = runs_.schedulable.value_or(false) ||
                       settings["allowSchedulingOnControlPlanes"].is_true() ||

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "compose/census.hpp"
+#include "compose/existing_nodes.hpp"
 #include "compose/operation.hpp"
 #include "nodeconfig/talos/config.hpp"
 
@@ -22,9 +22,9 @@ class Importation final : public Operation {
 
  private:
   bool is_new(const Value& secrets);
-  void take_in(const Resident& resident);
-  void check_network(const Resident& resident, const nodeconfig::MachineConfig& config);
-  void note_versions(const Resident& resident, const nodeconfig::MachineConfig& config,
+  void take_in(const ExistingNode& existing);
+  void check_network(const ExistingNode& existing, const nodeconfig::MachineConfig& config);
+  void note_versions(const ExistingNode& existing, const nodeconfig::MachineConfig& config,
                      const std::string& talos);
 
   const fleet::Cluster& spec_;

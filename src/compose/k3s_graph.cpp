@@ -45,19 +45,19 @@ engine::Diff check_critical_settings(const Roster& roster) {
 }
 
 engine::Diff check_template(Images& images, const Roster& roster, bool is_thorough) {
-  std::vector<const Berth*> berths;
-  for (const Berth& berth : roster.berths) {
-    if (berth.vm && berth.node != nullptr && (is_thorough || berth.needs_new_vm()))
-      berths.push_back(&berth);
+  std::vector<const PlannedNode*> planned_nodes;
+  for (const PlannedNode& planned : roster.planned_nodes) {
+    if (planned.vm && planned.node != nullptr && (is_thorough || planned.needs_new_vm()))
+      planned_nodes.push_back(&planned);
   }
-  if (berths.empty() || roster.spec.cloud_init.image) return {};
+  if (planned_nodes.empty() || roster.spec.cloud_init.image) return {};
   const templates::Source& source = images.source(roster.spec);
   engine::Diff findings;
   std::set<std::string> refused_pools;
-  for (const Berth* berth : berths) {
+  for (const PlannedNode* planned : planned_nodes) {
     const engine::Diff fit =
-        templates::check_machine(source, berth->node->machine, berth->node->name);
-    if (!fit.refusals.empty() && refused_pools.insert(berth->node->pool).second)
+        templates::check_machine(source, planned->node->machine, planned->node->name);
+    if (!fit.refusals.empty() && refused_pools.insert(planned->node->pool).second)
       findings.append(fit);
   }
   return findings;
@@ -68,8 +68,8 @@ class K3s final : public Distribution {
   K3s(const GraphParts& parts, const Roster& roster)
       : parts_(parts), graph_(parts.graph), roster_(roster), founder_(founder_of(roster)) {}
 
-  node::Guest& add_guest(const Berth& berth) override {
-    return machines_.emplace_back(roster_.cluster, *berth.vm, roster_.spec_of(berth));
+  node::Guest& add_guest(const PlannedNode& planned) override {
+    return machines_.emplace_back(roster_.cluster, *planned.vm, roster_.spec_of(planned));
   }
 
   const engine::Resource* add_seed(const NodeSteps& steps) override {
@@ -138,7 +138,7 @@ class K3s final : public Distribution {
       graph_.order(founding, vip);
       // An earlier founder that has left the file must be gone before another may start etcd.
       for (const NodeSteps& other : cluster.nodes) {
-        if (other.berth.node == nullptr && steps.seed != nullptr)
+        if (other.planned.node == nullptr && steps.seed != nullptr)
           graph_.order(*other.retirement, *steps.seed);
       }
     }
@@ -150,7 +150,7 @@ class K3s final : public Distribution {
     for (const NodeSteps& steps : cluster.nodes) {
       if (steps.seed == nullptr || !steps.guest->is_control_plane() ||
           steps.guest->name() == founder_ ||
-          (steps.retirement != nullptr && !steps.berth.vm->is_gone())) {
+          (steps.retirement != nullptr && !steps.planned.vm->is_gone())) {
         continue;
       }
       const auto& membership = graph_.add<k3s::Membership>(machine_of(steps));
@@ -215,13 +215,13 @@ engine::Diff keep_or_offer_to(Workspace& workspace, const Roster& roster, bool k
 engine::Diff note_first_boot_changes(Workspace& workspace, Roster& roster, bool keeps_nodes) {
   if (roster.spec.distribution != fleet::Distribution::k3s) return {};
   engine::Diff notes = keep_or_offer_to(workspace, roster, keeps_nodes);
-  for (Berth& berth : roster.berths) {
+  for (PlannedNode& planned : roster.planned_nodes) {
     // See leave_k3s_etcd(): it may answer for another cluster by now.
-    if (berth.vm && roster.cluster.state().node(berth.vm->record().node).is_retiring)
-      roster.cluster.set_control_plane(berth.vm->record().node, false);
-    if (berth.node == nullptr) continue;
-    berth.first_boot_changes =
-        k3s::first_boot_changes(roster.cluster, roster.spec_of(berth), workspace.secrets());
+    if (planned.vm && roster.cluster.state().node(planned.vm->record().node).is_retiring)
+      roster.cluster.set_control_plane(planned.vm->record().node, false);
+    if (planned.node == nullptr) continue;
+    planned.first_boot_changes =
+        k3s::first_boot_changes(roster.cluster, roster.spec_of(planned), workspace.secrets());
   }
   return notes;
 }

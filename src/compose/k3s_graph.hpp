@@ -8,7 +8,7 @@
 
 namespace slipway::compose {
 
-/// For a k3s cluster: fills in each berth's `first_boot_changes`, and stops asking a server that
+/// For a k3s cluster: fills in each node's `first_boot_changes`, and stops asking a server that
 /// is half removed. With `keeps_nodes`, the draft state lets nodes do without the changes that they
 /// can. The warnings say which, or that this is to be had.
 engine::Diff note_first_boot_changes(Workspace& workspace, Roster& roster, bool keeps_nodes);

@@ -36,14 +36,14 @@ void charge_disks(const ClusterGraph& cluster, engine::Diff& plan) {
         change.disruption != engine::Disruption::data_loss) {
       continue;
     }
-    for (const Berth& berth : cluster.roster.berths) {
-      if (berth.node == nullptr ||
-          change.address != engine::Address{live.name(), "vm", berth.node->name}) {
+    for (const PlannedNode& planned : cluster.roster.planned_nodes) {
+      if (planned.node == nullptr ||
+          change.address != engine::Address{live.name(), "vm", planned.node->name}) {
         continue;
       }
-      const vm::VmRecord& record = berth.vm->record();
+      const vm::VmRecord& record = planned.vm->record();
       const vm::HardwareDiff hardware =
-          vm::diff_hardware(cluster.roster.spec_of(berth), record, berth.vm->config());
+          vm::diff_hardware(cluster.roster.spec_of(planned), record, planned.vm->config());
       stake::Files files{.nodes = {live.state().hostname_of(record.node)},
                          .folders = {},
                          .are_replicas_moved = true};

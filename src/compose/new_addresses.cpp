@@ -59,12 +59,13 @@ class RangeList {
   }
 
   void add_fixed_nodes() {
-    for (const Berth& berth : roster_.berths) {
-      if (!berth.vm || !berth.needs_new_vm()) continue;
-      const auto address = berth.final_record().address();
-      if (!address || (!berth.vm->is_gone() && address == berth.vm->record().address())) continue;
+    for (const PlannedNode& planned : roster_.planned_nodes) {
+      if (!planned.vm || !planned.needs_new_vm()) continue;
+      const auto address = planned.final_record().address();
+      if (!address || (!planned.vm->is_gone() && address == planned.vm->record().address()))
+        continue;
       ranges_.push_back(
-          {{*address, *address}, Use::single, berth.node->name, "", spec_.network.subnet});
+          {{*address, *address}, Use::single, planned.node->name, "", spec_.network.subnet});
     }
   }
 

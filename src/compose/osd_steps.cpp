@@ -23,9 +23,9 @@ void add_new_osds(const GraphParts& parts, ClusterGraph& cluster) {
   const node::CephLayout layout = ceph_layout(roster);
   std::set<std::string> growing;
   for (NodeSteps& steps : cluster.nodes) {
-    const fleet::Node* node = steps.berth.node;
+    const fleet::Node* node = steps.planned.node;
     if (node == nullptr || parts.requests.reboot.contains(node->name) ||
-        !node::note_new_osds(roster.cluster, layout, *node, steps.berth.final_record())) {
+        !node::note_new_osds(roster.cluster, layout, *node, steps.planned.final_record())) {
       continue;
     }
     growing.insert(node->name);

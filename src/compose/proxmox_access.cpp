@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "autoscaler/upkeep/briefing.hpp"
+#include "autoscaler/upkeep/provider_config.hpp"
 #include "base/text.hpp"
 #include "fleet/cluster_api.hpp"
 #include "fleet/on_demand_pool.hpp"

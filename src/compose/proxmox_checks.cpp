@@ -36,24 +36,24 @@ engine::Diff check_hosts(Workspace& workspace) {
   return findings;
 }
 
-bool changes_hardware(const Roster& roster, const Berth& berth) {
-  if (berth.node == nullptr) return false;
-  if (!berth.vm || berth.retirement || berth.vm->is_gone()) return true;
-  if (berth.vm->state() != vm::Vm::State::ours) return false;
+bool changes_hardware(const Roster& roster, const PlannedNode& planned) {
+  if (planned.node == nullptr) return false;
+  if (!planned.vm || planned.retirement || planned.vm->is_gone()) return true;
+  if (planned.vm->state() != vm::Vm::State::ours) return false;
   const auto diff =
-      vm::diff_hardware(roster.spec_of(berth), berth.vm->record(), berth.vm->config());
+      vm::diff_hardware(roster.spec_of(planned), planned.vm->record(), planned.vm->config());
   return !diff.live.fields.empty() || !diff.after_restart.fields.empty();
 }
 
 engine::Diff check_fit(Workspace& workspace, const std::list<Roster>& rosters, bool all) {
   engine::Diff findings;
   for (const Roster& roster : rosters) {
-    for (const Berth& berth : roster.berths) {
-      if (berth.node == nullptr || !berth.vm || berth.vm->state() == vm::Vm::State::unknown)
+    for (const PlannedNode& planned : roster.planned_nodes) {
+      if (planned.node == nullptr || !planned.vm || planned.vm->state() == vm::Vm::State::unknown)
         continue;
-      if (!all && !changes_hardware(roster, berth)) continue;
-      const vm::Spec spec = roster.spec_of(berth);
-      const std::string& host = berth.final_record().host;
+      if (!all && !changes_hardware(roster, planned)) continue;
+      const vm::Spec spec = roster.spec_of(planned);
+      const std::string& host = planned.final_record().host;
       if (const auto why = vm::why_unfit(workspace.inventory(), spec, host)) {
         findings.refusals.emplace_back(
             fmt::format("{} is on {}, which {}", spec.node.name, host, *why),
@@ -61,9 +61,9 @@ engine::Diff check_fit(Workspace& workspace, const std::list<Roster>& rosters, b
         continue;
       }
       findings.append(vm::check_network(workspace.inventory(), spec, host));
-      if (berth.vm->is_gone())
-        findings.append(vm::check_leftovers(workspace.inventory(), spec, berth.final_record()));
-      if (berth.needs_new_vm() && berth.final_record().boot != roster.spec.talos.boot) {
+      if (planned.vm->is_gone())
+        findings.append(vm::check_leftovers(workspace.inventory(), spec, planned.final_record()));
+      if (planned.needs_new_vm() && planned.final_record().boot != roster.spec.talos.boot) {
         findings.append(
             {.warnings = {fmt::format(
                  "{} cannot import a disk image from \"{}\", so nodes there install from the "

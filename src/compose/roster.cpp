@@ -27,18 +27,18 @@ Roster read_roster(Workspace& workspace, const fleet::Cluster& spec) {
   }
   for (const fleet::Node& node : spec.nodes) {
     auto found = recorded.extract(node.name);
-    roster.berths.push_back({&node, found ? std::move(found.mapped()) : nullptr});
+    roster.planned_nodes.push_back({&node, found ? std::move(found.mapped()) : nullptr});
   }
-  for (auto& [name, vm] : recorded) roster.berths.push_back({nullptr, std::move(vm)});
+  for (auto& [name, vm] : recorded) roster.planned_nodes.push_back({nullptr, std::move(vm)});
   return roster;
 }
 
-std::optional<node::Retirement::Terms> why_it_goes(const Roster& roster, const Berth& berth,
+std::optional<node::Retirement::Terms> why_it_goes(const Roster& roster, const PlannedNode& planned,
                                                    const Requests& requests) {
-  const vm::Vm& vm = *berth.vm;
+  const vm::Vm& vm = *planned.vm;
   const vm::VmRecord& record = vm.record();
   if (!requests.covers(record.node)) return std::nullopt;
-  if (berth.node == nullptr) return {{vm.label() + " is no longer in the fleet file"}};
+  if (planned.node == nullptr) return {{vm.label() + " is no longer in the fleet file"}};
   if (vm.state() == State::unknown) return std::nullopt;
   const bool is_retiring = roster.cluster.state().node(record.node).is_retiring;
   if (is_retiring) return {{"an earlier run began to remove " + vm.label()}};
@@ -51,8 +51,8 @@ std::optional<node::Retirement::Terms> why_it_goes(const Roster& roster, const B
   }
   const bool is_asked = requests.replace.contains(record.node);
   if (requests.any() && !is_asked) return std::nullopt;
-  auto fields = vm::reasons_to_replace(roster.spec_of(berth), record, vm.config());
-  fields.insert(fields.end(), berth.first_boot_changes.begin(), berth.first_boot_changes.end());
+  auto fields = vm::reasons_to_replace(roster.spec_of(planned), record, vm.config());
+  fields.insert(fields.end(), planned.first_boot_changes.begin(), planned.first_boot_changes.end());
   if (fields.empty() && !is_asked) return std::nullopt;
   return {{is_asked ? "a new VM was asked for" : join(fields, ", "), fields, {}, is_asked}};
 }
@@ -63,7 +63,7 @@ void add_stand_in_if_needed(Roster& roster, const Requests& requests) {
   const node::ClusterState& state = roster.cluster.state();
   const auto control_planes =
       std::ranges::count(roster.spec.nodes, fleet::Role::control_plane, &fleet::Node::role);
-  if (control_planes != 1 || roster.berths.empty() || !state.is_initialised()) return;
+  if (control_planes != 1 || roster.planned_nodes.empty() || !state.is_initialised()) return;
   if (requests.any() && !requests.replace.contains(roster.spec.nodes.front().name)) return;
   fleet::Node node = fleet::make_node(roster.spec.name, roster.spec.control_plane, 0);
   // Longhorn's replicas may have no other place to go meanwhile.
@@ -72,32 +72,32 @@ void add_stand_in_if_needed(Roster& roster, const Requests& requests) {
   node.machine.pci.clear();
   std::erase_if(node.machine.vm,
                 [](const auto& option) { return option.first.starts_with("usb"); });
-  const auto existing = std::ranges::find_if(roster.berths, [&](const Berth& berth) {
-    return berth.vm && berth.vm->record().node == node.name;
+  const auto existing = std::ranges::find_if(roster.planned_nodes, [&](const PlannedNode& planned) {
+    return planned.vm && planned.vm->record().node == node.name;
   });
-  const Berth& sole = roster.berths.front();
-  const bool exists = existing != roster.berths.end();
+  const PlannedNode& sole = roster.planned_nodes.front();
+  const bool exists = existing != roster.planned_nodes.end();
   const bool is_needed = exists ? sole.retirement || !state.has_joined(sole.node->name)
                                 : sole.retirement && !sole.vm->is_gone();
   if (!is_needed) return;
   roster.stand_in = std::make_unique<fleet::Node>(std::move(node));
-  Berth& berth = exists ? *existing : roster.berths.emplace_back();
-  berth.node = roster.stand_in.get();
-  berth.retirement.reset();
-  if (exists) berth.retirement = why_it_goes(roster, berth, {});
+  PlannedNode& planned = exists ? *existing : roster.planned_nodes.emplace_back();
+  planned.node = roster.stand_in.get();
+  planned.retirement.reset();
+  if (exists) planned.retirement = why_it_goes(roster, planned, {});
 }
 
 /// One that cannot be seen may be half removed, and so no one to hand etcd to.
 engine::Diff check_stand_in(const Roster& roster) {
-  for (const Berth& berth : roster.berths) {
-    if (!roster.stand_in || berth.node != roster.stand_in.get() || !berth.vm ||
-        berth.vm->state() != State::unknown) {
+  for (const PlannedNode& planned : roster.planned_nodes) {
+    if (!roster.stand_in || planned.node != roster.stand_in.get() || !planned.vm ||
+        planned.vm->state() != State::unknown) {
       continue;
     }
-    const engine::Observation& seen = berth.vm->last_observation();
+    const engine::Observation& seen = planned.vm->last_observation();
     return {.refusals = {
                 Error(fmt::format("{} holds etcd while the only control plane is replaced, but {}",
-                                  berth.node->name, seen.why),
+                                  planned.node->name, seen.why),
                       seen.hint)}};
   }
   return {};
@@ -113,16 +113,16 @@ engine::Diff check_requests(const Roster& roster, const Requests& requests) {
         fmt::format("the {} of cluster {} was cut short", command, roster.spec.name),
         fmt::format("run `slipway {}` again", command));
   }
-  for (const Berth& berth : roster.berths) {
-    if (!requests.any() || !berth.vm || !requests.covers(berth.vm->record().node)) continue;
-    const std::string& name = berth.vm->record().node;
-    if (berth.vm->state() == State::unknown) {
+  for (const PlannedNode& planned : roster.planned_nodes) {
+    if (!requests.any() || !planned.vm || !requests.covers(planned.vm->record().node)) continue;
+    const std::string& name = planned.vm->record().node;
+    if (planned.vm->state() == State::unknown) {
       findings.refusals.emplace_back(
-          fmt::format("{} cannot be acted on: {}", name, berth.vm->last_observation().why),
-          berth.vm->last_observation().hint +
+          fmt::format("{} cannot be acted on: {}", name, planned.vm->last_observation().why),
+          planned.vm->last_observation().hint +
               "; if the host is lost for good, delete the VM's config from the Proxmox cluster");
     } else if (requests.reboot.contains(name) &&
-               (berth.vm->is_gone() || roster.cluster.state().node(name).is_retiring)) {
+               (planned.vm->is_gone() || roster.cluster.state().node(name).is_retiring)) {
       findings.refusals.emplace_back(name + " has no VM to restart, or is being removed",
                                      "run `slipway apply`");
     }
@@ -130,27 +130,27 @@ engine::Diff check_requests(const Roster& roster, const Requests& requests) {
   return findings;
 }
 
-class BerthAssignment {
+class NodeAssignment {
  public:
-  BerthAssignment(vm::Inventory& inventory, vm::Allocator& allocator, const fleet::Fleet& fleet)
+  NodeAssignment(vm::Inventory& inventory, vm::Allocator& allocator, const fleet::Fleet& fleet)
       : inventory_(inventory), allocator_(allocator), placement_(inventory, fleet) {}
 
   void take_stock(Roster& roster, const Requests& requests) {
     if (!requests.restore.empty()) roster.cluster.begin_restore();
     findings_.append(check_requests(roster, requests));
-    for (Berth& berth : roster.berths) {
-      if (berth.vm) berth.retirement = why_it_goes(roster, berth, requests);
+    for (PlannedNode& planned : roster.planned_nodes) {
+      if (planned.vm) planned.retirement = why_it_goes(roster, planned, requests);
     }
     add_stand_in_if_needed(roster, requests);
     findings_.append(check_stand_in(roster));
-    for (Berth& berth : roster.berths) {
-      if (berth.node == nullptr) continue;
-      const bool stays = berth.vm && !berth.retirement && !berth.vm->is_gone();
+    for (PlannedNode& planned : roster.planned_nodes) {
+      if (planned.node == nullptr) continue;
+      const bool stays = planned.vm && !planned.retirement && !planned.vm->is_gone();
       if (stays) {
-        guarded([&] { keep(roster, berth); });
-      } else if (requests.covers(berth.node->name) || berth.node == roster.stand_in.get()) {
-        if (berth.vm && !berth.vm->is_gone()) placement_.vacate(berth.vm->record());
-        to_place_.emplace_back(&roster, &berth);
+        guarded([&] { keep(roster, planned); });
+      } else if (requests.covers(planned.node->name) || planned.node == roster.stand_in.get()) {
+        if (planned.vm && !planned.vm->is_gone()) placement_.vacate(planned.vm->record());
+        to_place_.emplace_back(&roster, &planned);
       }
     }
   }
@@ -163,12 +163,13 @@ class BerthAssignment {
       return std::tuple(node.hosts.size() != 1, node.machine.pci.empty(),
                         node.role != fleet::Role::control_plane, -node.machine.memory);
     });
-    std::map<const Berth*, std::string> hosts;
+    std::map<const PlannedNode*, std::string> hosts;
     for (const auto& entry : by_need) {
-      const Berth& berth = *entry.second;
-      const std::string preferred = berth.vm ? berth.vm->record().host : "";
-      guarded(
-          [&] { hosts.emplace(&berth, placement_.place(entry.first->spec_of(berth), preferred)); });
+      const PlannedNode& planned = *entry.second;
+      const std::string preferred = planned.vm ? planned.vm->record().host : "";
+      guarded([&] {
+        hosts.emplace(&planned, placement_.place(entry.first->spec_of(planned), preferred));
+      });
     }
     for (const auto& entry : to_place_) {
       if (!hosts.contains(entry.second)) continue;
@@ -188,9 +189,9 @@ class BerthAssignment {
     }
   }
 
-  void keep(Roster& roster, Berth& berth) {
-    const vm::Spec spec = roster.spec_of(berth);
-    vm::Vm& vm = *berth.vm;
+  void keep(Roster& roster, PlannedNode& planned) {
+    const vm::Spec spec = roster.spec_of(planned);
+    vm::Vm& vm = *planned.vm;
     vm.note([&](vm::VmRecord& record) { allocator_.complete(spec, record, vm.config()); });
     placement_.keep(spec, vm.record(),
                     vm.state() == State::ours ? vm.config() : proxmox::VmConfig());
@@ -201,34 +202,34 @@ class BerthAssignment {
     }
   }
 
-  void assign(Roster& roster, Berth& berth, const std::string& host) {
-    const vm::VmRecord* previous = berth.vm ? &berth.vm->record() : nullptr;
-    const bool is_foreign = berth.vm && berth.vm->state() == State::foreign;
-    vm::VmRecord record = allocator_.assign(roster.spec_of(berth), host, previous, !is_foreign);
-    if (berth.retirement) {
-      berth.retirement->successor = std::move(record);
+  void assign(Roster& roster, PlannedNode& planned, const std::string& host) {
+    const vm::VmRecord* previous = planned.vm ? &planned.vm->record() : nullptr;
+    const bool is_foreign = planned.vm && planned.vm->state() == State::foreign;
+    vm::VmRecord record = allocator_.assign(roster.spec_of(planned), host, previous, !is_foreign);
+    if (planned.retirement) {
+      planned.retirement->successor = std::move(record);
       return;
     }
     if (is_foreign && previous->vmid != record.vmid) {
       findings_.warnings.push_back(
           fmt::format("VMID {} of {} now belongs to {}, which is left alone", previous->vmid,
-                      record.node, berth.vm->holder()));
+                      record.node, planned.vm->holder()));
     } else if (previous != nullptr && previous->vmid == record.vmid) {
       // A create that an earlier run sent may yet arrive, and must still be known as ours.
       record.phase = previous->phase;
       record.nonce = previous->nonce;
       record.uuid = previous->uuid;
     }
-    berth.vm = std::make_unique<vm::Vm>(inventory_, roster.cluster.state(), roster.owner, record);
-    berth.vm->begin_anew(record);
-    if (berth.node->vmid) berth.vm->survey();
+    planned.vm = std::make_unique<vm::Vm>(inventory_, roster.cluster.state(), roster.owner, record);
+    planned.vm->begin_anew(record);
+    if (planned.node->vmid) planned.vm->survey();
     roster.cluster.set_control_plane(record.node, record.role == fleet::Role::control_plane);
   }
 
   vm::Inventory& inventory_;
   vm::Allocator& allocator_;
   vm::Placement placement_;
-  std::vector<std::pair<Roster*, Berth*>> to_place_;
+  std::vector<std::pair<Roster*, PlannedNode*>> to_place_;
   engine::Diff findings_;
 };
 
@@ -243,18 +244,18 @@ std::list<Roster> survey_rosters(Workspace& workspace, const std::vector<std::st
   std::vector<std::function<void()>> looks;
   for (const std::string& name : clusters) {
     rosters.push_back(read_roster(workspace, *workspace.fleet().find_cluster(name)));
-    for (const Berth& berth : rosters.back().berths) {
-      if (berth.vm) looks.emplace_back([vm = berth.vm.get()] { vm->survey(); });
+    for (const PlannedNode& planned : rosters.back().planned_nodes) {
+      if (planned.vm) looks.emplace_back([vm = planned.vm.get()] { vm->survey(); });
     }
   }
   engine::run_all(looks, workspace.execution());
   return rosters;
 }
 
-engine::Diff assign_berths(std::list<Roster>& rosters, const Requests& requests,
-                           vm::Inventory& inventory, vm::Allocator& allocator) {
+engine::Diff assign_nodes(std::list<Roster>& rosters, const Requests& requests,
+                          vm::Inventory& inventory, vm::Allocator& allocator) {
   if (rosters.empty()) return {};
-  BerthAssignment assignment(inventory, allocator, rosters.front().fleet);
+  NodeAssignment assignment(inventory, allocator, rosters.front().fleet);
   for (Roster& roster : rosters) assignment.take_stock(roster, requests);
   return assignment.place_all();
 }

@@ -29,7 +29,7 @@ struct Requests {
 };
 
 /// One node, from the file or from state.
-struct Berth {
+struct PlannedNode {
   /// Null for a node that the file no longer has.
   const fleet::Node* node = nullptr;
   std::unique_ptr<vm::Vm> vm;
@@ -54,11 +54,13 @@ struct Roster {
   node::Cluster& cluster;
   vm::Owner owner;
   /// In the file's order, then those that go.
-  std::list<Berth> berths;
+  std::list<PlannedNode> planned_nodes;
   /// A control plane that holds etcd while the only other one is replaced.
   std::unique_ptr<fleet::Node> stand_in;
 
-  [[nodiscard]] vm::Spec spec_of(const Berth& berth) const { return {fleet, spec, *berth.node}; }
+  [[nodiscard]] vm::Spec spec_of(const PlannedNode& planned) const {
+    return {fleet, spec, *planned.node};
+  }
 };
 
 vm::Owner owner_of(const fleet::Fleet& fleet, node::Cluster& cluster);
@@ -67,8 +69,8 @@ vm::Owner owner_of(const fleet::Fleet& fleet, node::Cluster& cluster);
 std::list<Roster> survey_rosters(Workspace& workspace, const std::vector<std::string>& clusters);
 
 /// Decides what goes, and assigns each new VM its host, VMID and addresses in the draft state. If
-/// it returns a refusal, some berths may have no VM.
-engine::Diff assign_berths(std::list<Roster>& rosters, const Requests& requests,
-                           vm::Inventory& inventory, vm::Allocator& allocator);
+/// it returns a refusal, some nodes may have no VM.
+engine::Diff assign_nodes(std::list<Roster>& rosters, const Requests& requests,
+                          vm::Inventory& inventory, vm::Allocator& allocator);
 
 }  // namespace slipway::compose

@@ -16,7 +16,7 @@
 namespace slipway::compose {
 namespace {
 
-constexpr const char* autoscaler_parcel = "autoscaler";
+constexpr const char* autoscaler_object_set = "autoscaler";
 
 /// A node that stands for all of its pool's, and where they may go.
 struct ScaledPool {
@@ -153,7 +153,7 @@ struct Scaling::Scaled {
   vm::Allocator& allocator;
   autoscaler::Allotment offered;
   std::list<ScaledPool> pools;
-  std::optional<autoscaler::Briefing> briefing;
+  std::optional<autoscaler::ProviderConfig> provider_config;
 };
 
 Scaling::Scaling(Workspace& workspace, engine::Graph& graph, const engine::Diff& summary)
@@ -253,28 +253,28 @@ const engine::Resource& Scaling::add_pools(const ClusterGraph& cluster, Images& 
     return minted ? std::optional(Secret(minted->id + "=" + minted->secret.reveal()))
                   : std::nullopt;
   };
-  autoscaler::Briefing& briefing =
-      scaled.briefing.emplace(roster.fleet, roster.spec, roster.cluster, scaled.offered, token,
-                              k3s::ssh_keys_of(workspace_.secrets(), roster.spec));
-  const engine::Resource& parcel =
-      delivery.add_parcel(name, name,
-                          {.name = autoscaler_parcel,
-                           .purpose = "so that the provider can add nodes",
-                           .objects = [&briefing] { return briefing.objects(); },
-                           .awaits = "the provider's Proxmox token and images"});
+  autoscaler::ProviderConfig& provider_config =
+      scaled.provider_config.emplace(roster.fleet, roster.spec, roster.cluster, scaled.offered,
+                                     token, k3s::ssh_keys_of(workspace_.secrets(), roster.spec));
+  const engine::Resource& object_set =
+      delivery.add_object_set(name, name,
+                              {.name = autoscaler_object_set,
+                               .purpose = "so that the provider can add nodes",
+                               .objects = [&provider_config] { return provider_config.objects(); },
+                               .awaits = "the provider's Proxmox token and images"});
   // A new node must not be ahead of the control plane.
-  graph_.order(*cluster.nodes_are_done, parcel);
-  graph_.order(parcel, delivery.may_start(name, fleet::autoscaler_component));
+  graph_.order(*cluster.nodes_are_done, object_set);
+  graph_.order(object_set, delivery.may_start(name, fleet::autoscaler_component));
   for (const ScaledPool& pool : scaled.pools) {
     const vm::Spec& spec = nodes.emplace_back(vm::Spec{roster.fleet, roster.spec, pool.node});
     for (const std::string& host : pool.unseen_hosts)
-      briefing.add_unseen_host(pool.node.pool, host);
+      provider_config.add_unseen_host(pool.node.pool, host);
     for (const auto& [host, boot] : pool.hosts) {
       const BootSource source =
           images.require(spec, {.host = host, .boot = boot}, scaled.allocator);
-      briefing.add_image(pool.node.pool, host, volume_of(workspace_, images, roster.spec, source),
-                         boot);
-      if (source.resource != nullptr) graph_.order(*source.resource, parcel);
+      provider_config.add_image(pool.node.pool, host,
+                                volume_of(workspace_, images, roster.spec, source), boot);
+      if (source.resource != nullptr) graph_.order(*source.resource, object_set);
       // A template's copy is a VM, and goes into the fleet's Proxmox pool.
       if (source.is_vm) graph_.order(*cluster.vms_may_start, *source.resource);
     }
@@ -283,19 +283,19 @@ const engine::Resource& Scaling::add_pools(const ClusterGraph& cluster, Images& 
   const bool can_wait = waits && roster.spec.autoscaler->endpoint.empty();
   const auto awaits_minimum = [this, name, can_wait] {
     return can_wait && plans(name, [](const engine::Change& change) {
-             return change.address.name == autoscaler_parcel;
+             return change.address.name == autoscaler_object_set;
            });
   };
   std::vector<autoscaler::Orders::Addition> leaving;
   for (const NodeSteps* steps : cluster.last_to_go())
-    leaving.push_back({steps->berth.vm->record().pool, steps->berth.vm->record().node});
+    leaving.push_back({steps->planned.vm->record().pool, steps->planned.vm->record().node});
   const engine::Resource& rollout = graph_.add<autoscaler::Rollout>(
-      roster.cluster, workspace_.inventory(), briefing, awaits_minimum, leaving);
+      roster.cluster, workspace_.inventory(), provider_config, awaits_minimum, leaving);
   graph_.order(rollout, *cluster.successors_run);
   // The pods that a drain leaves without room are cluster-autoscaler's to find nodes for.
   if (!leaving.empty())
     graph_.order(delivery.is_ready(name, fleet::autoscaler_component), *cluster.successors_run);
-  graph_.order(parcel, rollout);
+  graph_.order(object_set, rollout);
   graph_.order(rollout, *releases_.at(name));
   return rollout;
 }

@@ -102,10 +102,10 @@ Error older_than(const std::string& witness, const std::string& cluster,
 
 std::vector<const vm::Vm*> vms_to_stamp(const Roster& roster) {
   std::vector<const vm::Vm*> vms;
-  for (const Berth& berth : roster.berths) {
-    if (berth.vm && berth.vm->state() == vm::Vm::State::ours &&
-        berth.vm->record().role == fleet::Role::control_plane) {
-      vms.push_back(berth.vm.get());
+  for (const PlannedNode& planned : roster.planned_nodes) {
+    if (planned.vm && planned.vm->state() == vm::Vm::State::ours &&
+        planned.vm->record().role == fleet::Role::control_plane) {
+      vms.push_back(planned.vm.get());
     }
   }
   return vms;
@@ -224,8 +224,8 @@ engine::Diff check_state_is_current(Workspace& workspace, const std::string& clu
 
 engine::Diff check_state_is_current(Workspace& workspace, const Roster& roster) {
   std::vector<const vm::Vm*> vms;
-  for (const Berth& berth : roster.berths) {
-    if (berth.vm) vms.push_back(berth.vm.get());
+  for (const PlannedNode& planned : roster.planned_nodes) {
+    if (planned.vm) vms.push_back(planned.vm.get());
   }
   return check_state_is_current(workspace, roster.spec.name, vms, false);
 }

@@ -22,8 +22,8 @@ class Talos final : public Distribution {
   Talos(const GraphParts& parts, const Roster& roster, std::size_t position)
       : parts_(parts), graph_(parts.graph), roster_(roster), position_(position) {}
 
-  node::Guest& add_guest(const Berth& berth) override {
-    return machines_.emplace_back(roster_.cluster, *berth.vm, roster_.spec_of(berth));
+  node::Guest& add_guest(const PlannedNode& planned) override {
+    return machines_.emplace_back(roster_.cluster, *planned.vm, roster_.spec_of(planned));
   }
 
   const Resource* add_seed(const NodeSteps& steps) override {
@@ -126,7 +126,7 @@ class Talos final : public Distribution {
     const auto& disks = graph_.add<node::NewLonghornDisks>(machine_of(own));
     graph_.order(*own.configured, disks);
     for (const NodeSteps& steps : cluster.nodes) {
-      if (steps.retirement != nullptr && !steps.berth.vm->is_gone()) {
+      if (steps.retirement != nullptr && !steps.planned.vm->is_gone()) {
         graph_.order(disks, *steps.retirement);
       } else if (steps.retirement == nullptr && steps.guest != nullptr &&
                  steps.guest->has_joined()) {

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "fleet/cluster_api.hpp"
 #include "gitops/capi/groups.hpp"
-#include "resources/kube/parcel.hpp"
+#include "resources/kube/object_set.hpp"
 
 namespace slipway::compose {
 namespace {
@@ -87,19 +87,19 @@ FoundVms find_template_copies(Workspace& workspace, const std::string& cluster,
   return found;
 }
 
-/// Each of the cluster's parcels that waits for template copies, with those copies.
-std::map<std::size_t, std::vector<std::size_t>> parcels_after_copies(const engine::Graph& graph,
-                                                                     const std::string& cluster) {
-  std::map<std::size_t, std::vector<std::size_t>> parcels;
+/// Each of the cluster's object sets that waits for template copies, with those copies.
+std::map<std::size_t, std::vector<std::size_t>> object_sets_after_copies(
+    const engine::Graph& graph, const std::string& cluster) {
+  std::map<std::size_t, std::vector<std::size_t>> object_sets;
   for (std::size_t step = 0; step < graph.size(); ++step) {
     const engine::Address& address = graph[step].address();
-    if (address.cluster != cluster || address.kind != delivery::ParcelResource::kind) continue;
+    if (address.cluster != cluster || address.kind != delivery::ObjectSetResource::kind) continue;
     for (const std::size_t earlier : graph.acting_order()[step]) {
       if (dynamic_cast<templates::Copy*>(&graph[earlier]) != nullptr)
-        parcels[step].push_back(earlier);
+        object_sets[step].push_back(earlier);
     }
   }
-  return parcels;
+  return object_sets;
 }
 
 }  // namespace
@@ -129,8 +129,8 @@ void add_grant_renewals(const GraphParts& parts, const ClusterGraph& cluster) {
       return renewal;
     };
     if (controller.makes_vms()) {
-      for (const auto& [parcel, copies] : parcels_after_copies(graph, roster.spec.name)) {
-        const engine::Resource& renewal = add_renewal(VmKind::template_copy, graph[parcel]);
+      for (const auto& [object_set, copies] : object_sets_after_copies(graph, roster.spec.name)) {
+        const engine::Resource& renewal = add_renewal(VmKind::template_copy, graph[object_set]);
         for (const std::size_t copy : copies) graph.order(graph[copy], renewal);
       }
     }
@@ -139,7 +139,7 @@ void add_grant_renewals(const GraphParts& parts, const ClusterGraph& cluster) {
       continue;
     for (const NodeSteps& steps : cluster.nodes) {
       if (steps.join == nullptr) continue;
-      if (steps.berth.needs_new_vm() || !state.has_joined(steps.berth.node->name))
+      if (steps.planned.needs_new_vm() || !state.has_joined(steps.planned.node->name))
         graph.order(*steps.roll, add_renewal(VmKind::fixed_node, *steps.join));
     }
   }

@@ -28,12 +28,12 @@ Waiting await_provider(const fleet::Cluster& spec, std::string what, std::string
 
 }  // namespace
 
-Rollout::Rollout(node::Cluster& cluster, vm::Inventory& inventory, Briefing& briefing,
+Rollout::Rollout(node::Cluster& cluster, vm::Inventory& inventory, ProviderConfig& provider_config,
                  std::function<bool()> awaits_minimum, std::vector<Orders::Addition> leaving)
     : Resource({cluster.name(), "autoscaler", cluster.name()}),
       cluster_(cluster),
       inventory_(inventory),
-      briefing_(briefing),
+      provider_config_(provider_config),
       awaits_minimum_(std::move(awaits_minimum)),
       leaving_(std::move(leaving)),
       drain_(cluster) {}
@@ -41,7 +41,7 @@ Rollout::Rollout(node::Cluster& cluster, vm::Inventory& inventory, Briefing& bri
 engine::Observation Rollout::observe() {
   record_ = look_at_record(cluster_);
   // So that diff() need ask nothing.
-  if (record_) briefing_.pools();
+  if (record_) provider_config_.pools();
   if (const auto waiting = record_ ? departures() : std::vector<Departure>(); !waiting.empty()) {
     const std::string& next = waiting.front().instance->name;
     if (auto unknown = stakes_[next].observe(&cluster_.kube(), {{next}})) return *unknown;
@@ -93,7 +93,7 @@ engine::Diff Rollout::diff() const {
 std::vector<Rollout::Departure> Rollout::departures() const {
   std::set<std::string> pool_names;
   for (const auto& [name, instance] : record_->instances) pool_names.insert(instance->pool);
-  const std::vector<PoolSettings>& pools = briefing_.pools();
+  const std::vector<PoolSettings>& pools = provider_config_.pools();
   const std::string cordoned = drain_.under_way();
   std::vector<Departure> all;
   for (const std::string& name : pool_names) {
@@ -137,20 +137,20 @@ const Instance* Rollout::successor_of(const std::string& name) const {
 }
 
 Outcome Rollout::act(const engine::ReportTransfer& /*report*/) {
-  if (!record_) return await_provider(briefing_.spec(), "the provider's record");
-  briefing_.remember();
+  if (!record_) return await_provider(provider_config_.spec(), "the provider's record");
+  provider_config_.remember();
   if (record_->orders.is_stopped) {
     give_orders(cluster_, [](Orders& orders) { orders.is_stopped = false; });
-    return await_provider(briefing_.spec(), "the provider to start again");
+    return await_provider(provider_config_.spec(), "the provider to start again");
   }
   const std::vector<Departure> waiting = departures();
   const bool is_current =
-      record_->settings == digest_of_settings(briefing_.settings().value().text()) &&
+      record_->settings == digest_of_settings(provider_config_.settings().value().text()) &&
       record_->obeyed == record_->orders.serial;
   if (!waiting.empty() || has_ordered_ || !leaving_.empty()) {
     if (!is_current) {
       return await_provider(
-          briefing_.spec(),
+          provider_config_.spec(),
           fmt::format("the provider to take up its settings and order {}", record_->orders.serial));
     }
     if (auto outcome = await_last_order()) return *outcome;
@@ -163,7 +163,7 @@ Outcome Rollout::act(const engine::ReportTransfer& /*report*/) {
   // Only a provider that works from the new settings is sure to take nothing more from the old.
   if (is_current) {
     const Allotment held =
-        joined(briefing_.offered(), in_use(*record_, held_allotment(cluster_.state())));
+        joined(provider_config_.offered(), in_use(*record_, held_allotment(cluster_.state())));
     cluster_.state().edit(
         [&](Value& data) { data.at(state_key).set("allotment", held.to_value()); });
   }
@@ -174,11 +174,11 @@ std::optional<Outcome> Rollout::await_last_order() {
   for (const auto& [name, instance] : record_->instances) {
     const bool is_ordered_away = std::ranges::count(record_->orders.remove, name) > 0;
     if (instance->is_leaving && is_ordered_away)
-      return await_provider(briefing_.spec(), name + " to go");
+      return await_provider(provider_config_.spec(), name + " to go");
     if (instance->replaces.empty() || instance->is_leaving || instance->failure ||
         instance->stage == Stage::joined)
       continue;
-    return await_provider(briefing_.spec(), name + " to join",
+    return await_provider(provider_config_.spec(), name + " to join",
                           fmt::format("it is {}", condition_of(*instance)));
   }
   if (!ordered_) return std::nullopt;
@@ -199,7 +199,7 @@ std::optional<Outcome> Rollout::await_last_order() {
 
 std::optional<Orders::Addition> Rollout::missing_successor() const {
   for (const Orders::Addition& worker : leaving_) {
-    const fleet::Pool* pool = briefing_.spec().find_pool(worker.pool);
+    const fleet::Pool* pool = provider_config_.spec().find_pool(worker.pool);
     if (pool == nullptr || !pool->autoscale || successor_of(worker.replaces) != nullptr ||
         without_room_.contains(worker.replaces)) {
       continue;
@@ -218,12 +218,12 @@ Outcome Rollout::move_on(const Departure& departure) {
   const Instance& instance = *departure.instance;
   // The provider itself starts over with one that has no Node yet.
   if (departure.is_replaced && instance.stage < Stage::registered)
-    return await_provider(briefing_.spec(), instance.name + " to start over");
+    return await_provider(provider_config_.spec(), instance.name + " to start over");
   const Orders::Addition successor{instance.pool, instance.name};
   const bool needs_successor = departure.is_replaced && successor_of(instance.name) == nullptr;
   if (needs_successor && !without_room_.contains(instance.name) && drain_.under_way().empty() &&
       std::ssize(record_->members(instance.pool)) <
-          briefing_.spec().find_pool(instance.pool)->autoscale->max) {
+          provider_config_.spec().find_pool(instance.pool)->autoscale->max) {
     return order({}, successor);
   }
   if (auto outcome = drain_.step(instance)) return *outcome;
@@ -245,20 +245,20 @@ Outcome Rollout::order(const std::vector<std::string>& remove,
     if (ordered_) orders.add.push_back(*ordered_);
   });
   has_ordered_ = true;
-  return await_provider(briefing_.spec(),
+  return await_provider(provider_config_.spec(),
                         fmt::format("the provider to take up its settings and order {}", serial));
 }
 
 std::optional<Waiting> Rollout::await_minimum() const {
   if (leaving_.empty() && !awaits_minimum_()) return std::nullopt;
-  for (const PoolSettings& each : briefing_.pools()) {
+  for (const PoolSettings& each : provider_config_.pools()) {
     const fleet::Pool& pool = each.pool;
     const auto ready =
         std::ranges::count(record_->members(pool.name), Stage::joined, &Instance::stage);
     if (ready >= pool.autoscale->min) continue;
     const auto failure = record_->failures.find(pool.name);
     return await_provider(
-        briefing_.spec(), fmt::format("pool {} to reach its minimum", pool.name),
+        provider_config_.spec(), fmt::format("pool {} to reach its minimum", pool.name),
         fmt::format("{} of {} have joined{}", ready, pool.autoscale->min,
                     failure == record_->failures.end() ? "" : "; " + failure->second.message));
   }

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "autoscaler/upkeep/briefing.hpp"
 #include "autoscaler/upkeep/drain.hpp"
 #include "autoscaler/upkeep/orders.hpp"
+#include "autoscaler/upkeep/provider_config.hpp"
 #include "resources/vm/inventory.hpp"
 
 namespace slipway::autoscaler {
@@ -22,7 +22,7 @@ class Rollout final : public engine::Resource {
   /// `awaits_minimum`, asked once the plan is known: also wait for each pool's fewest nodes.
   /// `leaving` are the fixed workers that go next. A pool that was theirs gets a successor for
   /// each.
-  Rollout(node::Cluster& cluster, vm::Inventory& inventory, Briefing& briefing,
+  Rollout(node::Cluster& cluster, vm::Inventory& inventory, ProviderConfig& provider_config,
           std::function<bool()> awaits_minimum, std::vector<Orders::Addition> leaving);
 
   engine::Observation observe() override;
@@ -49,7 +49,7 @@ class Rollout final : public engine::Resource {
 
   node::Cluster& cluster_;
   vm::Inventory& inventory_;
-  Briefing& briefing_;
+  ProviderConfig& provider_config_;
   std::function<bool()> awaits_minimum_;
   std::vector<Orders::Addition> leaving_;
   Drain drain_;

@@ -1,7 +1,7 @@
 // What slipway has put into clusters is recorded in the state of the cluster that it is for, at
 // delivered.<kind>.<name>, before the first write:
 //
-//   objects.<name>     a parcel     host, objects {reference: digest}, losesData, stays, pending
+//   objects.<name>     an object set  host, objects {reference: digest}, losesData, stays, pending
 //   component.<unit>   a release    the same, and digest, needs, hooks, preDelete
 //   handover.<host>    a root       engine, root, namespace, pending
 //   sync.<unit>        the digest of what was last seen ready, and the engine's object for it

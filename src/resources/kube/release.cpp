@@ -9,8 +9,8 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "gitops/objects.hpp"
+#include "resources/kube/object_set.hpp"
 #include "resources/kube/objects.hpp"
-#include "resources/kube/parcel.hpp"
 
 namespace slipway::delivery {
 namespace {

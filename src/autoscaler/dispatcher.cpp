@@ -1,4 +1,4 @@
-#include "autoscaler/crew.hpp"
+#include "autoscaler/dispatcher.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -30,39 +30,40 @@ std::size_t count_unplaced(const Record& record) {
 }
 
 /// Takes back VMs that the record has lost, as after a restore of etcd. False if there may be more.
-bool adopt_marked_vms(Workshop& workshop, const proxmox::Listing& listing, const Record& record) {
+bool adopt_marked_vms(ProviderContext& context, const proxmox::Listing& listing,
+                      const Record& record) {
   std::set<int> known;
   for (const auto& [name, instance] : record.instances) {
     if (instance->vm) known.insert(instance->vm->vmid);
   }
   std::map<std::string, int> disk_counts;
-  for (const PoolSettings& pool : workshop.settings.pools)
+  for (const PoolSettings& pool : context.settings.pools)
     disk_counts[pool.pool.name] = 1 + static_cast<int>(pool.pool.machine.disks.size());
-  MarkedVms marked = find_marked_vms(workshop.proxmox, listing, workshop.settings.owner(),
-                                     workshop.settings.allotment, disk_counts,
+  MarkedVms marked = find_marked_vms(context.proxmox, listing, context.settings.owner(),
+                                     context.settings.allotment, disk_counts,
                                      [&](int vmid) { return known.contains(vmid); });
   for (Instance& instance : marked.found) {
-    const auto node = kube::get_node(workshop.kube, instance.name);
+    const auto node = kube::get_node(context.kube, instance.name);
     instance.is_leaving = !node || node->machine_uuid != instance.vm->uuid;
-    instance.since = workshop.now();
+    instance.since = context.now();
     bool is_new = false;
-    workshop.ledger.commit([&](Record& latest) {
+    context.ledger.commit([&](Record& latest) {
       const Instance* present = latest.find(instance.name);
       is_new = present == nullptr || !present->vm;
       if (is_new) latest.put(instance);
     });
     if (!is_new) continue;
-    workshop.telemetry.log(Level::warning,
-                           instance.is_leaving
-                               ? "its VM was not in the record and has no Node, so it goes"
-                               : "its VM was not in the record, and is taken back",
-                           log_fields(instance));
+    context.telemetry.log(Level::warning,
+                          instance.is_leaving
+                              ? "its VM was not in the record and has no Node, so it goes"
+                              : "its VM was not in the record, and is taken back",
+                          log_fields(instance));
   }
   return marked.doubts.empty();
 }
 
-void delete_lost_seeds(Workshop& workshop, vm::Inventory& inventory) {
-  const Settings& settings = workshop.settings;
+void delete_lost_seeds(ProviderContext& context, vm::Inventory& inventory) {
+  const Settings& settings = context.settings;
   for (const proxmox::StoredFile& seed :
        find_seeds(inventory, settings.cluster_id, settings.fleet.proxmox.image_storage)) {
     // An ISO is recorded before it is uploaded, so a record from after the listing knows each.
@@ -72,31 +73,31 @@ void delete_lost_seeds(Workshop& workshop, vm::Inventory& inventory) {
         return vm && vm->seed && vm->seed->name == seed.name;
       });
     };
-    if (is_known_to(*workshop.ledger.snapshot())) continue;
+    if (is_known_to(*context.ledger.snapshot())) continue;
     bool is_known = true;
-    workshop.ledger.commit([&](const Record& latest) { is_known = is_known_to(latest); });
+    context.ledger.commit([&](const Record& latest) { is_known = is_known_to(latest); });
     if (is_known) continue;
-    proxmox::delete_file(workshop.proxmox, seed);
-    workshop.telemetry.log(Level::warning, seed.volume() + " was not in the record, so it goes",
-                           Value::map({{"host", seed.host}}));
+    proxmox::delete_file(context.proxmox, seed);
+    context.telemetry.log(Level::warning, seed.volume() + " was not in the record, so it goes",
+                          Value::map({{"host", seed.host}}));
   }
 }
 
 /// Those that failed long ago, and those that were never placed and have no pool any more.
-void drop_forgotten(Workshop& workshop, const Record& record) {
+void drop_forgotten(ProviderContext& context, const Record& record) {
   for (const auto& entry : record.instances) {
     const Instance& instance = *entry.second;
     const bool is_stale =
-        instance.failure ? workshop.now() - instance.since > failure_lifetime
-                         : !instance.vm && workshop.settings.find_pool(instance.pool) == nullptr;
+        instance.failure ? context.now() - instance.since > failure_lifetime
+                         : !instance.vm && context.settings.find_pool(instance.pool) == nullptr;
     if (!is_stale || instance.is_leaving) continue;
-    workshop.ledger.commit([&](Record& latest) { latest.dismiss(instance.name); });
+    context.ledger.commit([&](Record& latest) { latest.dismiss(instance.name); });
   }
 }
 
 }  // namespace
 
-bool Crew::work(const std::shared_ptr<Workshop>& workshop, int term) {
+bool Dispatcher::work(const std::shared_ptr<ProviderContext>& context, int term) {
   Task task;
   {
     const std::lock_guard lock(mutex_);
@@ -109,7 +110,7 @@ bool Crew::work(const std::shared_ptr<Workshop>& workshop, int term) {
       placing_ = auditing_ = {};
       seeds_due_ = Duration::min();
     }
-    task = next_task(workshop);
+    task = next_task(context);
   }
   if (!task) return false;
   // There may be more that is due.
@@ -118,34 +119,34 @@ bool Crew::work(const std::shared_ptr<Workshop>& workshop, int term) {
   return true;
 }
 
-void Crew::rest(Duration longest) {
+void Dispatcher::rest(Duration longest) {
   std::unique_lock lock(mutex_);
   nudged_.wait_for(lock, longest, [&] { return is_nudged_; });
   is_nudged_ = false;
 }
 
-void Crew::nudge() {
+void Dispatcher::nudge() {
   const std::lock_guard lock(mutex_);
   is_nudged_ = true;
   nudged_.notify_one();
 }
 
-Crew::Task Crew::next_task(const std::shared_ptr<Workshop>& workshop) {
-  const auto record = workshop->ledger.snapshot();
+Dispatcher::Task Dispatcher::next_task(const std::shared_ptr<ProviderContext>& context) {
+  const auto record = context->ledger.snapshot();
   const Duration now = clock_.elapsed();
   // These two take turns, so that a lost VM's address is known before any is given out.
   if (!placing_.is_busy && !auditing_.is_busy) {
     if (auditing_.due <= now)
-      return start_chore(auditing_, "audit", *workshop,
-                         [this, workshop] { return audit(*workshop); });
+      return start_chore(auditing_, "audit", *context, [this, context] { return audit(*context); });
     if (placing_.due <= now && count_unplaced(*record) > 0)
-      return start_chore(placing_, "placement", *workshop,
-                         [this, workshop] { return place(*workshop); });
+      return start_chore(placing_, "placement", *context,
+                         [this, context] { return place(*context); });
   }
-  return next_job(workshop, *record);
+  return next_job(context, *record);
 }
 
-Crew::Task Crew::next_job(const std::shared_ptr<Workshop>& workshop, const Record& record) {
+Dispatcher::Task Dispatcher::next_job(const std::shared_ptr<ProviderContext>& context,
+                                      const Record& record) {
   std::erase_if(slots_, [&](const auto& entry) {
     return !entry.second.is_busy && record.find(entry.first) == nullptr;
   });
@@ -176,15 +177,14 @@ Crew::Task Crew::next_job(const std::shared_ptr<Workshop>& workshop, const Recor
   if (next == nullptr) return {};
   Slot& slot = slots_[next->name];
   if (loads_its_host(*next)) slot.turn_on = next->vm->host;
-  if (!slot.job || &slot.job->workshop() != workshop.get())
-    slot.job = std::make_shared<Job>(workshop, *next);
+  if (!slot.job || &slot.job->context() != context.get())
+    slot.job = std::make_shared<Job>(context, *next);
   slot.is_busy = true;
-  return [this, name = next->name, job = slot.job, workshop] {
-    step(name, *job, workshop->telemetry);
-  };
+  return
+      [this, name = next->name, job = slot.job, context] { step(name, *job, context->telemetry); };
 }
 
-void Crew::step(const std::string& name, Job& job, Telemetry& telemetry) {
+void Dispatcher::step(const std::string& name, Job& job, Telemetry& telemetry) {
   std::optional<Duration> wait = 30s;
   try {
     wait = job.step();
@@ -201,10 +201,10 @@ void Crew::step(const std::string& name, Job& job, Telemetry& telemetry) {
   if (!wait || !job.has_task()) slot.turn_on.clear();
 }
 
-Crew::Task Crew::start_chore(Chore& chore, const char* name, Workshop& workshop,
-                             std::function<Duration()> run) {
+Dispatcher::Task Dispatcher::start_chore(Chore& chore, const char* name, ProviderContext& context,
+                                         std::function<Duration()> run) {
   chore.is_busy = true;
-  return [this, &chore, name, &telemetry = workshop.telemetry, run = std::move(run)] {
+  return [this, &chore, name, &telemetry = context.telemetry, run = std::move(run)] {
     Duration wait = 5s;
     try {
       wait = run();
@@ -220,42 +220,42 @@ Crew::Task Crew::start_chore(Chore& chore, const char* name, Workshop& workshop,
   };
 }
 
-Duration Crew::place(Workshop& workshop) {
-  const auto before = workshop.ledger.snapshot();
+Duration Dispatcher::place(ProviderContext& context) {
+  const auto before = context.ledger.snapshot();
   try {
-    placer_.place(workshop);
+    placer_.place(context);
   } catch (const LedgerError&) {
     throw;
   } catch (const Error& error) {
     std::vector<std::string> overdue;
     for (const auto& [name, instance] : before->instances) {
       if (awaits_placement(*instance) && (error.kind() != ErrorKind::transient ||
-                                          workshop.now() - instance->since > placement_deadline)) {
+                                          context.now() - instance->since > placement_deadline)) {
         overdue.push_back(name);
       }
     }
     if (overdue.empty()) throw;
-    workshop.fail(overdue, {"CreateFailed", error.what()});
+    context.fail(overdue, {"CreateFailed", error.what()});
   }
-  return workshop.ledger.snapshot()->version == before->version ? 2s : 0s;
+  return context.ledger.snapshot()->version == before->version ? 2s : 0s;
 }
 
-Duration Crew::audit(Workshop& workshop) {
-  const auto record = workshop.ledger.snapshot();
-  drop_forgotten(workshop, *record);
-  vm::Inventory inventory(workshop.proxmox);
+Duration Dispatcher::audit(ProviderContext& context) {
+  const auto record = context.ledger.snapshot();
+  drop_forgotten(context, *record);
+  vm::Inventory inventory(context.proxmox);
   const auto listing = inventory.listing();
-  const bool knows_every_vm = adopt_marked_vms(workshop, *listing, *record);
-  if (knows_every_vm && uses_seeds(workshop.settings.cluster) && seeds_due_ <= clock_.elapsed()) {
+  const bool knows_every_vm = adopt_marked_vms(context, *listing, *record);
+  if (knows_every_vm && uses_seeds(context.settings.cluster) && seeds_due_ <= clock_.elapsed()) {
     // First, so that a storage that fails does not keep the rest of the audit from ever running.
     seeds_due_ = clock_.elapsed() + seed_audit_period;
-    delete_lost_seeds(workshop, inventory);
+    delete_lost_seeds(context, inventory);
   }
   try {
-    mark_nodes_with_data(workshop, *record);
-    workshop.telemetry.report("volumes", nullptr);
+    mark_nodes_with_data(context, *record);
+    context.telemetry.report("volumes", nullptr);
   } catch (const Error& error) {
-    workshop.telemetry.report("volumes", &error);
+    context.telemetry.report("volumes", &error);
   }
   const std::lock_guard lock(mutex_);
   for (const auto& [name, instance] : record->instances) {

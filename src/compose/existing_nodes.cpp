@@ -1,4 +1,4 @@
-#include "compose/census.hpp"
+#include "compose/existing_nodes.hpp"
 
 #include <algorithm>
 
@@ -65,17 +65,19 @@ bool is_pinned(const fleet::Node& node) { return node.vmid || node.address || no
 
 class Matching {
  public:
-  Matching(const fleet::Cluster& spec, std::vector<Resident>& residents) : residents_(residents) {
+  Matching(const fleet::Cluster& spec, std::vector<ExistingNode>& existing_nodes)
+      : existing_nodes_(existing_nodes) {
     for (const fleet::Node& node : spec.nodes) free_.push_back(&node);
   }
 
   void run() {
     using fleet::Node;
-    match([](const Node& n, const Resident& r) { return n.vmid == r.vm.vmid; });
-    match([](const Node& n, const Resident& r) { return !n.vmid && n.address == r.address; });
-    match([](const Node& n, const Resident& r) { return !n.vmid && n.mac == r.vm.mac(); });
-    match([](const Node& n, const Resident& r) { return !is_pinned(n) && n.name == r.hostname; });
-    match([](const Node& n, const Resident& r) {
+    match([](const Node& n, const ExistingNode& r) { return n.vmid == r.vm.vmid; });
+    match([](const Node& n, const ExistingNode& r) { return !n.vmid && n.address == r.address; });
+    match([](const Node& n, const ExistingNode& r) { return !n.vmid && n.mac == r.vm.mac(); });
+    match(
+        [](const Node& n, const ExistingNode& r) { return !is_pinned(n) && n.name == r.hostname; });
+    match([](const Node& n, const ExistingNode& r) {
       return !is_pinned(n) && n.name == r.vm.config["name"];
     });
     // What is left of a role is interchangeable only within one pool.
@@ -83,32 +85,33 @@ class Matching {
     for (const Node* node : free_) {
       if (!is_pinned(*node)) pools[node->role].insert(node->pool);
     }
-    match(
-        [&](const Node& n, const Resident&) { return !is_pinned(n) && pools[n.role].size() == 1; });
+    match([&](const Node& n, const ExistingNode&) {
+      return !is_pinned(n) && pools[n.role].size() == 1;
+    });
   }
 
  private:
-  void match(const std::function<bool(const fleet::Node&, const Resident&)>& fits) {
-    for (Resident& resident : residents_) {
+  void match(const std::function<bool(const fleet::Node&, const ExistingNode&)>& fits) {
+    for (ExistingNode& existing : existing_nodes_) {
       const auto node = std::ranges::find_if(free_, [&](const fleet::Node* candidate) {
-        return candidate->role == resident.role && fits(*candidate, resident);
+        return candidate->role == existing.role && fits(*candidate, existing);
       });
-      if (!resident.node.empty() || node == free_.end()) continue;
-      resident.node = (*node)->name;
+      if (!existing.node.empty() || node == free_.end()) continue;
+      existing.node = (*node)->name;
       free_.erase(node);
     }
   }
 
-  std::vector<Resident>& residents_;
+  std::vector<ExistingNode>& existing_nodes_;
   std::vector<const fleet::Node*> free_;
 };
 
 }  // namespace
 
-std::vector<Resident> take_census(Workspace& workspace, const fleet::Cluster& spec,
-                                  engine::Diff& findings) {
+std::vector<ExistingNode> find_existing_nodes(Workspace& workspace, const fleet::Cluster& spec,
+                                              engine::Diff& findings) {
   const std::vector<vm::FoundVm> vms = vm::read_all_vms(workspace.inventory());
-  std::vector<Resident> residents;
+  std::vector<ExistingNode> existing_nodes;
   for (const Value& node :
        list_foreign_nodes(workspace.cluster(spec.name), possible_servers(workspace, spec, vms))) {
     const std::string& hostname = node["metadata"]["name"].text();
@@ -125,22 +128,23 @@ std::vector<Resident> take_census(Workspace& workspace, const fleet::Cluster& sp
       leave_out(hostname, role, "has the SMBIOS UUID of several VMs",
                 "give the copies UUIDs of their own", findings);
     } else {
-      residents.push_back({hostname, role, *address,
-                           *std::ranges::find(vms, uuid, &vm::FoundVm::uuid),
-                           Version::parse(node["status"]["nodeInfo"]["kubeletVersion"].text())});
+      existing_nodes.push_back(
+          {hostname, role, *address, *std::ranges::find(vms, uuid, &vm::FoundVm::uuid),
+           Version::parse(node["status"]["nodeInfo"]["kubeletVersion"].text())});
     }
   }
-  std::ranges::sort(residents, {}, [](const Resident& resident) { return resident.vm.vmid; });
-  Matching(spec, residents).run();
-  for (const Resident& resident : residents) {
-    if (!resident.node.empty()) continue;
-    leave_out(resident.hostname, resident.role,
-              fmt::format("({}) has no node in the fleet file", resident.vm.label()),
+  std::ranges::sort(existing_nodes, {},
+                    [](const ExistingNode& existing) { return existing.vm.vmid; });
+  Matching(spec, existing_nodes).run();
+  for (const ExistingNode& existing : existing_nodes) {
+    if (!existing.node.empty()) continue;
+    leave_out(existing.hostname, existing.role,
+              fmt::format("({}) has no node in the fleet file", existing.vm.label()),
               fmt::format("to import it, count it in a pool with `nodes: {{N: {{vmid: {}}}}}`",
-                          resident.vm.vmid),
+                          existing.vm.vmid),
               findings);
   }
-  return residents;
+  return existing_nodes;
 }
 
 }  // namespace slipway::compose

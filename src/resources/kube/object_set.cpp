@@ -1,4 +1,4 @@
-#include "resources/kube/parcel.hpp"
+#include "resources/kube/object_set.hpp"
 
 #include <fmt/core.h>
 
@@ -27,29 +27,29 @@ std::vector<std::string> dropped_references(const Value& earlier, const Value& w
   return references;
 }
 
-ParcelResource::ParcelResource(const std::string& owner, state::Document& state, Target& host,
-                               Parcel parcel)
-    : InCluster({owner, kind, parcel.name}, host),
+ObjectSetResource::ObjectSetResource(const std::string& owner, state::Document& state, Target& host,
+                                     ObjectSet object_set)
+    : InCluster({owner, kind, object_set.name}, host),
       ledger_(state, address()),
-      parcel_(std::move(parcel)) {}
+      object_set_(std::move(object_set)) {}
 
-engine::Observation ParcelResource::observe() {
+engine::Observation ObjectSetResource::observe() {
   if (stages_) return {};
   diff_ = {};
   wanted_record_ = {};
   const Value record = ledger_.read();
-  if (const auto objects = target_.exists() ? parcel_.objects() : std::nullopt) {
+  if (const auto objects = target_.exists() ? object_set_.objects() : std::nullopt) {
     compare(*objects, record);
   } else {
-    propose(record.is_null() ? Action::create : Action::update, parcel_.purpose);
+    propose(record.is_null() ? Action::create : Action::update, object_set_.purpose);
   }
   return {};
 }
 
-void ParcelResource::compare(const std::vector<Value>& objects, const Value& record) {
+void ObjectSetResource::compare(const std::vector<Value>& objects, const Value& record) {
   wanted_record_ = Value::map({{"host", target_.name()}, {"objects", Value::map()}});
-  if (parcel_.loses_data) wanted_record_.set("losesData", true);
-  if (parcel_.stays) wanted_record_.set("stays", true);
+  if (object_set_.loses_data) wanted_record_.set("losesData", true);
+  if (object_set_.stays) wanted_record_.set("stays", true);
   stale_.clear();
   std::vector<std::string> fields;
   for (const Value& object : objects) {
@@ -75,15 +75,17 @@ void ParcelResource::compare(const std::vector<Value>& objects, const Value& rec
   }
   if (fields.empty()) return;
   engine::Change& change =
-      propose(record.is_null() ? Action::create : Action::update, parcel_.purpose);
+      propose(record.is_null() ? Action::create : Action::update, object_set_.purpose);
   change.fields = fields;
-  if (parcel_.loses_data && !unwanted_.empty()) change.disruption = engine::Disruption::data_loss;
+  if (object_set_.loses_data && !unwanted_.empty())
+    change.disruption = engine::Disruption::data_loss;
 }
 
-engine::Outcome ParcelResource::act(const engine::ReportTransfer& /*report*/) {
+engine::Outcome ObjectSetResource::act(const engine::ReportTransfer& /*report*/) {
   if (!stages_) {
     kube::Client& kube = target_.kube();
-    if (wanted_record_.is_null()) return engine::Waiting{.what = parcel_.awaits, .limit = 15min};
+    if (wanted_record_.is_null())
+      return engine::Waiting{.what = object_set_.awaits, .limit = 15min};
     stages_.emplace(kube, ledger_, Manner{});
     if (!diff_.changes.empty()) stages_->record(pending_record(ledger_.read(), wanted_record_));
     stages_->apply(stale_);
@@ -106,7 +108,7 @@ engine::Observation Removal::observe() {
       propose(Action::remove,
               is_elsewhere ? "no longer wanted in cluster " + target_.name() : "no longer wanted");
   if (record["losesData"].is_true()) change.disruption = engine::Disruption::data_loss;
-  if (address().kind != ParcelResource::kind && target_.exists() && !stages_) {
+  if (address().kind != ObjectSetResource::kind && target_.exists() && !stages_) {
     stake::charge(change, losses_of_removing(target_.kube(), ledger_,
                                              dropped_references(record, {}), is_planning_));
   }

@@ -1,4 +1,4 @@
-#include "resources/kube/groundwork.hpp"
+#include "resources/kube/prerequisites.hpp"
 
 #include <fmt/core.h>
 

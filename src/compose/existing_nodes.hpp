@@ -11,7 +11,7 @@
 namespace slipway::compose {
 
 /// A Kubernetes Node that runs in a VM.
-struct Resident {
+struct ExistingNode {
   std::string hostname;
   fleet::Role role = fleet::Role::worker;
   Ipv4 address;
@@ -23,7 +23,7 @@ struct Resident {
 
 /// By VMID. The cluster's draft state must hold its secrets. `findings` gets each Node that is in
 /// no VM, or that the file has no place for.
-std::vector<Resident> take_census(Workspace& workspace, const fleet::Cluster& spec,
-                                  engine::Diff& findings);
+std::vector<ExistingNode> find_existing_nodes(Workspace& workspace, const fleet::Cluster& spec,
+                                              engine::Diff& findings);
 
 }  // namespace slipway::compose

@@ -9,9 +9,9 @@ namespace slipway::autoscaler {
 
 /// What the provider's parts work with, for as long as one version of the settings holds. Work
 /// under way keeps its own alive.
-struct Workshop {
-  Workshop(const node::Outside& seams, kube::Client& cluster_api, Ledger& record, Telemetry& log,
-           const Secret& text)
+struct ProviderContext {
+  ProviderContext(const node::Outside& seams, kube::Client& cluster_api, Ledger& record,
+                  Telemetry& log, const Secret& text)
       : outside(seams),
         kube(cluster_api),
         ledger(record),

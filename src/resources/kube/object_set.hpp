@@ -11,7 +11,7 @@
 namespace slipway::delivery {
 
 /// Objects that slipway puts into a cluster through the API, and that are never in git.
-struct Parcel {
+struct ObjectSet {
   /// Unique among its owner's.
   std::string name;
   /// The plan's reason, as in "so that the provider can add nodes".
@@ -27,11 +27,12 @@ struct Parcel {
 
 /// Applies an object when it is missing, when what is wanted has changed, and when a Secret's data
 /// differs. Whatever else others change in it stays as they left it.
-class ParcelResource final : public InCluster {
+class ObjectSetResource final : public InCluster {
  public:
   static constexpr const char* kind = "objects";
 
-  ParcelResource(const std::string& owner, state::Document& state, Target& host, Parcel parcel);
+  ObjectSetResource(const std::string& owner, state::Document& state, Target& host,
+                    ObjectSet object_set);
 
   engine::Observation observe() override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
@@ -40,7 +41,7 @@ class ParcelResource final : public InCluster {
   void compare(const std::vector<Value>& objects, const Value& record);
 
   Ledger ledger_;
-  Parcel parcel_;
+  ObjectSet object_set_;
   /// Null while the objects cannot be made.
   Value wanted_record_;
   std::vector<Value> stale_;
@@ -53,7 +54,7 @@ Value pending_record(const Value& earlier, Value wanted);
 /// The references that `earlier` has and `wanted` has not.
 std::vector<std::string> dropped_references(const Value& earlier, const Value& wanted);
 
-/// Takes a parcel or a release that is no longer wanted out of its cluster.
+/// Takes an object set or a release that is no longer wanted out of its cluster.
 class Removal final : public InCluster {
  public:
   Removal(const engine::Address& address, state::Document& state, Target& host);

@@ -1,4 +1,4 @@
-#include "autoscaler/workshop.hpp"
+#include "autoscaler/provider_context.hpp"
 
 #include <fmt/core.h>
 
@@ -7,8 +7,8 @@
 
 namespace slipway::autoscaler {
 
-void Workshop::add_instance(Record& record, const PoolSettings& pool,
-                            const std::string& replaces) const {
+void ProviderContext::add_instance(Record& record, const PoolSettings& pool,
+                                   const std::string& replaces) const {
   // Letters only, so that it can never be the name of a fixed node, whatever the pool becomes.
   std::string name;
   while (name.empty() || record.find(name) != nullptr) {
@@ -23,7 +23,7 @@ void Workshop::add_instance(Record& record, const PoolSettings& pool,
               .replaces = replaces});
 }
 
-void Workshop::fail(const std::vector<std::string>& names, Failure failure) {
+void ProviderContext::fail(const std::vector<std::string>& names, Failure failure) {
   failure.message = printable(failure.message, 400);
   std::vector<Instance> failed;
   ledger.commit([&](Record& record) {

@@ -14,13 +14,13 @@
 namespace slipway::autoscaler {
 
 /// The work behind the calls: it shares out what is due among any number of threads.
-class Crew {
+class Dispatcher {
  public:
-  explicit Crew(const Clock& clock) : clock_(clock) {}
+  explicit Dispatcher(const Clock& clock) : clock_(clock) {}
 
   /// Does one piece of work that is due, and returns false if there is none. When `term` changes,
   /// all that was known from before is dropped.
-  bool work(const std::shared_ptr<Workshop>& workshop, int term);
+  bool work(const std::shared_ptr<ProviderContext>& context, int term);
   /// Blocks until nudge(), or for that long in real time.
   void rest(Duration longest);
   void nudge();
@@ -42,13 +42,13 @@ class Crew {
   };
   using Task = std::function<void()>;
 
-  Task next_task(const std::shared_ptr<Workshop>& workshop);
-  Task next_job(const std::shared_ptr<Workshop>& workshop, const Record& record);
-  Task start_chore(Chore& chore, const char* name, Workshop& workshop,
+  Task next_task(const std::shared_ptr<ProviderContext>& context);
+  Task next_job(const std::shared_ptr<ProviderContext>& context, const Record& record);
+  Task start_chore(Chore& chore, const char* name, ProviderContext& context,
                    std::function<Duration()> run);
   void step(const std::string& name, Job& job, Telemetry& telemetry);
-  Duration place(Workshop& workshop);
-  Duration audit(Workshop& workshop);
+  Duration place(ProviderContext& context);
+  Duration audit(ProviderContext& context);
 
   const Clock& clock_;
   std::mutex mutex_;

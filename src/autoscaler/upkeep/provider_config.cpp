@@ -1,4 +1,4 @@
-#include "autoscaler/upkeep/briefing.hpp"
+#include "autoscaler/upkeep/provider_config.hpp"
 
 #include "autoscaler/upkeep/generation.hpp"
 #include "base/encoding.hpp"
@@ -41,9 +41,10 @@ std::string system_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
 
 }  // namespace
 
-Briefing::Briefing(const fleet::Fleet& fleet, const fleet::Cluster& spec, node::Cluster& cluster,
-                   Allotment offered, std::function<std::optional<Secret>()> token,
-                   std::vector<std::string> ssh_keys)
+ProviderConfig::ProviderConfig(const fleet::Fleet& fleet, const fleet::Cluster& spec,
+                               node::Cluster& cluster, Allotment offered,
+                               std::function<std::optional<Secret>()> token,
+                               std::vector<std::string> ssh_keys)
     : fleet_(fleet),
       spec_(spec),
       cluster_(cluster),
@@ -57,7 +58,7 @@ Briefing::Briefing(const fleet::Fleet& fleet, const fleet::Cluster& spec, node::
 }
 
 /// The CA is for this one connection, so that nothing else in the cluster can pass for either end.
-void Briefing::make_keys() {
+void ProviderConfig::make_keys() {
   const std::string address = fleet::provider_address(*spec_.autoscaler);
   const std::string host = address.substr(0, address.rfind(':'));
   Value keys = cluster_.state().get({state_key, "keys"});
@@ -80,20 +81,20 @@ void Briefing::make_keys() {
   cluster_.state().edit([&](Value& data) { data.at(state_key).set("keys", keys); });
 }
 
-pki::Identity Briefing::identity(const char* name) const {
+pki::Identity ProviderConfig::identity(const char* name) const {
   return identity_from(cluster_.state().get({state_key, "keys", name}));
 }
 
-void Briefing::add_image(const std::string& pool, const std::string& host,
-                         std::function<std::string()> volume, fleet::Boot boot) {
+void ProviderConfig::add_image(const std::string& pool, const std::string& host,
+                               std::function<std::string()> volume, fleet::Boot boot) {
   sources_[pool][host] = {std::move(volume), boot};
 }
 
-void Briefing::add_unseen_host(const std::string& pool, const std::string& host) {
+void ProviderConfig::add_unseen_host(const std::string& pool, const std::string& host) {
   sources_[pool][host] = {};
 }
 
-PoolSettings Briefing::settings_of(const fleet::Pool& pool) const {
+PoolSettings ProviderConfig::settings_of(const fleet::Pool& pool) const {
   nodeconfig::NodeFacts facts;
   int slot = 0;
   for (const fleet::DataDisk& disk : pool.machine.disks) facts.disk_slots[disk.name] = ++slot;
@@ -107,7 +108,7 @@ PoolSettings Briefing::settings_of(const fleet::Pool& pool) const {
   return {pool, config};
 }
 
-const std::vector<PoolSettings>& Briefing::pools() {
+const std::vector<PoolSettings>& ProviderConfig::pools() {
   const std::lock_guard lock(pools_mutex_);
   if (pools_) return *pools_;
   std::vector<PoolSettings> pools;
@@ -118,7 +119,7 @@ const std::vector<PoolSettings>& Briefing::pools() {
   return pools_.emplace(std::move(pools));
 }
 
-std::map<std::string, BootImage> Briefing::images_of(const fleet::Pool& pool) const {
+std::map<std::string, BootImage> ProviderConfig::images_of(const fleet::Pool& pool) const {
   std::map<std::string, BootImage> images;
   if (!sources_.contains(pool.name)) return images;
   const Value before = cluster_.state().get({state_key, "pools", pool.name});
@@ -133,7 +134,7 @@ std::map<std::string, BootImage> Briefing::images_of(const fleet::Pool& pool) co
   return images;
 }
 
-std::optional<Settings> Briefing::settings() {
+std::optional<Settings> ProviderConfig::settings() {
   const std::optional<Secret> token = token_();
   if (!token || !cluster_.has_secrets()) return std::nullopt;
   Settings settings{.cluster_id = cluster_.state().get({"id"}).text(),
@@ -158,7 +159,7 @@ std::optional<Settings> Briefing::settings() {
   return settings;
 }
 
-std::optional<std::vector<Value>> Briefing::objects() {
+std::optional<std::vector<Value>> ProviderConfig::objects() {
   const std::optional<Settings> wanted = settings();
   if (!wanted) return std::nullopt;
   const std::string folder = client_folder;
@@ -180,7 +181,7 @@ std::optional<std::vector<Value>> Briefing::objects() {
                                     {"ca.crt", Secret(wanted->client_ca)}})};
 }
 
-void Briefing::remember() {
+void ProviderConfig::remember() {
   Value pools = cluster_.state().get({state_key, "pools"});
   for (const fleet::Pool* pool : fleet::natively_scaled_pools(spec_)) {
     Value entry = Value::map(

@@ -14,12 +14,12 @@ namespace slipway::autoscaler {
 
 /// What `apply` tells one cluster's provider. Once it is filled in, pools() is safe from any
 /// thread, and the rest from one at a time.
-class Briefing {
+class ProviderConfig {
  public:
   /// Makes the certificates that the state lacks. `token` gives nullopt until there is one.
-  Briefing(const fleet::Fleet& fleet, const fleet::Cluster& spec, node::Cluster& cluster,
-           Allotment offered, std::function<std::optional<Secret>()> token,
-           std::vector<std::string> ssh_keys);
+  ProviderConfig(const fleet::Fleet& fleet, const fleet::Cluster& spec, node::Cluster& cluster,
+                 Allotment offered, std::function<std::optional<Secret>()> token,
+                 std::vector<std::string> ssh_keys);
 
   /// `volume` gives "" until the image has its name.
   void add_image(const std::string& pool, const std::string& host,
