@@ -139,6 +139,28 @@ TEST(K3sCreate, AHalfMadeCopyGoesOnceItsHostIsBackAndNoNodeNeedsIt) {
   EXPECT_EQ(std::ranges::count(world.proxmox().vms(), true, &lab::proxmox::VmView::is_template), 2);
 }
 
+TEST(K3sCreate, ACopyThatLacksADiskIsMadeAgain) {
+  World world(k3s_fleet(3, 0));
+  const Value before = world.proxmox().snapshot();
+  std::string copy;
+  world.on_http = [&](const HttpRequest& request) {
+    if (!contains(request.url, "/nodes/pve2/") || !request.url.ends_with("/template"))
+      return world.site().send(request);
+    copy = request.url.substr(request.url.find("/nodes/"));
+    throw Error("cut short");
+  };
+  ASSERT_TRUE(world.run({"apply", "--yes"}).is(1, {"cut short"}));
+  world.on_http = {};
+  // As a clone is left when its host dies under it, once the operator has unlocked it.
+  world.proxmox().administer("PUT", replace_all(copy, "/template", "/config"),
+                             {{"delete", "scsi0"}, {"force", "1"}});
+
+  ASSERT_TRUE(world.converges());
+  EXPECT_EQ(k3s_versions(world).size(), 3U);
+  ASSERT_TRUE(destroy_k3s(world).is(0));
+  EXPECT_EQ(world.proxmox().snapshot(), before);
+}
+
 TEST(K3sCreate, StartsFromACloudImageEvenIfTheHostsCannotFetchIt) {
   for (const bool is_refused : {false, true}) {
     World world(image_fleet(sha256_hex(lab::cloud_image("/noble-amd64.img"))));
