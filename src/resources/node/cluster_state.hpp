@@ -7,6 +7,8 @@
 //   kubernetes        the version that every node has reached; kubernetesTarget while moving on
 //   nodes.<name>      a NodeState, and under `vm` its VmRecord
 //   importing, restoring   set until that command has finished
+//
+// Other keys are private to the one check or step that writes them.
 
 #include <functional>
 #include <mutex>
