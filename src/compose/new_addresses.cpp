@@ -1,5 +1,7 @@
 #include "compose/new_addresses.hpp"
 
+#include <algorithm>
+
 #include "autoscaler/upkeep/allotment.hpp"
 #include "fleet/cluster_api.hpp"
 #include "fleet/component_resolve.hpp"

@@ -1,5 +1,7 @@
 // What is known, without asking at each address, to be someone else's.
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"

@@ -1,5 +1,6 @@
 #include "resources/node/quorum.hpp"
 
+#include <algorithm>
 #include <random>
 #include <set>
 
