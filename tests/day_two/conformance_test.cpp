@@ -55,18 +55,18 @@ TEST_P(Conformance, ARollThatIsCutShortGoesOnAndRestartsEachNodeOnce) {
   EXPECT_THAT(rig.cordoned_nodes(), testing::IsEmpty());
 }
 
-TEST_P(Conformance, ANodeThatSomeoneStoppedIsDrainedBeforeItLosesADisk) {
+// Only a running node can hand over what is on the disk.
+TEST_P(Conformance, ANodeThatSomeoneStoppedComesBackWholeBeforeItLosesADisk) {
   rig.administer("a-w-1", "POST", "/status/stop");
   rig.world.pass(2min);
   rig.shape.workers = "w: {count: 2}";
-  bool was_cordoned = false;
-  rig.world.on_http = [&](const HttpRequest& request) {
-    was_cordoned = was_cordoned || (contains(request.url, "/nodes/a-w-1") &&
-                                    contains(request.body, R"("unschedulable":true)"));
-    EXPECT_TRUE(was_cordoned || rig.vm("a-w-1").config.contains("scsi1"));
-    return rig.world.site().send(request);
+  bool has_run_whole = false;
+  rig.world.on_tick = [&] {
+    const auto vm = rig.vm("a-w-1");
+    has_run_whole = has_run_whole || (vm.is_running && vm.config.contains("scsi1"));
   };
   ASSERT_TRUE(rig.converges({"--allow-data-loss", "a"}));
+  EXPECT_TRUE(has_run_whole);
   EXPECT_FALSE(rig.vm("a-w-1").config.contains("scsi1"));
 }
 
