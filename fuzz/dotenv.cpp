@@ -1,4 +1,4 @@
-#include "fleet/dotenv.hpp"
+#include "fleet/load/dotenv.hpp"
 
 #include "base/diagnostics.hpp"
 #include "base/text.hpp"

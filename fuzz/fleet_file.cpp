@@ -5,8 +5,9 @@
 
 #include "base/json.hpp"
 #include "base/yaml.hpp"
-#include "fleet/load.hpp"
-#include "fleet/to_value.hpp"
+#include "fleet/load/load.hpp"
+#include "fleet/load/lock_format.hpp"
+#include "fleet/load/to_value.hpp"
 #include "fuzz/targets.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
 #include "secrets/stores.hpp"

@@ -1,8 +1,8 @@
 // The input is a patch file, applied to a control plane and to a worker.
 
 #include "base/text.hpp"
-#include "fleet/context.hpp"
-#include "fleet/load.hpp"
+#include "fleet/load/context.hpp"
+#include "fleet/load/load.hpp"
 #include "fuzz/targets.hpp"
 #include "nodeconfig/talos/diff.hpp"
 #include "nodeconfig/talos/machine_config.hpp"

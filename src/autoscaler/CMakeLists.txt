@@ -1,1 +1,1 @@
-slipway_library(autoscaler PUBLIC nodeconfig_k3s resources_node)
+slipway_library(autoscaler PUBLIC distro_pools node)

@@ -47,7 +47,7 @@ int target_of(const Record& record, const std::string& pool) {
 /// An instance that has no Node comes back with its id for a name.
 const Instance* instance_for(const ProviderContext& context, const Record& record,
                              const wire::NodeName& node) {
-  const std::string& region = context.settings.fleet.name;
+  const std::string& region = context.settings.vms.site.name;
   if (const Instance* named = record.find(node.name())) {
     return node.provider_id().empty() || node.provider_id() == named->id(region) ? named : nullptr;
   }
@@ -73,7 +73,7 @@ void describe_group(const ProviderContext& context, const Record& record, const 
 }
 
 std::string list_groups(ProviderContext& context, const std::string& /*request*/) {
-  const auto record = context.ledger.snapshot();
+  const auto record = context.store.snapshot();
   wire::Groups reply;
   for (const PoolSettings& pool : context.settings.pools)
     describe_group(context, *record, pool.pool, *reply.add_groups());
@@ -81,7 +81,7 @@ std::string list_groups(ProviderContext& context, const std::string& /*request*/
 }
 
 std::string group_for_node(ProviderContext& context, const std::string& request) {
-  const auto record = context.ledger.snapshot();
+  const auto record = context.store.snapshot();
   const Instance* instance =
       instance_for(context, *record, decoded<wire::AboutNode>(request).node());
   const PoolSettings* pool =
@@ -96,7 +96,7 @@ std::string group_for_node(ProviderContext& context, const std::string& request)
 std::string target_size(ProviderContext& context, const std::string& request) {
   const PoolSettings& pool = pool_named(context, decoded<wire::AboutGroup>(request).id());
   wire::TargetSize reply;
-  reply.set_size(target_of(*context.ledger.snapshot(), pool.pool.name));
+  reply.set_size(target_of(*context.store.snapshot(), pool.pool.name));
   return reply.SerializeAsString();
 }
 
@@ -105,7 +105,7 @@ std::string increase_size(ProviderContext& context, const std::string& request) 
   const PoolSettings& pool = pool_named(context, resize.id());
   if (resize.delta() <= 0)
     throw RpcRefusal(RpcCode::invalid_argument, "an increase must be positive");
-  context.ledger.commit_first([&](Record& record) {
+  context.store.commit_first([&](Record& record) {
     const int target = target_of(record, resize.id());
     if (resize.delta() > pool.pool.autoscale->max - target) {
       throw RpcRefusal(RpcCode::out_of_range,
@@ -125,7 +125,7 @@ std::string decrease_target(ProviderContext& context, const std::string& request
   if (resize.delta() >= 0)
     throw RpcRefusal(RpcCode::invalid_argument, "a decrease must be negative");
   const auto count = static_cast<std::size_t>(-std::int64_t{resize.delta()});
-  context.ledger.commit_first([&](Record& record) {
+  context.store.commit_first([&](Record& record) {
     std::vector<const Instance*> pending = record.members(resize.id());
     std::erase_if(pending, [](const Instance* one) {
       return one->stage >= Stage::registered && !one->failure;
@@ -148,7 +148,7 @@ std::string delete_nodes(ProviderContext& context, const std::string& request) {
   const auto deletion = decoded<wire::Deletion>(request);
   const int min = pool_named(context, deletion.id()).pool.autoscale->min;
   std::vector<std::string> used;
-  const auto seen = context.ledger.snapshot();
+  const auto seen = context.store.snapshot();
   for (const wire::NodeName& node : deletion.nodes()) {
     const Instance* instance = instance_for(context, *seen, node);
     if (instance != nullptr && instance->stage >= Stage::registered && !instance->is_leaving)
@@ -156,7 +156,7 @@ std::string delete_nodes(ProviderContext& context, const std::string& request) {
   }
   require_no_data(context, used);
   std::set<std::string> names;
-  context.ledger.commit_first([&](Record& record) {
+  context.store.commit_first([&](Record& record) {
     names.clear();
     bool takes_working_node = false;
     for (const wire::NodeName& node : deletion.nodes()) {
@@ -187,12 +187,12 @@ std::string delete_nodes(ProviderContext& context, const std::string& request) {
 
 std::string list_instances(ProviderContext& context, const std::string& request) {
   const PoolSettings& pool = pool_named(context, decoded<wire::AboutGroup>(request).id());
-  const auto record = context.ledger.snapshot();
+  const auto record = context.store.snapshot();
   wire::Instances reply;
   for (const auto& [name, instance] : record->instances) {
     if (instance->pool != pool.pool.name) continue;
     wire::Instances::Instance& entry = *reply.add_instances();
-    entry.set_id(instance->id(context.settings.fleet.name));
+    entry.set_id(instance->id(context.settings.vms.site.name));
     wire::Instances::Status& status = *entry.mutable_status();
     if (instance->is_leaving) {
       status.set_state(state_deleting);

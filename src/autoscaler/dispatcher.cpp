@@ -47,7 +47,7 @@ bool adopt_marked_vms(ProviderContext& context, const proxmox::Listing& listing,
     instance.is_leaving = !node || node->machine_uuid != instance.vm->uuid;
     instance.since = context.now();
     bool is_new = false;
-    context.ledger.commit([&](Record& latest) {
+    context.store.commit([&](Record& latest) {
       const Instance* present = latest.find(instance.name);
       is_new = present == nullptr || !present->vm;
       if (is_new) latest.put(instance);
@@ -65,7 +65,7 @@ bool adopt_marked_vms(ProviderContext& context, const proxmox::Listing& listing,
 void delete_lost_seeds(ProviderContext& context, vm::Inventory& inventory) {
   const Settings& settings = context.settings;
   for (const proxmox::StoredFile& seed :
-       find_seeds(inventory, settings.cluster_id, settings.fleet.proxmox.image_storage)) {
+       find_seeds(inventory, settings.cluster_id, settings.vms.site.image_storage)) {
     // An ISO is recorded before it is uploaded, so a record from after the listing knows each.
     const auto is_known_to = [&](const Record& record) {
       return std::ranges::any_of(record.instances, [&](const auto& entry) {
@@ -73,9 +73,9 @@ void delete_lost_seeds(ProviderContext& context, vm::Inventory& inventory) {
         return vm && vm->seed && vm->seed->name == seed.name;
       });
     };
-    if (is_known_to(*context.ledger.snapshot())) continue;
+    if (is_known_to(*context.store.snapshot())) continue;
     bool is_known = true;
-    context.ledger.commit([&](const Record& latest) { is_known = is_known_to(latest); });
+    context.store.commit([&](const Record& latest) { is_known = is_known_to(latest); });
     if (is_known) continue;
     proxmox::delete_file(context.proxmox, seed);
     context.telemetry.log(Level::warning, seed.volume() + " was not in the record, so it goes",
@@ -91,7 +91,7 @@ void drop_forgotten(ProviderContext& context, const Record& record) {
         instance.failure ? context.now() - instance.since > failure_lifetime
                          : !instance.vm && context.settings.find_pool(instance.pool) == nullptr;
     if (!is_stale || instance.is_leaving) continue;
-    context.ledger.commit([&](Record& latest) { latest.dismiss(instance.name); });
+    context.store.commit([&](Record& latest) { latest.dismiss(instance.name); });
   }
 }
 
@@ -132,7 +132,7 @@ void Dispatcher::nudge() {
 }
 
 Dispatcher::Task Dispatcher::next_task(const std::shared_ptr<ProviderContext>& context) {
-  const auto record = context->ledger.snapshot();
+  const auto record = context->store.snapshot();
   const Duration now = clock_.elapsed();
   // These two take turns, so that a lost VM's address is known before any is given out.
   if (!placing_.is_busy && !auditing_.is_busy) {
@@ -221,10 +221,10 @@ Dispatcher::Task Dispatcher::start_chore(Chore& chore, const char* name, Provide
 }
 
 Duration Dispatcher::place(ProviderContext& context) {
-  const auto before = context.ledger.snapshot();
+  const auto before = context.store.snapshot();
   try {
     placer_.place(context);
-  } catch (const LedgerError&) {
+  } catch (const RecordError&) {
     throw;
   } catch (const Error& error) {
     std::vector<std::string> overdue;
@@ -237,16 +237,16 @@ Duration Dispatcher::place(ProviderContext& context) {
     if (overdue.empty()) throw;
     context.fail(overdue, {"CreateFailed", error.what()});
   }
-  return context.ledger.snapshot()->version == before->version ? 2s : 0s;
+  return context.store.snapshot()->version == before->version ? 2s : 0s;
 }
 
 Duration Dispatcher::audit(ProviderContext& context) {
-  const auto record = context.ledger.snapshot();
+  const auto record = context.store.snapshot();
   drop_forgotten(context, *record);
   vm::Inventory inventory(context.proxmox);
   const auto listing = inventory.listing();
   const bool knows_every_vm = adopt_marked_vms(context, *listing, *record);
-  if (knows_every_vm && uses_seeds(context.settings.cluster) && seeds_due_ <= clock_.elapsed()) {
+  if (knows_every_vm && context.settings.vms.boots_with_iso() && seeds_due_ <= clock_.elapsed()) {
     // First, so that a storage that fails does not keep the rest of the audit from ever running.
     seeds_due_ = clock_.elapsed() + seed_audit_period;
     delete_lost_seeds(context, inventory);

@@ -5,10 +5,11 @@
 
 #include <fmt/core.h>
 
-#include "autoscaler/worker_config.hpp"
 #include "clients/kube/pods.hpp"
+#include "distro/pools/pool_system.hpp"
+#include "node/drain.hpp"
+#include "nodeconfig/seed/seed.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
-#include "resources/node/eviction.hpp"
 
 namespace slipway::autoscaler {
 namespace {
@@ -31,10 +32,12 @@ Job::Job(std::shared_ptr<ProviderContext> context, const Instance& instance)
       pool_(current_pool(context_->settings, instance)),
       node_(pool_ != nullptr ? node_of(*pool_, name_) : fleet::Node()),
       inventory_(context_->proxmox),
-      vm_(inventory_, *this, context_->settings.owner(), instance.vm.value()) {}
+      vm_(inventory_, *this, context_->settings.owner(), instance.vm.value()) {
+  vm_.want({context_->settings.vms, node_});
+}
 
 std::optional<Duration> Job::step() {
-  const auto record = context_->ledger.snapshot();
+  const auto record = context_->store.snapshot();
   const Instance* instance = record->find(name_);
   if (instance == nullptr) return std::nullopt;
   try {
@@ -42,22 +45,22 @@ std::optional<Duration> Job::step() {
       const Next next = advance(*instance);
       context_->telemetry.report(name_, nullptr);
       return next;
-    } catch (const LedgerError&) {
+    } catch (const RecordError&) {
       throw;
     } catch (const Error& error) {
       return after_error(*instance, error);
     }
-  } catch (const LedgerError& error) {
+  } catch (const RecordError& error) {
     context_->telemetry.report(name_, &error);
     return 2s;
   }
 }
 
 void Job::commit(const vm::VmRecord& record) {
-  context_->ledger.commit([&](Record& all) {
+  context_->store.commit([&](Record& all) {
     const Instance* instance = all.find(name_);
     if (instance == nullptr || !instance->vm || instance->vm->nonce != record.nonce)
-      throw LedgerError(name_ + " is no longer in the record");
+      throw RecordError(name_ + " is no longer in the record");
     if (instance->vm->to_value() != record.to_value())
       all.edit(name_, [&](Instance& changed) { changed.vm = record; });
   });
@@ -90,10 +93,12 @@ Job::Next Job::build(const Instance& instance) {
   if (vm_.state() == vm::Vm::State::foreign) return start_over(instance);
   if (!builder_) {
     const auto image = [this] { return pool_->images.at(vm_.record().placed_on).volume; };
-    builder_ = std::make_unique<vm::VmResource>(vm_, spec(), vm::VmResource::Needs{.image = image});
-    if (uses_seeds(spec().cluster) && vm_.is_gone()) {
-      seed_upload_ = std::make_unique<vm::SeedUpload>(
-          vm_, spec(), [this, instance] { return worker_seed(spec(), *pool_, instance); });
+    builder_ = std::make_unique<vm::VmResource>(vm_, vm::VmResource::Needs{.image = image});
+    if (vm_.spec().boots_with_iso() && vm_.is_gone()) {
+      seed_upload_ = std::make_unique<vm::SeedUpload>(vm_, [this, instance] {
+        return nodeconfig::seed_iso(nodeconfig::make_seed(vm_.spec().network, node_, vm_.facts(),
+                                                          vm_.record().uuid, config_for(instance)));
+      });
     }
   }
   if (seed_upload_) {
@@ -108,7 +113,7 @@ Job::Next Job::build(const Instance& instance) {
 }
 
 Job::Next Job::start_over(const Instance& instance) {
-  context_->ledger.commit([&](Record& record) {
+  context_->store.commit([&](Record& record) {
     const Instance* latest = record.find(name_);
     if (latest == nullptr || latest->is_leaving) return;
     record.dismiss(name_);
@@ -144,7 +149,7 @@ Job::Next Job::await_node(const Instance& instance) {
       return 0s;
     }
     configure(instance);
-  } catch (const LedgerError&) {
+  } catch (const RecordError&) {
     throw;
   } catch (const Error& error) {
     last_seen_ = error.what();
@@ -176,7 +181,7 @@ void Job::configure(const Instance& instance) {
   const auto uuid = client.with_timeout(2s).machine_uuid();
   if (uuid != vm_.record().uuid)
     throw Error(uuid ? "another machine answers at " + address : "Talos is starting");
-  const Secret config = worker_config(spec(), *pool_, instance);
+  const Secret config = config_for(instance);
   try {
     client.dry_run(config);
   } catch (const Error& error) {
@@ -189,11 +194,7 @@ void Job::configure(const Instance& instance) {
 }
 
 bool Job::learn_address() {
-  if (spec().cluster.network.addressing != fleet::Addressing::dhcp) return true;
-  const auto leased = vm_.calls().guest_addresses(vm_.record().nics.at(vm::primary).mac);
-  if (leased.empty()) return false;
-  vm_.note([&](vm::VmRecord& record) { record.nics.at(vm::primary).address = leased.front(); });
-  return true;
+  return vm_.spec().network.addressing != fleet::Addressing::dhcp || vm_.learn_address({});
 }
 
 Job::Next Job::finish_joining(const Instance& instance, const kube::Node& node) {
@@ -220,7 +221,7 @@ Job::Next Job::finish_joining(const Instance& instance, const kube::Node& node) 
 Job::Next Job::check_on(const Instance& instance) {
   look();
   if (!vm_.is_gone()) return std::nullopt;
-  context_->ledger.commit([&](Record& record) { record.dismiss(name_); });
+  context_->store.commit([&](Record& record) { record.dismiss(name_); });
   context_->telemetry.log(Level::warning, "someone else has deleted its VM", log_fields(instance));
   return 0s;
 }
@@ -229,13 +230,13 @@ Job::Next Job::dismantle(const Instance& instance) {
   look();
   if (const auto outcome = vm_.unsettled()) return pace(*outcome);
   if (instance.stage == Stage::joined && vm_.is_running() && is_detaching()) return 2s;
-  if (const Next wait = pace(vm_.remove(false))) return wait;
+  if (const Next wait = pace(vm_.remove())) return wait;
   if (const auto node = own_node()) {
     vm_.commit();
     context_->kube.remove(kube::node_path(name_), node->uid);
   }
   if (!instance.is_leaving) return std::nullopt;
-  context_->ledger.commit([&](Record& record) { record.instances.erase(name_); });
+  context_->store.commit([&](Record& record) { record.instances.erase(name_); });
   context_->telemetry.log(Level::info, "it is gone", log_fields(instance));
   return std::nullopt;
 }
@@ -272,7 +273,7 @@ std::optional<kube::Node> Job::own_node() {
 
 void Job::reach(Stage stage, const std::string& message) {
   Value fields;
-  context_->ledger.commit([&](Record& record) {
+  context_->store.commit([&](Record& record) {
     record.edit(name_, [&](Instance& instance) {
       instance.vm = vm_.record();
       instance.stage = stage;
@@ -285,6 +286,12 @@ void Job::reach(Stage stage, const std::string& message) {
   context_->telemetry.log(Level::info, message, fields);
 }
 
-vm::Spec Job::spec() const { return {context_->settings.fleet, context_->settings.cluster, node_}; }
+Secret Job::config_for(const Instance& instance) const {
+  const vm::VmSpec& spec = vm_.spec();
+  const nodeconfig::NodeFacts facts = vm_.facts();
+  return distro::pool_system(spec.distribution)
+      .node_config(pool_->config, name_, facts, nodeconfig::links_of(spec.network, node_, facts),
+                   instance.id(spec.site.name));
+}
 
 }  // namespace slipway::autoscaler

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "autoscaler/provider_context.hpp"
-#include "resources/vm/media.hpp"
-#include "resources/vm/vm_resource.hpp"
+#include "machine/vm/media.hpp"
+#include "machine/vm/vm_resource.hpp"
 
 namespace slipway::autoscaler {
 
@@ -41,14 +41,14 @@ class Job final : private vm::Journal {
   Next check_on(const Instance& instance);
   Next dismantle(const Instance& instance);
 
-  /// Throws while the VM cannot be seen.
   bool is_detaching();
+  /// Throws while the VM cannot be seen.
   void look();
   /// nullopt once it is done; a failure is thrown.
   Next pace(const engine::Outcome& outcome);
   std::optional<kube::Node> own_node();
   void reach(Stage stage, const std::string& message);
-  [[nodiscard]] vm::Spec spec() const;
+  [[nodiscard]] Secret config_for(const Instance& instance) const;
 
   std::shared_ptr<ProviderContext> context_;
   std::string name_;

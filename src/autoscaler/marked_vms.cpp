@@ -5,7 +5,7 @@
 #include "autoscaler/placer.hpp"
 #include "base/text.hpp"
 #include "clients/proxmox/property_string.hpp"
-#include "resources/vm/drives.hpp"
+#include "machine/vm/drives.hpp"
 
 namespace slipway::autoscaler {
 namespace {

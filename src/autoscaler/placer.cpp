@@ -9,7 +9,7 @@
 #include "base/digest.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "resources/vm/placement.hpp"
+#include "machine/vm/placement.hpp"
 
 namespace slipway::autoscaler {
 namespace {
@@ -51,7 +51,7 @@ class Placer::Round {
       : placer_(placer),
         settings_(context.settings),
         inventory_(context.proxmox),
-        placement_(inventory_, settings_.fleet) {
+        placement_(inventory_, inventory_.listing(), settings_.vms.site.memory_overcommit_percent) {
     for (const auto& [name, instance] : record.instances) {
       if (instance->vm) take_stock(*instance);
     }
@@ -60,7 +60,7 @@ class Placer::Round {
   /// Throws Shortage.
   vm::VmRecord assign(const Instance& instance, const PoolSettings& pool) {
     const fleet::Node node = node_of(pool, instance.name);
-    const vm::Spec spec{settings_.fleet, settings_.cluster, node};
+    const vm::VmSpec spec(settings_.vms, node);
     vm::VmRecord record{.node = node.name,
                         .pool = node.pool,
                         .vmid = take_vmid(),
@@ -84,16 +84,14 @@ class Placer::Round {
     reserve(*instance.vm);
     if (instance.failure || instance.is_leaving) return;
     // The listing is sampled, and knows nothing of a VM that is yet to be made or started.
-    fleet::Node node{.pool = instance.pool};
+    const PoolSettings* pool = settings_.find_pool(instance.pool);
+    fleet::Node node =
+        pool != nullptr ? node_of(*pool, instance.name) : fleet::Node{.pool = instance.pool};
     node.machine.memory = instance.memory;
-    if (const PoolSettings* pool = settings_.find_pool(instance.pool)) {
-      node.machine.pci = pool->pool.machine.pci;
-      node.machine.vm = pool->pool.machine.vm;
-    }
     vm::VmRecord record = *instance.vm;
     if (const proxmox::Guest* guest = inventory_.listing()->find_guest(record.vmid))
       record.host = guest->host;
-    placement_.keep({settings_.fleet, settings_.cluster, node}, record, {});
+    placement_.keep({settings_.vms, node}, record, {});
   }
 
   void reserve(const vm::VmRecord& record) {
@@ -117,7 +115,7 @@ class Placer::Round {
   vm::NicRecord take_nic(const fleet::Nic& nic, int slot) {
     const std::string salt = sha256(settings_.cluster_id + nic.name);
     const auto byte = [&](std::size_t index) { return static_cast<unsigned char>(salt[index]); };
-    const auto subnet = static_subnet(settings_.cluster, nic);
+    const auto subnet = static_subnet(settings_.vms.network, nic);
     if (!subnet) {
       // The lowest that is free, so that nodes which come and go do not use up the DHCP range.
       std::uint32_t bits = std::uint32_t{byte(1)} << 24 | std::uint32_t{byte(2)} << 16;
@@ -137,11 +135,11 @@ class Placer::Round {
     return {slot, mac_from(true, byte(0), address->bits), address};
   }
 
-  std::string choose_host(const vm::Spec& spec) {
-    if (spec.node.hosts.empty()) {
+  std::string choose_host(const vm::VmSpec& spec) {
+    if (spec.hosts.empty()) {
       throw Shortage(
           "NoCapacity",
-          fmt::format("no host has the image of pool {}; run `slipway apply`", spec.node.pool));
+          fmt::format("no host has the image of pool {}; run `slipway apply`", spec.pool));
     }
     try {
       return placement_.place(spec);
@@ -163,7 +161,7 @@ class Placer::Round {
 void Placer::place(ProviderContext& context) {
   // Each write makes the first of them start, without waiting for the choices for all.
   constexpr std::size_t batch = 16;
-  const auto record = context.ledger.snapshot();
+  const auto record = context.store.snapshot();
   const bool may_ease = std::ranges::any_of(record->instances, [](const auto& entry) {
     return entry.second->vm && entry.second->is_leaving;
   });
@@ -186,7 +184,7 @@ void Placer::place(ProviderContext& context) {
   }
 
   if (!placed.empty()) {
-    context.ledger.commit([&](Record& latest) {
+    context.store.commit([&](Record& latest) {
       // An earlier round's write may have been stored after all, and this one knew nothing of it.
       for (const auto& [name, instance] : latest.instances) {
         const Instance* known = record->find(name);

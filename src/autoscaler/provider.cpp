@@ -12,18 +12,18 @@ Provider::Provider(const node::Outside& outside, kube::Client& kube, Telemetry& 
     : outside_(outside),
       kube_(kube),
       telemetry_(telemetry),
-      ledger_(kube, outside.clock, std::move(identity)),
+      store_(kube, outside.clock, std::move(identity)),
       dispatcher_(outside.clock),
       kept_at_(outside.clock.elapsed()) {}
 
 void Provider::keep() {
-  const int term = ledger_.term();
+  const int term = store_.term();
   try {
     read_settings();
-    ledger_.keep();
-    if (ledger_.term() != term) {
+    store_.keep();
+    if (store_.term() != term) {
       telemetry_.log(Level::info, "this provider holds the lease",
-                     Value::map({{"nodes", ledger_.snapshot()->instances.size()}}));
+                     Value::map({{"nodes", store_.snapshot()->instances.size()}}));
     }
     if (const auto current = active_context()) acknowledge(*current);
     telemetry_.report("provider", nullptr);
@@ -45,9 +45,9 @@ void Provider::read_settings() {
   const Secret text(base64_decode((*secret)["data"][settings_key].text()).value_or(""));
   if (const auto current = context(); current && current->digest == digest_of_settings(text))
     return;
-  auto fresh = std::make_shared<ProviderContext>(outside_, kube_, ledger_, telemetry_, text);
+  auto fresh = std::make_shared<ProviderContext>(outside_, kube_, store_, telemetry_, text);
   telemetry_.log(Level::info, "settings are loaded",
-                 Value::map({{"cluster", fresh->settings.cluster.name},
+                 Value::map({{"cluster", fresh->settings.vms.cluster},
                              {"pools", fresh->settings.pools.size()},
                              {"digest", fresh->digest}}));
   const std::lock_guard lock(mutex_);
@@ -56,9 +56,9 @@ void Provider::read_settings() {
 
 /// Says which settings are in force, and carries out the orders that are new, in one write.
 void Provider::acknowledge(ProviderContext& context) {
-  const auto seen = ledger_.snapshot();
+  const auto seen = store_.snapshot();
   if (seen->settings == context.digest && seen->obeyed == seen->orders.serial) return;
-  ledger_.commit_first([&](Record& record) {
+  store_.commit_first([&](Record& record) {
     record.settings = context.digest;
     if (record.obeyed == record.orders.serial) return;
     record.obeyed = record.orders.serial;
@@ -76,12 +76,12 @@ void Provider::acknowledge(ProviderContext& context) {
 
 bool Provider::work() {
   const auto current = active_context();
-  return current && dispatcher_.work(current, ledger_.term());
+  return current && dispatcher_.work(current, store_.term());
 }
 
 void Provider::resign() {
   try {
-    ledger_.release();
+    store_.release();
   } catch (const Error& error) {
     telemetry_.report("provider", &error);
   }
@@ -97,9 +97,9 @@ RpcResponse Provider::answer(const RpcRequest& request) {
   } else if (request.messages.size() != 1) {
     response = {RpcCode::invalid_argument, "a call takes one message"};
   } else if (const auto current = active_context(&why_not)) {
-    const auto before = ledger_.snapshot();
+    const auto before = store_.snapshot();
     response = answer_call(*current, method, request.messages.front());
-    if (ledger_.snapshot() != before) dispatcher_.nudge();
+    if (store_.snapshot() != before) dispatcher_.nudge();
   } else {
     response = {RpcCode::unavailable, "the provider is standing by: " + why_not};
   }
@@ -122,7 +122,7 @@ HttpResponse Provider::page(const std::string& path) {
     return {.status = current ? 200 : 503, .body = (current ? "ok" : why_not) + "\n"};
   if (path != "/metrics") return {.status = 404, .body = "try /healthz, /readyz or /metrics\n"};
   return {.body =
-              telemetry_.metrics(current ? &current->settings : nullptr, ledger_.snapshot().get())};
+              telemetry_.metrics(current ? &current->settings : nullptr, store_.snapshot().get())};
 }
 
 std::shared_ptr<const Settings> Provider::settings() const {
@@ -136,8 +136,8 @@ std::shared_ptr<ProviderContext> Provider::context() const {
 }
 
 std::shared_ptr<ProviderContext> Provider::active_context(std::string* why_not) const {
-  const bool is_held = ledger_.is_held();
-  const bool is_stopped = ledger_.snapshot()->orders.is_stopped;
+  const bool is_held = store_.is_held();
+  const bool is_stopped = store_.snapshot()->orders.is_stopped;
   const std::lock_guard lock(mutex_);
   if (is_held && !is_stopped) return context_;
   if (why_not != nullptr)

@@ -47,7 +47,7 @@ class Provider {
   node::Outside outside_;
   kube::Client& kube_;
   Telemetry& telemetry_;
-  Ledger ledger_;
+  RecordStore store_;
   Dispatcher dispatcher_;
   std::atomic<Duration> kept_at_;
 

@@ -12,7 +12,7 @@ void ProviderContext::add_instance(Record& record, const PoolSettings& pool,
   // Letters only, so that it can never be the name of a fixed node, whatever the pool becomes.
   std::string name;
   while (name.empty() || record.find(name) != nullptr) {
-    name = fmt::format("{}-{}-{}", settings.cluster.name, pool.pool.name,
+    name = fmt::format("{}-{}-{}", settings.vms.cluster, pool.pool.name,
                        random_text(5, "bcdfghjklmnpqrstvwxz"));
   }
   record.put({.name = name,
@@ -26,7 +26,7 @@ void ProviderContext::add_instance(Record& record, const PoolSettings& pool,
 void ProviderContext::fail(const std::vector<std::string>& names, Failure failure) {
   failure.message = printable(failure.message, 400);
   std::vector<Instance> failed;
-  ledger.commit([&](Record& record) {
+  store.commit([&](Record& record) {
     failed.clear();
     for (const std::string& name : names) {
       record.edit(name, [&](Instance& instance) {

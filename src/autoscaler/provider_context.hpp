@@ -1,20 +1,20 @@
 #pragma once
 
-#include "autoscaler/ledger.hpp"
+#include "autoscaler/record_store.hpp"
 #include "autoscaler/settings.hpp"
 #include "autoscaler/telemetry.hpp"
-#include "resources/node/cluster.hpp"
+#include "node/cluster/live_cluster.hpp"
 
 namespace slipway::autoscaler {
 
 /// What the provider's parts work with, for as long as one version of the settings holds. Work
 /// under way keeps its own alive.
 struct ProviderContext {
-  ProviderContext(const node::Outside& seams, kube::Client& cluster_api, Ledger& record,
+  ProviderContext(const node::Outside& seams, kube::Client& cluster_api, RecordStore& record,
                   Telemetry& log, const Secret& text)
       : outside(seams),
         kube(cluster_api),
-        ledger(record),
+        store(record),
         telemetry(log),
         digest(digest_of_settings(text)),
         settings(Settings::parse(text)),
@@ -22,7 +22,7 @@ struct ProviderContext {
 
   node::Outside outside;
   kube::Client& kube;
-  Ledger& ledger;
+  RecordStore& store;
   Telemetry& telemetry;
   const std::string digest;
   const Settings settings;

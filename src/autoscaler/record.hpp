@@ -22,7 +22,7 @@
 #include <vector>
 
 #include "clients/kube/client.hpp"
-#include "resources/vm/record.hpp"
+#include "machine/vm/record.hpp"
 
 namespace slipway::autoscaler {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "clients/proxmox/files.hpp"
-#include "resources/vm/inventory.hpp"
+#include "machine/vm/inventory.hpp"
 
 namespace slipway::autoscaler {
 

@@ -6,70 +6,21 @@
 
 #include "base/json.hpp"
 #include "base/serialise.hpp"
+#include "fleet/load/machine_keys.hpp"
 
 namespace slipway {
 
-// A network and a pool say what a node is, as against how many there are and where. Write a new key
-// of theirs also at its default: only a key that was recorded replaces nodes when it changes.
-
 template <>
-void Fields::list(fleet::Network& item) {
-  required("subnet", item.subnet);
-  always("vlan", item.vlan);
-  required("bridge", item.bridge);
-  always("mtu", item.mtu);
-  required("gateway", item.gateway);
-  always("nameservers", item.nameservers);
-  always("searchDomain", item.search_domain);
-  always("addressing", item.addressing);
-}
-
-template <>
-void Fields::list(fleet::PciDevice& item) {
-  always("mapping", item.mapping);
-  always("mdev", item.mdev);
-  always("pcie", item.pcie);
-}
-
-template <>
-void Fields::list(fleet::DataDisk& item) {
-  required("size", item.size);
-  required("storage", item.storage);
-  always("ssd", item.ssd);
-  always("use", item.use);
-  always("options", item.options);
-}
-
-template <>
-void Fields::list(fleet::Nic& item) {
-  required("bridge", item.bridge);
-  always("vlan", item.vlan);
-  always("mtu", item.mtu);
-  always("subnet", item.subnet);
-}
-
-template <>
-void Fields::list(fleet::Taint& item) {
-  always("key", item.key);
-  always("value", item.value);
-  always("effect", item.effect);
-}
-
-template <>
-void Fields::list(fleet::Pool& item) {
-  fleet::Machine& machine = item.machine;
-  required("cores", machine.cores);
-  required("memory", machine.memory);
-  required("disk", machine.disk);
-  required("storage", machine.storage);
-  required("cpu", machine.cpu);
-  always("firmware", machine.firmware);
-  always("vm", machine.vm);
-  always("labels", item.labels);
-  if_set("pci", machine.pci);
-  by_name("disks", machine.disks, &fleet::DataDisk::name);
-  by_name("nics", machine.nics, &fleet::Nic::name);
-  if_set("taints", item.taints);
+void Fields::list(fleet::NodeNetwork& item) {
+  auto& [subnet, vlan, bridge, mtu, gateway, nameservers, search_domain, addressing] = item;
+  required("subnet", subnet);
+  always("vlan", vlan);
+  required("bridge", bridge);
+  always("mtu", mtu);
+  required("gateway", gateway);
+  always("nameservers", nameservers);
+  always("searchDomain", search_domain);
+  always("addressing", addressing);
 }
 
 template <>
@@ -106,15 +57,48 @@ void Fields::list(autoscaler::Allotment& item) {
 }
 
 template <>
+void Fields::list(pki::Identity& item) {
+  required("certificate", item.certificate);
+  required("key", item.key);
+}
+
+template <>
+void Fields::list(autoscaler::ProviderState::Keys& item) {
+  required("ca", item.ca);
+  required("client", item.client);
+  always("host", item.host);
+  required("server", item.server);
+}
+
+template <>
+void Fields::list(autoscaler::ProviderState::Pool& item) {
+  always("system", item.system);
+  always("disks", item.disks);
+  if_set("images", item.images);
+}
+
+template <>
+void Fields::list(autoscaler::ProviderState& item) {
+  always("allotment", item.allotment);
+  if_set("keys", item.keys);
+  if_set("seedStorage", item.seed_storage);
+  if_set("generations", item.generations);
+  if_set("pools", item.pools);
+  if_set("draining", item.draining);
+}
+
+template <>
 void Fields::list(autoscaler::Settings& item) {
   int format = autoscaler::settings_format;
   always("format", format);
-  required("fleet", item.fleet.name);
-  required("cluster", item.cluster.name);
+  auto& [installation, cluster, network, distribution, delivery] = item.vms;
+  auto& [name, image_storage, pool, overcommit] = installation;
+  required("fleet", name);
+  required("cluster", cluster);
   required("clusterId", item.cluster_id);
-  required("network", item.cluster.network);
-  always("distribution", item.cluster.distribution);
-  always("delivery", item.cluster.talos.delivery);
+  required("network", network);
+  always("distribution", distribution);
+  always("delivery", delivery);
   always("allotment", item.allotment);
   Fields site = inside("proxmox");
   site.always("endpoints", item.proxmox.endpoints);
@@ -122,12 +106,11 @@ void Fields::list(autoscaler::Settings& item) {
   site.always("ca", item.proxmox.tls.ca);
   site.always("fingerprints", item.proxmox.tls.fingerprints);
   site.always("insecure", item.proxmox.tls.insecure);
-  site.required("imageStorage", item.fleet.proxmox.image_storage);
-  site.always("pool", item.fleet.proxmox.pool);
-  site.required("memoryOvercommit", item.fleet.proxmox.memory_overcommit_percent);
+  site.required("imageStorage", image_storage);
+  site.always("pool", pool);
+  site.required("memoryOvercommit", overcommit);
   Fields server = inside("server");
-  server.required("certificate", item.server.certificate);
-  server.required("key", item.server.key);
+  server.list(item.server);
   server.required("clientCa", item.client_ca);
   by_name("pools", item.pools, [](auto& each) -> std::string& { return each.pool.name; });
 }
@@ -159,11 +142,14 @@ void Allotment::set_vmids(std::vector<int> all) {
   }
 }
 
-Value Allotment::to_value() const { return serialise(*this); }
-Allotment Allotment::from_value(const Value& value) { return deserialised<Allotment>(value); }
+ProviderState ProviderState::in(const node::ClusterRecord& record) {
+  return deserialised<ProviderState>(record.autoscaler);
+}
 
-Value BootImage::to_value() const { return serialise(*this); }
-BootImage BootImage::from_value(const Value& value) { return deserialised<BootImage>(value); }
+void ProviderState::edit(node::ClusterState& state,
+                         const std::function<void(ProviderState&)>& change) {
+  state.edit([&](node::ClusterRecord& record) { rewrite(record.autoscaler, change); });
+}
 
 const PoolSettings* Settings::find_pool(const std::string& name) const {
   const auto found = std::ranges::find_if(
@@ -185,7 +171,7 @@ Settings Settings::parse(const Secret& text) {
   return deserialised<Settings>(value);
 }
 
-Value makeup_value(const fleet::Network& network, const fleet::Pool& pool) {
+Value makeup_value(const fleet::NodeNetwork& network, const fleet::Pool& pool) {
   return Value::list({serialise(network), serialise(pool)});
 }
 
@@ -195,15 +181,10 @@ Value makeup_in(const Value& settings, const std::string& pool) {
   return Value::list({settings["network"], nature});
 }
 
-bool uses_seeds(const fleet::Cluster& cluster) {
-  return cluster.distribution == fleet::Distribution::k3s ||
-         cluster.talos.delivery == fleet::Delivery::iso;
-}
-
-std::optional<Cidr> static_subnet(const fleet::Cluster& cluster, const fleet::Nic& nic) {
+std::optional<Cidr> static_subnet(const fleet::NodeNetwork& network, const fleet::Nic& nic) {
   if (nic.name != vm::primary) return nic.subnet;
-  if (cluster.network.addressing == fleet::Addressing::dhcp) return std::nullopt;
-  return cluster.network.subnet;
+  if (network.addressing == fleet::Addressing::dhcp) return std::nullopt;
+  return network.subnet;
 }
 
 fleet::Node node_of(const PoolSettings& pool, const std::string& name) {

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "clients/proxmox/api.hpp"
-#include "fleet/model.hpp"
+#include "machine/vm/marker.hpp"
+#include "machine/vm/settings.hpp"
+#include "node/cluster/cluster_state.hpp"
 #include "pki/certificate.hpp"
-#include "resources/vm/marker.hpp"
-#include "resources/vm/settings.hpp"
 
 namespace slipway::autoscaler {
 
@@ -37,9 +37,6 @@ struct Allotment {
 struct BootImage {
   std::string volume;
   fleet::Boot boot = fleet::Boot::image;
-
-  [[nodiscard]] Value to_value() const;
-  static BootImage from_value(const Value& value);
 };
 
 struct PoolSettings {
@@ -53,10 +50,39 @@ struct PoolSettings {
   std::string generation = {};
 };
 
+/// What a cluster's state keeps of its provider.
+struct ProviderState {
+  /// The CA that the provider and cluster-autoscaler trust, and their certificates.
+  struct Keys {
+    pki::Identity ca;
+    pki::Identity client;
+    std::string host;
+    pki::Identity server;
+  };
+  /// As last delivered.
+  struct Pool {
+    std::string system;
+    int disks = 1;
+    std::map<std::string, BootImage> images = {};
+  };
+
+  /// What it holds, which may be more than it is offered.
+  Allotment allotment;
+  std::optional<Keys> keys;
+  /// Where first-boot ISOs go, if its nodes have any.
+  std::string seed_storage;
+  /// Both by pool. See generation.hpp.
+  std::map<std::string, Value> generations;
+  std::map<std::string, Pool> pools;
+  /// The node that slipway has cordoned.
+  std::string draining;
+
+  static ProviderState in(const node::ClusterRecord& record);
+  static void edit(node::ClusterState& state, const std::function<void(ProviderState&)>& change);
+};
+
 struct Settings {
-  /// Only what making a VM reads of these two is filled in.
-  fleet::Fleet fleet;
-  fleet::Cluster cluster;
+  vm::ClusterSpec vms;
   std::string cluster_id;
   proxmox::Connection proxmox;
   pki::Identity server;
@@ -64,7 +90,7 @@ struct Settings {
   Allotment allotment;
   std::vector<PoolSettings> pools;
 
-  [[nodiscard]] vm::Owner owner() const { return {fleet.name, cluster.name, cluster_id}; }
+  [[nodiscard]] vm::Owner owner() const { return {vms.site.name, vms.cluster, cluster_id}; }
   /// Null when there is none.
   [[nodiscard]] const PoolSettings* find_pool(const std::string& name) const;
   [[nodiscard]] Secret text() const;
@@ -73,13 +99,11 @@ struct Settings {
 };
 
 /// [network, machine]: the part of the settings that says what a pool's VMs are.
-Value makeup_value(const fleet::Network& network, const fleet::Pool& pool);
+Value makeup_value(const fleet::NodeNetwork& network, const fleet::Pool& pool);
 /// The same out of a settings document, with the keys that its writer knew.
 Value makeup_in(const Value& settings, const std::string& pool);
-/// Whether its nodes get their config on a first-boot ISO.
-bool uses_seeds(const fleet::Cluster& cluster);
 /// The subnet that a NIC's address comes from, or nullopt under DHCP.
-std::optional<Cidr> static_subnet(const fleet::Cluster& cluster, const fleet::Nic& nic);
+std::optional<Cidr> static_subnet(const fleet::NodeNetwork& network, const fleet::Nic& nic);
 /// A node of the pool, which may run only on the hosts that have its image.
 fleet::Node node_of(const PoolSettings& pool, const std::string& name);
 

@@ -91,7 +91,7 @@ template <typename T>
 Value serialise(const T& item) {
   if constexpr (WordEnum<T>) {
     return to_string(item);
-  } else if constexpr (std::integral<T> || std::same_as<T, std::string>) {
+  } else if constexpr (std::integral<T> || std::same_as<T, std::string> || std::same_as<T, Value>) {
     return item;
   } else if constexpr (std::same_as<T, Secret>) {
     return item.reveal();
@@ -132,6 +132,8 @@ void deserialise(const Value& value, T& item) {
   };
   if constexpr (WordEnum<T>) {
     item = known(from_word<T>(value.text()));
+  } else if constexpr (std::same_as<T, Value>) {
+    item = value;
   } else if constexpr (std::same_as<T, bool>) {
     item = value.is_true();
   } else if constexpr (std::integral<T>) {
@@ -152,6 +154,22 @@ void deserialise(const Value& value, T& item) {
       item.insert(item.end(), deserialised<typename T::value_type>(each));
   } else {
     Fields(nullptr, &value).list(item);
+  }
+}
+
+/// Changes the struct that a stored map holds. Only keys whose value changes are touched, so the
+/// map's other keys, and its order, stay.
+template <typename T>
+void rewrite(Value& stored, const std::function<void(T&)>& change) {
+  T item = deserialised<T>(stored);
+  const Value before = serialise(item);
+  change(item);
+  const Value after = serialise(item);
+  for (const Value::Entry& entry : before.entries()) {
+    if (!after.contains(entry.key)) stored.erase(entry.key);
+  }
+  for (const Value::Entry& entry : after.entries()) {
+    if (entry.value != before[entry.key]) stored.set(entry.key, entry.value);
   }
 }
 

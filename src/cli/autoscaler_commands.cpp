@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "cli/context.hpp"
+#include "nodeconfig/talos/credentials.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -28,7 +29,7 @@ std::string listening_address(const Arguments& arguments, const std::string& fla
 ExitStatus serve_autoscaler(Context& context) {
   using autoscaler::ClusterAccess;
   const Arguments& arguments = context.arguments();
-  const compose::Runtime& runtime = context.runtime();
+  const workspace::Runtime& runtime = context.runtime();
   const autoscaler::ServeOptions options{
       listening_address(arguments, "--listen", "0.0.0.0:8086"),
       listening_address(arguments, "--metrics", "127.0.0.1:8087"),
@@ -48,14 +49,14 @@ ExitStatus serve_autoscaler(Context& context) {
 
 ExitStatus mint_autoscaler_kubeconfig(Context& context) {
   const std::string name = context.arguments().value("CLUSTER");
-  node::Cluster& cluster = context.existing_cluster(name);
+  node::LiveCluster& cluster = context.existing_cluster(name);
   const fleet::Cluster* spec = context.workspace().fleet().find_cluster(name);
   if (spec == nullptr || !spec->autoscaler || spec->autoscaler->endpoint.empty()) {
     throw Error(ErrorKind::bad_input,
                 fmt::format("cluster {} expects no provider outside it", name),
                 "give it an autoscaled pool and autoscaler.endpoint, and run `slipway apply`");
   }
-  const std::string server = fmt::format("https://{}:6443", spec->network.endpoint);
+  const std::string server = nodeconfig::kubernetes_url(spec->network.endpoint);
   const Value minted = autoscaler::provider_kubeconfig(cluster, server);
   if (!context.arguments().has("--output")) {
     context.console().out(context.wants_json() ? to_pretty_json(minted) : to_yaml(minted));

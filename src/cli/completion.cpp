@@ -8,7 +8,7 @@
 #include "catalog/catalog.hpp"
 #include "cli/context.hpp"
 #include "cli/shell_support.hpp"
-#include "fleet/load.hpp"
+#include "fleet/load/load.hpp"
 #include "secrets/stores.hpp"
 
 namespace slipway::cli {

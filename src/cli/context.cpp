@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "distro/distributions.hpp"
 
 namespace slipway::cli {
 
@@ -11,8 +12,8 @@ void Context::report(const Value& value, const std::string& text) const {
   console_.out(wants_json() ? to_pretty_json(value) : text);
 }
 
-compose::Workspace& Context::workspace() {
-  if (!workspace_) workspace_ = std::make_unique<compose::Workspace>(runtime_, file());
+Workspace& Context::workspace() {
+  if (!workspace_) workspace_ = std::make_unique<Workspace>(runtime_, file(), distro::etcd_of);
   return *workspace_;
 }
 
@@ -20,10 +21,10 @@ std::vector<std::string> Context::clusters() { return select(known_names(false))
 
 std::vector<std::string> Context::clusters_with_state() { return select(known_names(true)); }
 
-node::Cluster& Context::existing_cluster(const std::string& name) {
+node::LiveCluster& Context::existing_cluster(const std::string& name) {
   require_known("cluster", name, known_names(true));
   workspace().open_state();
-  node::Cluster& cluster = workspace().cluster(name);
+  node::LiveCluster& cluster = workspace().cluster(name);
   if (!cluster.has_secrets() && !workspace().repository().copies().ids(name).empty()) {
     throw Error(fmt::format("cluster {} has no state at {}", name,
                             workspace().repository().store().location(name)),

@@ -6,19 +6,19 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "compose/workspace.hpp"
+#include "workspace/workspace.hpp"
 
 namespace slipway::cli {
 
 /// What a command runs with.
 class Context {
  public:
-  Context(Arguments arguments, Console& console, compose::Runtime runtime)
+  Context(Arguments arguments, Console& console, workspace::Runtime runtime)
       : arguments_(std::move(arguments)), console_(console), runtime_(std::move(runtime)) {}
 
   [[nodiscard]] const Arguments& arguments() const { return arguments_; }
   [[nodiscard]] Console& console() const { return console_; }
-  [[nodiscard]] const compose::Runtime& runtime() const { return runtime_; }
+  [[nodiscard]] const workspace::Runtime& runtime() const { return runtime_; }
   [[nodiscard]] bool wants_json() const { return arguments_.has("--json"); }
   [[nodiscard]] std::string file() const {
     return arguments_.has("--file") ? arguments_.value("--file") : "fleet.yaml";
@@ -30,13 +30,13 @@ class Context {
   void report(const Value& value, const std::string& text) const;
 
   /// Loads the fleet file the first time.
-  compose::Workspace& workspace();
+  Workspace& workspace();
   /// Those that -c names, else all, in the file's order. Throws for a name that the file lacks.
   std::vector<std::string> clusters();
   /// The same, but also those that only the state has.
   std::vector<std::string> clusters_with_state();
   /// Opens the state for reading. Throws unless that cluster has been created.
-  node::Cluster& existing_cluster(const std::string& name);
+  node::LiveCluster& existing_cluster(const std::string& name);
 
  private:
   [[nodiscard]] std::vector<std::string> select(std::vector<std::string> names) const;
@@ -44,8 +44,8 @@ class Context {
 
   Arguments arguments_;
   Console& console_;
-  compose::Runtime runtime_;
-  std::unique_ptr<compose::Workspace> workspace_;
+  workspace::Runtime runtime_;
+  std::unique_ptr<Workspace> workspace_;
 };
 
 /// JSON has null for what is not known or does not apply.

@@ -6,25 +6,26 @@
 #include "base/text.hpp"
 #include "cli/execution.hpp"
 #include "cli/text_views.hpp"
-#include "compose/convergence.hpp"
-#include "compose/lock_file.hpp"
-#include "compose/staying.hpp"
+#include "commands/apply.hpp"
+#include "delivery/graph/staying.hpp"
+#include "fleet/load/lock_format.hpp"
+#include "workspace/lock_file.hpp"
 
 namespace slipway::cli {
 namespace {
 
 /// Opens the state of the chosen clusters, with their leases if an operation is named.
 std::vector<std::string> prepare(Context& context, const std::string& operation = {}) {
-  compose::Workspace& workspace = context.workspace();
+  Workspace& workspace = context.workspace();
   std::vector<std::string> clusters = context.clusters();
   // Before a key file or a lease is made.
   workspace.proxmox();
   workspace.open_state(operation.empty() ? std::vector<std::string>() : clusters, operation);
-  compose::notice_uninstalled(workspace, clusters);
+  delivery::notice_uninstalled(workspace, clusters);
   return clusters;
 }
 
-Value json_of(const compose::Check& check) {
+Value json_of(const commands::Check& check) {
   Value errors = Value::list();
   for (const Error& error : check.findings.refusals) {
     errors.push(Value::map({{"message", error.what()}, {"hint", error.hint()}}));
@@ -36,12 +37,12 @@ Value json_of(const compose::Check& check) {
 }
 
 ExitStatus doctor(Context& context) {
-  const compose::Convergence convergence(context.workspace(), prepare(context),
-                                         {.is_thorough = true});
+  commands::Convergence convergence(context.workspace(), prepare(context), {.is_thorough = true});
+  const std::vector<commands::Check>& results = convergence.check();
   const Stream& out = context.console().out;
   const bool is_sound = convergence.summary().refusals.empty();
   Value checks = Value::list();
-  for (const compose::Check& check : convergence.checks()) {
+  for (const commands::Check& check : results) {
     checks.push(json_of(check));
     if (context.wants_json()) continue;
     const bool has_failed = !check.findings.refusals.empty();
@@ -76,8 +77,8 @@ Value json_of(const engine::Diff& plan) {
 }
 
 ExitStatus plan(Context& context) {
-  compose::Convergence convergence(context.workspace(), prepare(context),
-                                   {.keeps_nodes = context.arguments().has("--keep-nodes")});
+  commands::Convergence convergence(context.workspace(), prepare(context),
+                                    {.keeps_nodes = context.arguments().has("--keep-nodes")});
   convergence.plan();
   const engine::Diff& summary = convergence.summary();
   if (!summary.refusals.empty()) {
@@ -96,17 +97,17 @@ ExitStatus plan(Context& context) {
 }
 
 ExitStatus apply(Context& context) {
-  compose::Workspace& workspace = context.workspace();
+  Workspace& workspace = context.workspace();
   const std::vector<std::string> clusters = prepare(context, "apply");
   const bool waits = !context.arguments().has("--no-wait");
   const delivery::Unpushed unpushed =
       context.arguments().has("--push") ? delivery::Unpushed::push : delivery::Unpushed::refuse;
-  compose::Convergence convergence(
+  commands::Convergence convergence(
       workspace, clusters,
       {.delivery = {unpushed, waits}, .keeps_nodes = context.arguments().has("--keep-nodes")});
   convergence.plan();
   const ExitStatus status = confirm_and_carry_out(context, convergence, [&] {
-    compose::write_lock(workspace.fleet(), fleet::updated_lock(workspace.fleet()));
+    workspace::write_lock(workspace.fleet(), fleet::updated_lock(workspace.fleet()));
     gitops::write_tree(workspace.fleet(), gitops::render(workspace.fleet()));
   });
   if (status != ExitStatus::done) return status;

@@ -8,7 +8,6 @@
 #include "cli/context.hpp"
 #include "nodeconfig/talos/credentials.hpp"
 #include "nodeconfig/talos/merging.hpp"
-#include "resources/node/k3s_etcd.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -58,9 +57,8 @@ ExitStatus deliver(Context& context, const Value& minted, const Tool& tool) {
 }
 
 ExitStatus kubeconfig(Context& context) {
-  node::Cluster& cluster = context.existing_cluster(context.arguments().value("CLUSTER"));
-  const std::string url =
-      fmt::format("https://{}:6443", cluster.state().get({"fixed", "network.endpoint"}).text());
+  node::LiveCluster& cluster = context.existing_cluster(context.arguments().value("CLUSTER"));
+  const std::string url = nodeconfig::kubernetes_url(cluster.state().read().fixed.value().endpoint);
   const TlsSettings credentials = nodeconfig::kubernetes_credentials(
       cluster.secrets().kubernetes_ca, cluster.outside().clock.now());
   return deliver(context, nodeconfig::kubeconfig(cluster.name(), url, credentials),
@@ -68,9 +66,11 @@ ExitStatus kubeconfig(Context& context) {
 }
 
 ExitStatus talosconfig(Context& context) {
-  node::Cluster& cluster = context.existing_cluster(context.arguments().value("CLUSTER"));
-  if (node::is_k3s(cluster)) {
-    throw Error(ErrorKind::bad_input, fmt::format("cluster {} runs k3s, not Talos", cluster.name()),
+  node::LiveCluster& cluster = context.existing_cluster(context.arguments().value("CLUSTER"));
+  if (!cluster.traits().has_node_api) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("cluster {} runs {}, not Talos", cluster.name(),
+                            to_string(cluster.state().read().distribution())),
                 "log in to its nodes with one of its `sshKeys`");
   }
   std::vector<std::string> endpoints;

@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 #include "cli/execution.hpp"
-#include "compose/destruction.hpp"
+#include "commands/destroy.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -12,13 +12,14 @@ ExitStatus destroy(Context& context) {
                                                  : "destroy needs to be told which cluster",
                 "give -c CLUSTER or --all");
   }
-  compose::Workspace& workspace = context.workspace();
+  Workspace& workspace = context.workspace();
   const std::vector<std::string> asked = context.clusters_with_state();
   const std::vector<std::string> stored = workspace.repository().clusters();
   std::vector<std::string> clusters = asked;
   std::erase_if(clusters, [&](const std::string& name) { return !is_one_of(name, stored); });
   workspace.open_state(clusters, "destroy");
-  compose::Destruction destruction(workspace, asked);
+  commands::Destruction destruction(workspace, asked);
+  destruction.plan();
   // Even with no cluster, there may be files that an earlier run had to leave.
   const ExitStatus status = confirm_and_carry_out(context, destruction);
   if (status != ExitStatus::done) return status;

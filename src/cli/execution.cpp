@@ -88,7 +88,7 @@ void require_consent(Context& context, const std::vector<engine::Change>& change
   }
 }
 
-ExitStatus confirm_and_carry_out(Context& context, compose::Operation& operation,
+ExitStatus confirm_and_carry_out(Context& context, commands::Operation& operation,
                                  const std::function<void()>& before) {
   const engine::Diff& summary = operation.summary();
   if (!report_findings(context, summary)) return ExitStatus::failed;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/context.hpp"
-#include "compose/operation.hpp"
+#include "commands/operation.hpp"
 
 namespace slipway::cli {
 
@@ -22,6 +22,6 @@ void require_consent(Context& context, const std::vector<engine::Change>& change
 /// Shows the plan, gets consent, calls `before`, carries the plan out with progress, releases the
 /// state, and says how it ended.
 ExitStatus confirm_and_carry_out(
-    Context& context, compose::Operation& operation, const std::function<void()>& before = [] {});
+    Context& context, commands::Operation& operation, const std::function<void()>& before = [] {});
 
 }  // namespace slipway::cli

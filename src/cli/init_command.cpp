@@ -10,8 +10,8 @@
 #include "base/text.hpp"
 #include "cli/starter.hpp"
 #include "cli/text_views.hpp"
-#include "fleet/dotenv.hpp"
-#include "fleet/schema.hpp"
+#include "fleet/load/dotenv.hpp"
+#include "fleet/load/schema.hpp"
 #include "secrets/stores.hpp"
 
 namespace slipway::cli {
@@ -93,7 +93,7 @@ ExitStatus initialise(Context& context) {
   if (struct stat anything{}; ::lstat(file.c_str(), &anything) == 0) refuse_existing(file);
   const Interview interview(context);
   Starter starter;
-  const compose::Discovery site = ask_for_proxmox(context, interview, starter);
+  const commands::Discovery site = ask_for_proxmox(context, interview, starter);
   std::vector<std::string> hosts;
   hosts.reserve(site.hosts.size());
   for (const proxmox::Host& host : site.hosts) hosts.push_back(host.name);

@@ -7,7 +7,7 @@
 #include "cli/context.hpp"
 #include "cli/map/map.hpp"
 #include "cli/text_views.hpp"
-#include "resources/vm/marker.hpp"
+#include "machine/vm/marker.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -22,7 +22,7 @@ std::string cluster_of_guest(const fleet::Fleet& fleet, const proxmox::Guest& gu
   return {};
 }
 
-map::Live look_at_proxmox(compose::Workspace& workspace) {
+map::Live look_at_proxmox(Workspace& workspace) {
   const auto listing = workspace.inventory().listing();
   map::Live live{workspace.outside().clock.now(), {}, {}};
   for (const proxmox::Host& host : listing->hosts)
@@ -36,7 +36,7 @@ map::Live look_at_proxmox(compose::Workspace& workspace) {
   return live;
 }
 
-void add_node_addresses(compose::Workspace& workspace, map::Live& live) {
+void add_node_addresses(Workspace& workspace, map::Live& live) {
   workspace.open_state();
   for (const fleet::Cluster& cluster : workspace.fleet().clusters) {
     for (const vm::VmRecord& record : workspace.cluster(cluster.name).state().records()) {
@@ -48,7 +48,7 @@ void add_node_addresses(compose::Workspace& workspace, map::Live& live) {
 }
 
 ExitStatus draw_map(Context& context) {
-  compose::Workspace& workspace = context.workspace();
+  Workspace& workspace = context.workspace();
   const std::vector<std::string> clusters = context.clusters();
   const Console& console = context.console();
   std::optional<map::Live> live;

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "cli/execution.hpp"
-#include "compose/convergence.hpp"
+#include "commands/apply.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -25,11 +25,11 @@ std::map<std::string, std::string> clusters_of(Context& context,
 }
 
 ExitStatus act_on_nodes(Context& context, const std::string& operation,
-                        std::set<std::string> compose::Requests::* request) {
-  compose::Workspace& workspace = context.workspace();
+                        std::set<std::string> node::Requests::* request) {
+  Workspace& workspace = context.workspace();
   const auto homes = clusters_of(context, context.arguments().values("NODE"));
   std::vector<std::string> clusters;
-  compose::Requests requests;
+  node::Requests requests;
   for (const auto& [node, cluster] : homes) {
     (requests.*request).insert(node);
     if (!is_one_of(cluster, clusters)) clusters.push_back(cluster);
@@ -41,7 +41,7 @@ ExitStatus act_on_nodes(Context& context, const std::string& operation,
     if (workspace.cluster(cluster).state().node(node).has_vm) continue;
     throw Error(fmt::format("{} has not been created", node), "run `slipway apply`");
   }
-  compose::Convergence convergence(workspace, clusters, {requests});
+  commands::Convergence convergence(workspace, clusters, {requests});
   convergence.plan();
   return confirm_and_carry_out(context, convergence);
 }
@@ -57,14 +57,14 @@ std::vector<Parameter> node_parameters() {
 Command replace_command() {
   return {"replace", "Drain a node and rebuild it on a new VM", "slipway replace home-general-2",
           node_parameters(), [](Context& context) {
-            return act_on_nodes(context, "replace", &compose::Requests::replace);
+            return act_on_nodes(context, "replace", &node::Requests::replace);
           }};
 }
 
 Command reboot_command() {
   return {"reboot", "Drain and restart nodes, one at a time", "slipway reboot home-cp-1 home-cp-2",
           node_parameters(), [](Context& context) {
-            return act_on_nodes(context, "reboot", &compose::Requests::reboot);
+            return act_on_nodes(context, "reboot", &node::Requests::reboot);
           }};
 }
 

@@ -6,13 +6,13 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/context.hpp"
-#include "compose/component_status.hpp"
-#include "compose/verification.hpp"
+#include "commands/status_components.hpp"
+#include "commands/verify.hpp"
 
 namespace slipway::cli {
 namespace {
 
-Value verdict_value(const compose::Verdict& verdict) {
+Value verdict_value(const commands::Verdict& verdict) {
   return Value::map({{"cluster", verdict.cluster},
                      {"kind", verdict.kind},
                      {"name", verdict.name},
@@ -24,19 +24,19 @@ Value verdict_value(const compose::Verdict& verdict) {
 ExitStatus verify(Context& context) {
   const std::vector<std::string> clusters = context.clusters();
   context.workspace().open_state();
-  const std::vector<compose::Verdict> verdicts = compose::verify(context.workspace(), clusters);
+  const std::vector<commands::Verdict> verdicts = commands::verify(context.workspace(), clusters);
   const auto failures =
-      static_cast<std::size_t>(std::ranges::count(verdicts, false, &compose::Verdict::is_ok));
+      static_cast<std::size_t>(std::ranges::count(verdicts, false, &commands::Verdict::is_ok));
   const ExitStatus status = failures == 0 ? ExitStatus::done : ExitStatus::failed;
   const Stream& out = context.console().out;
   if (context.wants_json()) {
     Value checks = Value::list();
-    for (const compose::Verdict& verdict : verdicts) checks.push(verdict_value(verdict));
+    for (const commands::Verdict& verdict : verdicts) checks.push(verdict_value(verdict));
     out(to_pretty_json(Value::map({{"ok", failures == 0}, {"checks", checks}})));
     return status;
   }
   std::string cluster;
-  for (const compose::Verdict& verdict : verdicts) {
+  for (const commands::Verdict& verdict : verdicts) {
     if (cluster != verdict.cluster)
       out(out.paint(Colour::bold, "cluster " + verdict.cluster) + "\n");
     cluster = verdict.cluster;
@@ -56,14 +56,14 @@ ExitStatus get_secret(Context& context) {
   const std::string name = context.arguments().value("NAME");
   context.existing_cluster(cluster);
   const std::vector<std::string> names =
-      compose::credential_names(context.workspace().fleet(), cluster);
+      commands::credential_names(context.workspace().fleet(), cluster);
   if (names.empty()) {
     throw Error(ErrorKind::bad_input,
                 fmt::format("no component of cluster {} has a generated secret", cluster),
                 "argocd, grafana, kube-prometheus-stack and rancher have one");
   }
   require_known("secret", name, names);
-  const Secret secret = compose::read_credential(context.workspace(), cluster, name);
+  const Secret secret = commands::read_credential(context.workspace(), cluster, name);
   context.report(Value::map({{"cluster", cluster}, {"name", name}, {"value", secret.reveal()}}),
                  secret.reveal() + "\n");
   return ExitStatus::done;

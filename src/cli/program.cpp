@@ -15,7 +15,7 @@ ExitStatus status_for(ErrorKind kind) {
   return kind == ErrorKind::needs_consent ? ExitStatus::changes_pending : ExitStatus::failed;
 }
 
-ExitStatus dispatch(std::vector<std::string> words, Console& console, compose::Runtime runtime) {
+ExitStatus dispatch(std::vector<std::string> words, Console& console, workspace::Runtime runtime) {
   if (words == std::vector<std::string>{"--version"}) words = {"version"};
   const std::vector<Command> commands = all_commands();
   const ParsedLine line = parse_command_line(commands, words);
@@ -45,7 +45,8 @@ ExitStatus dispatch(std::vector<std::string> words, Console& console, compose::R
 
 }  // namespace
 
-int run_program(const std::vector<std::string>& words, Console console, compose::Runtime runtime) {
+int run_program(const std::vector<std::string>& words, Console console,
+                workspace::Runtime runtime) {
   try {
     return static_cast<int>(dispatch(words, console, std::move(runtime)));
   } catch (const InputError& error) {

@@ -7,9 +7,10 @@
 #include "base/yaml.hpp"
 #include "cli/execution.hpp"
 #include "cli/text_views.hpp"
-#include "compose/convergence.hpp"
-#include "compose/importation.hpp"
-#include "compose/restoration.hpp"
+#include "commands/apply.hpp"
+#include "commands/import.hpp"
+#include "commands/restore.hpp"
+#include "fleet/load/lock_format.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -19,7 +20,7 @@ std::string talos_cluster(Context& context, const std::string& command) {
   std::string name = context.arguments().value("CLUSTER");
   require_known("cluster", name, context.clusters());
   const fleet::Cluster& spec = *context.workspace().fleet().find_cluster(name);
-  if (spec.distribution == fleet::Distribution::talos && spec.managed_by.empty()) return name;
+  if (spec.traits().has_node_api && spec.managed_by.empty()) return name;
   throw Error(ErrorKind::bad_input,
               fmt::format("{} works only on Talos clusters whose nodes slipway makes", command),
               fmt::format("for {}, use its distribution's own tools", name));
@@ -36,10 +37,10 @@ ExitStatus backup(Context& context) {
   const std::string name = talos_cluster(context, "backup");
   context.existing_cluster(name);
   std::vector<std::string> warnings;
-  const compose::Backup taken = compose::take_backup(context.workspace(), name, warnings);
+  const talos::Backup taken = talos::take_backup(context.workspace(), name, warnings);
   print_warnings(context.console().err, warnings);
   const std::string place =
-      compose::store_backup(context.workspace(), taken, context.arguments().value("--output"));
+      talos::store_backup(context.workspace(), taken, context.arguments().value("--output"));
   const auto size = static_cast<Bytes>(taken.snapshot.reveal().size());
   context.report(
       Value::map({{"cluster", name},
@@ -53,18 +54,19 @@ ExitStatus backup(Context& context) {
 
 ExitStatus restore(Context& context) {
   const std::string name = talos_cluster(context, "restore");
-  compose::Workspace& workspace = context.workspace();
-  const compose::Backup source = compose::load_backup(
+  Workspace& workspace = context.workspace();
+  const talos::Backup source = talos::load_backup(
       workspace, name, required_flag(context, "--from", "name a backup's file, or `latest`"));
   workspace.proxmox();
   workspace.open_state({name}, "restore");
-  compose::StateRestoration state(workspace, source);
+  commands::StateRestoration state(workspace, source);
+  state.plan();
   if (context.arguments().has("--state-only")) return confirm_and_carry_out(context, state);
   if (!report_findings(context, state.summary())) return ExitStatus::failed;
   if (!state.summary().changes.empty()) {
     context.prose()(fmt::format("Cluster {} has no state, so the backup's is used.\n", name));
   }
-  compose::Convergence convergence(workspace, {name}, {state.etcd_requests()});
+  commands::Convergence convergence(workspace, {name}, {state.etcd_requests()});
   convergence.plan();
   const ExitStatus status =
       confirm_and_carry_out(context, convergence, [&] { state.store_images(); });
@@ -82,10 +84,11 @@ ExitStatus import_cluster(Context& context) {
   const auto text = read_text_file_if_present(file, std::size_t{1} << 20);
   if (!text) throw Error(ErrorKind::bad_input, "there is no file " + file);
   const auto secrets = nodeconfig::secrets_from(parse_yaml(*text, {.file = file}), file);
-  compose::Workspace& workspace = context.workspace();
+  Workspace& workspace = context.workspace();
   workspace.proxmox();
   workspace.open_state({name}, "import");
-  compose::Importation importation(workspace, name, secrets);
+  commands::Importation importation(workspace, name, secrets);
+  importation.plan();
   const ExitStatus status = confirm_and_carry_out(context, importation, [&] {
     write_file(workspace.fleet().lock_path, fleet::format_lock(importation.lock()));
   });

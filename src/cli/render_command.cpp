@@ -4,15 +4,30 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/context.hpp"
-#include "cli/machine_configs.hpp"
-#include "compose/lock_file.hpp"
-#include "fleet/address_plan.hpp"
+#include "cli/text_views.hpp"
+#include "commands/machine_configs.hpp"
+#include "delivery/publishing.hpp"
+#include "fleet/load/address_plan.hpp"
 #include "gitops/declared.hpp"
 #include "gitops/tree.hpp"
-#include "resources/kube/publishing.hpp"
+#include "workspace/lock_file.hpp"
 
 namespace slipway::cli {
 namespace {
+
+void write_machine_configs(Context& context, const std::string& folder) {
+  if (context.arguments().has("--check")) {
+    throw Error(ErrorKind::bad_input,
+                "--check writes nothing, so it cannot go with --machine-configs", "leave one out");
+  }
+  std::vector<std::string> left_out;
+  const std::size_t count =
+      commands::write_machine_configs(context.workspace(), context.clusters(), folder, left_out);
+  print_warnings(context.console().err, left_out);
+  context.prose()(
+      fmt::format("Wrote {} to {}. They hold the clusters' keys: keep them out of git.\n",
+                  counted(count, "machine config"), folder));
+}
 
 void print_file_changes(Context& context, const std::vector<gitops::FileChange>& changes) {
   const Stream& out = context.console().out;
@@ -33,7 +48,7 @@ ExitStatus render(Context& context) {
     write_machine_configs(context, arguments.value("--machine-configs"));
   const fleet::Fleet& fleet = context.workspace().fleet();
   const bool only_checks = arguments.has("--check");
-  const fleet::Lock lock = compose::lock_without_state(context.workspace());
+  const fleet::Lock lock = workspace::lock_without_state(context.workspace());
   fleet::refuse_new_default_ranges(fleet);
   delivery::refuse_ignored_files(fleet, context.runtime().environment);
   const gitops::Tree tree = gitops::render(fleet);
@@ -43,11 +58,11 @@ ExitStatus render(Context& context) {
   for (gitops::FileChange& change : changes) {
     change.path = join_path(fleet.gitops->dir.resolved, change.path);
   }
-  if (!compose::is_lock_current(fleet, lock)) {
+  if (!workspace::is_lock_current(fleet, lock)) {
     using Action = gitops::FileChange::Action;
     changes.push_back(
         {path_exists(fleet.lock_path) ? Action::update : Action::create, fleet.lock_path});
-    if (!only_checks) compose::write_lock(fleet, lock);
+    if (!only_checks) workspace::write_lock(fleet, lock);
   }
   print_file_changes(context, changes);
   if (changes.empty()) {

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "cli/console.hpp"
-#include "resources/node/cluster.hpp"
+#include "node/cluster/live_cluster.hpp"
 
 namespace slipway::cli {
 

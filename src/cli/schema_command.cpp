@@ -1,6 +1,6 @@
 #include "base/json.hpp"
 #include "cli/context.hpp"
-#include "fleet/schema.hpp"
+#include "fleet/load/schema.hpp"
 #include "secrets/stores.hpp"
 
 namespace slipway::cli {

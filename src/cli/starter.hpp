@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/interview.hpp"
-#include "compose/discovery.hpp"
+#include "commands/init.hpp"
 
 namespace slipway::cli {
 
@@ -45,9 +45,9 @@ struct Starter {
 };
 
 /// Fills in the endpoint, the fingerprint and the token, which is sent only to a trusted server.
-compose::Discovery ask_for_proxmox(Context& context, const Interview& interview, Starter& starter);
+commands::Discovery ask_for_proxmox(Context& context, const Interview& interview, Starter& starter);
 /// Fills in the rest, so that fleet_text() is valid.
-void ask_for_cluster(const Interview& interview, const compose::Discovery& site, Starter& starter);
+void ask_for_cluster(const Interview& interview, const commands::Discovery& site, Starter& starter);
 
 /// With comments.
 std::string fleet_text(const Starter& starter);

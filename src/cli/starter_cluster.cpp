@@ -5,8 +5,8 @@
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
 #include "cli/starter.hpp"
-#include "fleet/formats.hpp"
-#include "fleet/load.hpp"
+#include "fleet/load/load.hpp"
+#include "fleet/model/formats.hpp"
 #include "secrets/stores.hpp"
 
 namespace slipway::cli {
@@ -47,7 +47,7 @@ std::string describe_offer(const proxmox::Bridge& bridge) {
 
 class ClusterQuestions {
  public:
-  ClusterQuestions(const Interview& interview, const compose::Discovery& site, Starter& starter)
+  ClusterQuestions(const Interview& interview, const commands::Discovery& site, Starter& starter)
       : interview_(interview), site_(site), starter_(starter) {}
 
   void ask_all() {
@@ -74,7 +74,7 @@ class ClusterQuestions {
  private:
   template <typename Thing>
   std::string choose(Question question, const std::string& noun,
-                     const std::vector<compose::Offer<Thing>>& offers) {
+                     const std::vector<commands::Offer<Thing>>& offers) {
     std::vector<std::string> names;
     std::vector<std::string> lines;
     for (const auto& [thing, hosts] : offers) {
@@ -261,14 +261,15 @@ class ClusterQuestions {
   };
 
   const Interview& interview_;
-  const compose::Discovery& site_;
+  const commands::Discovery& site_;
   Starter& starter_;
   std::vector<Taken> taken_;
 };
 
 }  // namespace
 
-void ask_for_cluster(const Interview& interview, const compose::Discovery& site, Starter& starter) {
+void ask_for_cluster(const Interview& interview, const commands::Discovery& site,
+                     Starter& starter) {
   ClusterQuestions(interview, site, starter).ask_all();
 }
 

@@ -5,8 +5,8 @@
 #include "base/text_file.hpp"
 #include "cli/starter.hpp"
 #include "cli/text_views.hpp"
-#include "fleet/dotenv.hpp"
-#include "fleet/formats.hpp"
+#include "fleet/load/dotenv.hpp"
+#include "fleet/model/formats.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -77,15 +77,16 @@ Secret typed_token(const Interview& interview) {
   return Secret(token);
 }
 
-compose::Discovery look_with_token(Context& context, const Starter& starter) {
+commands::Discovery look_with_token(Context& context, const Starter& starter) {
   proxmox::Api api(context.runtime().outside.http,
                    {{starter.endpoint}, trust_of(starter), starter.token});
-  return compose::discover(api);
+  return commands::discover(api);
 }
 
 }  // namespace
 
-compose::Discovery ask_for_proxmox(Context& context, const Interview& interview, Starter& starter) {
+commands::Discovery ask_for_proxmox(Context& context, const Interview& interview,
+                                    Starter& starter) {
   const Arguments& arguments = context.arguments();
   Environment environment =
       fleet::with_dotenv(parent_path(context.file()), context.runtime().environment);

@@ -9,10 +9,10 @@
 #include "base/yaml.hpp"
 #include "cli/execution.hpp"
 #include "cli/text_views.hpp"
-#include "compose/state_access.hpp"
-#include "compose/state_moves.hpp"
-#include "compose/state_recovery.hpp"
-#include "resources/site/recorded.hpp"
+#include "commands/state_moves.hpp"
+#include "commands/state_recover.hpp"
+#include "site/recorded.hpp"
+#include "workspace/state_access.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -39,18 +39,7 @@ void refuse_cluster_flag(Context& context) {
               "leave out -c");
 }
 
-/// As "kind/name".
-std::vector<std::string> site_records(const Value& data) {
-  std::vector<std::string> records;
-  for (const Value::Entry& kind : data[site::state_key].entries()) {
-    for (const Value::Entry& record : kind.value.entries()) {
-      records.push_back(kind.key + "/" + record.key);
-    }
-  }
-  return records;
-}
-
-Value describe_document(compose::Workspace& workspace, const std::string& name) {
+Value describe_document(Workspace& workspace, const std::string& name) {
   state::Repository& repository = workspace.repository();
   Value row = Value::map({{"name", name},
                           {"location", repository.store().location(name)},
@@ -63,8 +52,9 @@ Value describe_document(compose::Workspace& workspace, const std::string& name) 
     const Value data = repository.read(name).data;
     const auto lease = state::live_lease(repository, workspace.outside().clock, name);
     Value nodes = Value::list();
-    for (const Value::Entry& node : data["nodes"].entries()) nodes.push(node.key);
-    row.set("nodes", nodes).set("records", Value::strings(site_records(data)));
+    for (const Value::Entry& node : node::ClusterState::nodes_of(data).entries())
+      nodes.push(node.key);
+    row.set("nodes", nodes).set("records", Value::strings(site::record_names(data)));
     if (lease) row.set("lock", lease->to_value());
   } catch (const Error& error) {
     row.set("error", error.what());
@@ -98,7 +88,7 @@ void print_documents(const Stream& out, const Value& rows, bool in_detail) {
 }
 
 ExitStatus list_state(Context& context) {
-  compose::Workspace& workspace = context.workspace();
+  Workspace& workspace = context.workspace();
   const std::vector<std::string> stored = workspace.repository().clusters();
   Value rows = Value::list();
   for (const std::string& name : context.clusters_with_state()) {
@@ -108,13 +98,13 @@ ExitStatus list_state(Context& context) {
   if (context.wants_json()) {
     console.out(to_pretty_json(
         Value::map({{"clusters", rows},
-                    {"rescueCopies", Value::strings(compose::rescue_copies(workspace))}})));
+                    {"rescueCopies", Value::strings(workspace::rescue_copies(workspace))}})));
   } else if (rows.empty()) {
     console.out(fmt::format("No state at {}\n", workspace.repository().store().location("*")));
   } else {
     print_documents(console.out, rows, context.arguments().has("--cluster"));
   }
-  print_warnings(console.err, compose::state_warnings(workspace));
+  print_warnings(console.err, workspace::state_warnings(workspace));
   ExitStatus status = ExitStatus::done;
   for (const Value& row : rows.items()) {
     if (row["error"].is_null()) continue;
@@ -126,7 +116,8 @@ ExitStatus list_state(Context& context) {
 
 ExitStatus export_state(Context& context) {
   const std::string name = stored_cluster(context);
-  const Value secrets = context.workspace().repository().read(name).data["secrets"];
+  const Value secrets =
+      node::ClusterState::secrets_of(context.workspace().repository().read(name).data);
   if (secrets["certs"]["os"].is_null()) {
     throw Error(fmt::format("the state of cluster {} holds no Talos secrets", name),
                 "only a Talos cluster that `slipway apply` has begun has them");
@@ -143,47 +134,20 @@ ExitStatus export_state(Context& context) {
   return ExitStatus::done;
 }
 
-std::vector<engine::Change> forget_records(const Arguments& arguments, const std::string& cluster,
-                                           Value& data) {
-  std::vector<engine::Change> changes;
-  const std::vector<std::string> records = site_records(data);
-  for (const std::string& record : arguments.values("--record")) {
-    require_known("record", record, records);
-    const std::size_t slash = record.find('/');
-    const engine::Address address{cluster, record.substr(0, slash), record.substr(slash + 1)};
-    if (!site::erase_record(data, address.kind, address.name)) continue;
-    changes.push_back({address, engine::Action::remove, "only its record is dropped"});
-  }
-  return changes;
-}
-
-engine::Change forget_whole(Context& context, const std::string& name, Value& data) {
-  const fleet::Cluster* spec = context.workspace().fleet().find_cluster(name);
-  if (spec != nullptr ? spec->is_protected : data["protected"].is_true()) {
-    throw Error(fmt::format("cluster {} is protected", name),
-                "to forget it, have it in the fleet file with `protected: false`");
-  }
-  const std::string reason = fmt::format(
-      "its keys are lost unless exported; all that was made for it ({}) stays, unmanaged",
-      counted(data["nodes"].size(), "VM"));
-  data = Value();
-  return {{name, "state", name}, engine::Action::remove, reason, engine::Disruption::data_loss};
-}
-
 ExitStatus forget_state(Context& context) {
-  compose::Workspace& workspace = context.workspace();
+  Workspace& workspace = context.workspace();
   const std::string name = stored_cluster(context);
   state::Document document(workspace.repository(), workspace.outside().clock, name,
                            workspace.holder("state forget"));
   Value data = document.get();
-  const std::vector<engine::Change> changes = context.arguments().has("--record")
-                                                  ? forget_records(context.arguments(), name, data)
-                                                  : std::vector{forget_whole(context, name, data)};
+  const std::vector<std::string> records = context.arguments().values("--record");
+  for (const std::string& record : records)
+    require_known("record", record, site::record_names(data));
+  const auto changes = commands::forget(workspace.fleet(), name, records, data);
   print_changes(context.prose(), changes);
   require_consent(context, changes);
   document.commit([&](Value& stored) { stored = data; });
   document.release();
-  const std::vector<std::string> records = context.arguments().values("--record");
   context.report(Value::map({{"cluster", name},
                              {"records", records.empty() ? Value() : Value::strings(records)}}),
                  "Forgotten. Nothing outside the state was touched.\n");
@@ -191,7 +155,7 @@ ExitStatus forget_state(Context& context) {
 }
 
 ExitStatus unlock_state(Context& context) {
-  compose::Workspace& workspace = context.workspace();
+  Workspace& workspace = context.workspace();
   const std::string name = stored_cluster(context);
   state::Repository& repository = workspace.repository();
   const auto lease = state::live_lease(repository, workspace.outside().clock, name);
@@ -213,11 +177,12 @@ ExitStatus unlock_state(Context& context) {
 }
 
 ExitStatus recover_state(Context& context) {
-  compose::Workspace& workspace = context.workspace();
+  Workspace& workspace = context.workspace();
   const std::vector<std::string> clusters = context.clusters_with_state();
   workspace.proxmox();
   workspace.open_state(clusters, "state recover");
-  compose::StateRecovery recovery(workspace, clusters);
+  commands::StateRecovery recovery(workspace, clusters);
+  recovery.plan();
   const ExitStatus status = confirm_and_carry_out(context, recovery);
   if (status != ExitStatus::done) return status;
   Value recovered = Value::list();
@@ -231,7 +196,7 @@ ExitStatus recover_state(Context& context) {
 ExitStatus move_state(Context& context) {
   refuse_cluster_flag(context);
   const Arguments& arguments = context.arguments();
-  const std::vector<std::string> moved = compose::migrate_state(
+  const std::vector<std::string> moved = commands::migrate_state(
       context.workspace(), {arguments.value("--from"), arguments.value("--from-s3")},
       arguments.has("--replace") ? state::Overwrite::allow : state::Overwrite::refuse);
   const std::string place = context.workspace().repository().store().location("*");
@@ -243,7 +208,7 @@ ExitStatus move_state(Context& context) {
 
 ExitStatus change_state_key(Context& context) {
   refuse_cluster_flag(context);
-  const compose::Rekeyed result = compose::rekey_state(context.workspace());
+  const commands::Rekeyed result = commands::rekey_state(context.workspace());
   context.report(Value::map({{"documents", static_cast<std::int64_t>(result.documents)},
                              {"keyFile", text_or_null(result.key_file)},
                              {"oldKeyFile", text_or_null(result.old_key_file)}}),

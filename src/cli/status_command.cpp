@@ -6,13 +6,13 @@
 #include "base/text.hpp"
 #include "cli/context.hpp"
 #include "cli/text_views.hpp"
-#include "compose/status.hpp"
-#include "compose/staying.hpp"
+#include "commands/status.hpp"
+#include "delivery/graph/staying.hpp"
 
 namespace slipway::cli {
 namespace {
 
-using compose::ClusterStatus;
+using commands::ClusterStatus;
 
 template <typename Item, typename Convert>
 Value list_of(const std::vector<Item>& items, Convert convert) {
@@ -22,7 +22,7 @@ Value list_of(const std::vector<Item>& items, Convert convert) {
 }
 
 Value to_value(const ClusterStatus& status) {
-  const auto node = [](const compose::NodeStatus& it) {
+  const auto node = [](const commands::NodeStatus& it) {
     return Value::map({{"name", it.name},
                        {"role", to_string(it.role)},
                        {"pool", it.pool},
@@ -33,7 +33,7 @@ Value to_value(const ClusterStatus& status) {
                        {"kubelet", Value::maybe(it.kubelet)},
                        {"detail", text_or_null(it.detail)}});
   };
-  const auto component = [](const compose::ComponentStatus& it) {
+  const auto component = [](const commands::ComponentStatus& it) {
     return Value::map({{"name", it.name},
                        {"ready", Value::maybe(it.is_ready)},
                        {"detail", text_or_null(it.detail)}});
@@ -42,7 +42,7 @@ Value to_value(const ClusterStatus& status) {
     return Value::map(
         {{"name", it.name}, {"healthy", it.is_healthy()}, {"detail", text_or_null(it.problem)}});
   };
-  const auto certificate = [](const compose::CertificateStatus& it) {
+  const auto certificate = [](const commands::CertificateStatus& it) {
     return Value::map({{"name", it.name}, {"expires", format_time(it.expires)}});
   };
   return Value::map({{"name", status.name},
@@ -65,14 +65,14 @@ void print(const Stream& out, const ClusterStatus& status) {
                                     : out.paint(Colour::red, "not healthy")));
   std::vector<std::vector<std::string>> rows = {
       {"NODE", "ROLE", "HOST", "VMID", "ADDRESS", "KUBELET", "READY"}};
-  for (const compose::NodeStatus& node : status.nodes) {
+  for (const commands::NodeStatus& node : status.nodes) {
     rows.push_back({node.name, to_string(node.role), node.host.value_or("-"),
                     node.vmid ? std::to_string(*node.vmid) : "-", node.address.value_or("-"),
                     printable(node.kubelet.value_or("-")), readiness(node.is_ready), node.detail});
   }
   print_table(out, rows, "  ");
   rows = {{"COMPONENT", "READY"}};
-  for (const compose::ComponentStatus& component : status.components) {
+  for (const commands::ComponentStatus& component : status.components) {
     rows.push_back({component.name, readiness(component.is_ready), component.detail});
   }
   if (!status.components.empty()) print_table(out, rows, "  ");
@@ -83,7 +83,7 @@ void print(const Stream& out, const ClusterStatus& status) {
   }
   if (!status.certificates.empty()) {
     const auto first =
-        std::ranges::min(status.certificates, {}, &compose::CertificateStatus::expires);
+        std::ranges::min(status.certificates, {}, &commands::CertificateStatus::expires);
     out(fmt::format("  certificates: the first to expire is the {}, on {}\n", first.name,
                     format_time(first.expires).substr(0, 10)));
   }
@@ -95,8 +95,8 @@ void print(const Stream& out, const ClusterStatus& status) {
 ExitStatus status(Context& context) {
   const std::vector<std::string> clusters = context.clusters_with_state();
   context.workspace().open_state();
-  compose::notice_uninstalled(context.workspace(), clusters);
-  const std::vector<ClusterStatus> all = compose::read_status(context.workspace(), clusters);
+  delivery::notice_uninstalled(context.workspace(), clusters);
+  const std::vector<ClusterStatus> all = commands::read_status(context.workspace(), clusters);
   if (context.wants_json()) {
     context.console().out(to_pretty_json(Value::map({{"clusters", list_of(all, to_value)}})));
   } else {

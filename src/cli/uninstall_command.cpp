@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "cli/execution.hpp"
-#include "compose/uninstallation.hpp"
+#include "commands/uninstall.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -24,13 +24,14 @@ void require_staying(const fleet::Cluster& cluster, const std::string& name) {
 }
 
 ExitStatus uninstall(Context& context) {
-  compose::Workspace& workspace = context.workspace();
+  Workspace& workspace = context.workspace();
   const std::string cluster = context.arguments().value("CLUSTER");
   const std::string component = context.arguments().value("COMPONENT");
   require_known("cluster", cluster, context.clusters());
   workspace.open_state({cluster}, "uninstall");
   require_staying(*workspace.fleet().find_cluster(cluster), component);
-  compose::Uninstallation uninstallation(workspace, cluster, component);
+  commands::Uninstallation uninstallation(workspace, cluster, component);
+  uninstallation.plan();
   const ExitStatus status = confirm_and_carry_out(context, uninstallation);
   if (status == ExitStatus::done) {
     context.prose()(fmt::format(

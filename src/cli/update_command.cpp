@@ -5,38 +5,39 @@
 #include "base/text.hpp"
 #include "cli/context.hpp"
 #include "cli/text_views.hpp"
-#include "compose/lock_file.hpp"
-#include "compose/lock_update.hpp"
-#include "fleet/load.hpp"
+#include "commands/update.hpp"
+#include "fleet/load/load.hpp"
+#include "fleet/load/lock_format.hpp"
 #include "secrets/stores.hpp"
+#include "workspace/lock_file.hpp"
 
 namespace slipway::cli {
 namespace {
 
 /// By cluster, what was last applied. The state is needed only where the lock is lost.
 std::map<std::string, fleet::ClusterLock> last_applied(Context& context) {
-  compose::Workspace& workspace = context.workspace();
+  Workspace& workspace = context.workspace();
   std::map<std::string, fleet::ClusterLock> applied;
   try {
     workspace.open_state();
     for (const std::string& name : workspace.cluster_names()) {
-      applied[name] = fleet::cluster_lock_from(workspace.cluster(name).state().get({"runs"}));
+      applied[name] = workspace.cluster(name).state().read().last_applied();
     }
   } catch (const Error& error) {
-    if (compose::lock_without_state(workspace) != fleet::updated_lock(workspace.fleet())) throw;
+    if (workspace::lock_without_state(workspace) != fleet::updated_lock(workspace.fleet())) throw;
     print_warnings(context.console().err,
                    {fmt::format("what the clusters run is not checked: {}", error.what())});
   }
   return applied;
 }
 
-void print_moves(Context& context, const std::vector<compose::VersionMove>& moves) {
+void print_moves(Context& context, const std::vector<commands::VersionMove>& moves) {
   const Stream& out = context.console().out;
 
   Value versions = Value::list();
   std::vector<std::vector<std::string>> rows;
   bool has_moved = false;
-  for (const compose::VersionMove& move : moves) {
+  for (const commands::VersionMove& move : moves) {
     versions.push(Value::map({{"cluster", move.cluster},
                               {"name", move.name},
                               {"from", move.from},
@@ -61,7 +62,7 @@ ExitStatus update(Context& context) {
   const fleet::Fleet& fleet = context.workspace().fleet();
   std::vector<std::string> known;
   for (const std::string& cluster : clusters) {
-    for (const std::string& name : compose::updatable_names(*fleet.find_cluster(cluster))) {
+    for (const std::string& name : commands::updatable_names(*fleet.find_cluster(cluster))) {
       if (!is_one_of(name, known)) known.push_back(name);
     }
   }
@@ -71,10 +72,10 @@ ExitStatus update(Context& context) {
   }
 
   fleet::Lock lock = fleet::updated_lock(fleet);
-  std::vector<compose::VersionMove> moves;
+  std::vector<commands::VersionMove> moves;
   for (const std::string& cluster : clusters) {
     const bool wants_all = asked.empty() || is_one_of(cluster, asked);
-    for (const compose::VersionMove& move : compose::update_cluster(
+    for (const commands::VersionMove& move : commands::update_cluster(
              *fleet.find_cluster(cluster), wants_all ? known : asked, applied[cluster], lock)) {
       moves.push_back(move);
     }

@@ -3,8 +3,8 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/context.hpp"
-#include "fleet/address_plan.hpp"
-#include "fleet/to_value.hpp"
+#include "fleet/load/address_plan.hpp"
+#include "fleet/load/to_value.hpp"
 
 namespace slipway::cli {
 namespace {

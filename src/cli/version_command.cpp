@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/context.hpp"
-#include "fleet/versions.hpp"
+#include "fleet/model/versions.hpp"
 
 namespace slipway::cli {
 namespace {

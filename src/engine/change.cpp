@@ -28,6 +28,15 @@ void Diff::append(const Diff& other) {
   }
 }
 
+void Diff::attempt(const std::function<void()>& check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::transient) throw;
+    append({.refusals = {error}});
+  }
+}
+
 Disruption Diff::disruption() const {
   Disruption most = Disruption::none;
   for (const Change& change : changes) most = std::max(most, change.disruption);

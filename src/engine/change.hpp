@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,6 +45,8 @@ struct Diff {
   std::vector<Error> refusals = {};
 
   void append(const Diff& other);
+  /// An Error that it throws becomes a refusal, unless it is transient.
+  void attempt(const std::function<void()>& check);
   [[nodiscard]] Disruption disruption() const;
 };
 

@@ -1,1 +1,1 @@
-slipway_library(gitops PUBLIC fleet PRIVATE gitops_capi catalog)
+slipway_library(gitops PUBLIC gitops_capi)

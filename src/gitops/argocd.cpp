@@ -23,19 +23,19 @@ SecretNeed labelled_secret(const std::string& name, const std::string& type,
 }
 
 SecretNeed cluster_secret(const std::string& cluster, const std::string& server, SecretKey config) {
-  return labelled_secret(
-      "cluster-" + cluster, "cluster",
-      {fleet::text_key("name", cluster), fleet::text_key("server", server), std::move(config)});
+  return labelled_secret("cluster-" + cluster, "cluster",
+                         {platform::text_key("name", cluster), platform::text_key("server", server),
+                          std::move(config)});
 }
 
 void add_repository(std::vector<SecretNeed>& secrets, const fleet::GitopsSettings& gitops,
                     const std::string& name, const std::string& url) {
   std::vector<SecretKey> keys = password_keys(gitops);
-  if (gitops.ssh_key) keys.push_back(reference_key("sshPrivateKey", *gitops.ssh_key));
+  if (gitops.ssh_key) keys.push_back(platform::reference_key("sshPrivateKey", *gitops.ssh_key));
   // Over SSH, Argo CD would take it to mean that any host key will do.
-  if (gitops.tls.insecure && !gitops.is_ssh) keys.push_back(fleet::text_key("insecure", "true"));
+  if (gitops.tls.insecure && !gitops.is_ssh) keys.push_back(platform::text_key("insecure", "true"));
   if (keys.empty()) return;
-  keys.insert(keys.begin(), {fleet::text_key("type", "git"), fleet::text_key("url", url)});
+  keys.insert(keys.begin(), {platform::text_key("type", "git"), platform::text_key("url", url)});
   secrets.push_back(labelled_secret(name, "repository", std::move(keys)));
 }
 
@@ -105,17 +105,18 @@ class ArgoCd final : public EngineDialect {
     std::vector<SecretNeed> secrets;
     // A hub has these from its own handover.
     if (root.handover.deliverer == Deliverer::engine) {
-      secrets.push_back(
-          cluster_secret(root.cluster.name, own_server,
-                         fleet::text_key("config", R"({"tlsClientConfig":{"insecure":false}})")));
+      secrets.push_back(cluster_secret(
+          root.cluster.name, own_server,
+          platform::text_key("config", R"({"tlsClientConfig":{"insecure":false}})")));
       add_repository(secrets, gitops, "slipway-git", gitops.repo);
       if (!mirrors.charts.empty() && mirrors.tls.insecure) {
         secrets.push_back(labelled_secret(
             "slipway-charts", "repository",
-            {fleet::text_key("type", "helm"), fleet::text_key("name", "mirror"),
-             fleet::text_key("url", chart_repository(mirrors.charts)),
-             fleet::text_key("enableOCI", mirrors.charts.starts_with("oci://") ? "true" : "false"),
-             fleet::text_key("insecure", "true")}));
+            {platform::text_key("type", "helm"), platform::text_key("name", "mirror"),
+             platform::text_key("url", chart_repository(mirrors.charts)),
+             platform::text_key("enableOCI",
+                                mirrors.charts.starts_with("oci://") ? "true" : "false"),
+             platform::text_key("insecure", "true")}));
       }
     }
     std::set<std::string> known = {gitops.repo};

@@ -4,11 +4,11 @@
 
 #include "base/text.hpp"
 #include "catalog/pattern.hpp"
-#include "fleet/cluster_api.hpp"
-#include "fleet/component_steps.hpp"
+#include "fleet/model/cluster_api.hpp"
 #include "gitops/capi/objects.hpp"
 #include "gitops/objects.hpp"
 #include "gitops/units.hpp"
+#include "platform/steps.hpp"
 
 namespace slipway::gitops {
 namespace {
@@ -39,7 +39,8 @@ class ManagerUnits {
       : fleet_(fleet),
         units_(units),
         providers_(*std::ranges::find(units, "capi-operator-config", &Unit::name)),
-        placement_(placement_facts(manager, *manager.find_component("capi-operator"), true)) {}
+        placement_(platform::placement_facts(
+            manager, *platform::find_provider(manager, platform::cluster_api_group), true)) {}
 
   void add(const fleet::Cluster& cluster) {
     const fleet::ClusterApiUnits names = fleet::cluster_api_units(cluster.name);
@@ -84,7 +85,8 @@ class ManagerUnits {
   }
 
   void add_autoscaler(const fleet::Cluster& cluster, const std::string& name) {
-    std::vector<Unit> own = units_of(fleet_, cluster, resolved_components(fleet_, cluster));
+    std::vector<Unit> own =
+        units_of(fleet_, cluster, platform::resolved_components(fleet_, cluster));
     const std::optional<Unit> source = take_autoscaler(own);
     if (!source) return;
     Unit unit = unit_for(cluster, name);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "fleet/model.hpp"
+#include "fleet/model/fleet.hpp"
 #include "gitops/platform.hpp"
 
 namespace slipway::gitops {

@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "base/yaml.hpp"
-#include "fleet/cni.hpp"
 #include "gitops/engines.hpp"
+#include "platform/cni.hpp"
 
 namespace slipway::gitops {
 namespace {
@@ -45,7 +45,7 @@ void refuse_new_cni(const fleet::Fleet& fleet, const fleet::Cluster& cluster, co
                     const Tree& tree) {
   if (!has_cluster(earlier, cluster.name)) return;
   for (const fleet::Component& component : cluster.components) {
-    if (cni_of(component).empty() || declared_in(earlier, cluster.name, component.name) ||
+    if (platform::cni_of(component).empty() || declared_in(earlier, cluster.name, component.name) ||
         !declared_in(tree, cluster.name, component.name)) {
       continue;
     }

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "fleet/component_resolve.hpp"
+#include "platform/resolve.hpp"
 
 namespace slipway::gitops {
 
@@ -22,8 +22,8 @@ std::string generated_folder(const std::string& cluster, const std::string& name
 
 bool shares_credentials(const fleet::Fleet& fleet, const std::string& repo) {
   const std::string& own = fleet.gitops.value().repo;
-  const fleet::GitAddress ours = fleet::parse_git_address(own);
-  const fleet::GitAddress theirs = fleet::parse_git_address(repo);
+  const platform::GitAddress ours = platform::parse_git_address(own);
+  const platform::GitAddress theirs = platform::parse_git_address(repo);
   return ours.is_ssh == theirs.is_ssh && own.starts_with("http:") == repo.starts_with("http:") &&
          to_lower(ours.host) == to_lower(theirs.host) && ours.port == theirs.port;
 }
@@ -31,8 +31,8 @@ bool shares_credentials(const fleet::Fleet& fleet, const std::string& repo) {
 std::vector<SecretKey> password_keys(const fleet::GitopsSettings& gitops) {
   if (!gitops.password) return {};
   // Servers that take a token as the password take any user name with it, but not an empty one.
-  return {key_from("username", gitops.username.value_or(fleet::TextOrRef{"git"})),
-          reference_key("password", *gitops.password)};
+  return {platform::key_from("username", gitops.username.value_or(fleet::TextOrRef{"git"})),
+          platform::reference_key("password", *gitops.password)};
 }
 
 std::string api_server_url(const fleet::Cluster& cluster) {

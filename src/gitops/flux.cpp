@@ -6,9 +6,9 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "base/yaml.hpp"
-#include "fleet/component_resolve.hpp"
 #include "gitops/engines.hpp"
 #include "gitops/objects.hpp"
+#include "platform/resolve.hpp"
 
 namespace slipway::gitops {
 namespace {
@@ -29,7 +29,7 @@ void keep_in_cluster(Value& object) {
 /// Flux refuses the form user@host:path.
 std::string repository_url(const std::string& repo) {
   if (contains(repo, "://")) return repo;
-  const fleet::GitAddress address = fleet::parse_git_address(repo);
+  const platform::GitAddress address = platform::parse_git_address(repo);
   return fmt::format("ssh://{}{}/{}", address.user.empty() ? "" : address.user + "@", address.host,
                      address.path);
 }
@@ -48,9 +48,9 @@ Value revision_ref(const std::string& revision) {
 
 std::vector<SecretKey> git_keys(const fleet::GitopsSettings& gitops) {
   std::vector<SecretKey> keys = password_keys(gitops);
-  if (gitops.ssh_key) keys.push_back(reference_key("identity", *gitops.ssh_key));
-  if (gitops.known_hosts) keys.push_back(key_from("known_hosts", *gitops.known_hosts));
-  if (!gitops.tls.ca.empty()) keys.push_back(fleet::text_key("ca.crt", gitops.tls.ca));
+  if (gitops.ssh_key) keys.push_back(platform::reference_key("identity", *gitops.ssh_key));
+  if (gitops.known_hosts) keys.push_back(platform::key_from("known_hosts", *gitops.known_hosts));
+  if (!gitops.tls.ca.empty()) keys.push_back(platform::text_key("ca.crt", gitops.tls.ca));
   return keys;
 }
 
@@ -179,7 +179,7 @@ class Flux final : public EngineDialect {
     }
     if (mirror_has_ca(root.fleet)) {
       secrets.push_back(
-          {home, "slipway-charts", {fleet::text_key("ca.crt", root.fleet.mirrors.tls.ca)}});
+          {home, "slipway-charts", {platform::text_key("ca.crt", root.fleet.mirrors.tls.ca)}});
     }
     return secrets;
   }

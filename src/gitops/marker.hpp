@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "fleet/model.hpp"
+#include "fleet/model/fleet.hpp"
 
 namespace slipway::gitops {
 

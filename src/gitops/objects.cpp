@@ -5,8 +5,8 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
-#include "fleet/component_resolve.hpp"
 #include "gitops/claim_guard.hpp"
+#include "platform/resolve.hpp"
 
 namespace slipway::gitops {
 namespace {
@@ -51,7 +51,7 @@ spec:
 Value external_secret(const SecretNeed& need) {
   Value data;
   // The catalogue names each ClusterSecretStore as references name its store.
-  const std::string store = need.is_confined ? fleet::confined_store(need.namespace_name)
+  const std::string store = need.is_confined ? platform::confined_store(need.namespace_name)
                                              : references_of(need).at(0).source;
   for (const SecretKey& key : need.keys) {
     const fleet::SecretRef& ref = key.ingredients.front().ref;
@@ -130,7 +130,7 @@ Value make_object(const std::string& api_version, const std::string& kind, const
 
 void protect(Value& object) {
   Value& annotations = object.at("metadata").at("annotations");
-  const Value wanted = fleet::keep_annotations();
+  const Value wanted = platform::keep_annotations();
   for (const Value::Entry& entry : wanted.entries()) {
     // Argo CD's are lists, to which the user may have put other options.
     const std::string stated = annotations[entry.key].text();

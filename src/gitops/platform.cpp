@@ -7,12 +7,12 @@
 
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
-#include "fleet/component_resolve.hpp"
-#include "fleet/staying.hpp"
 #include "gitops/cluster_api.hpp"
 #include "gitops/engines.hpp"
 #include "gitops/objects.hpp"
 #include "gitops/units.hpp"
+#include "platform/resolve.hpp"
+#include "platform/staying.hpp"
 
 namespace slipway::gitops {
 namespace {
@@ -20,11 +20,11 @@ namespace {
 Registration registration_of(const Root& root, const fleet::Cluster& hub) {
   Registration registration{.spoke_objects = admin_account_objects(hub_account),
                             .hub_secret = dialect_of(hub.engine).spoke_secret(root)};
-  if (reads_openbao(root.fleet, hub)) {
+  if (platform::reads_openbao(root.fleet, hub)) {
     registration.hub_secret.route = SecretRoute::external_secret;
     registration.hub_secret.is_confined = true;
-    registration.hub_secret.store_path =
-        fmt::format("{}/spokes/{}", openbao_prefix(root.fleet, hub.name), root.cluster.name);
+    registration.hub_secret.store_path = fmt::format(
+        "{}/spokes/{}", platform::openbao_prefix(root.fleet, hub.name), root.cluster.name);
   }
   return registration;
 }
@@ -63,7 +63,7 @@ void add_paths(OpenBaoAccess& access, const Unit& unit) {
 }
 
 Value store_for(const std::string& namespace_name, Value open_store) {
-  const std::string name = fleet::confined_store(namespace_name);
+  const std::string name = platform::confined_store(namespace_name);
   open_store.at("metadata").set("name", name);
   Value& spec = open_store.at("spec");
   spec.at("conditions").push(Value::map({{"namespaces", Value::list({namespace_name})}}));
@@ -81,10 +81,11 @@ void add_openbao_access(Platform& platform, const fleet::Fleet& fleet,
   // Also with no spoke yet, since a spoke can be added by a run that leaves out its hub.
   if (cluster.engine != fleet::Engine::none) {
     access.confined[dialect_of(cluster.engine).namespace_name()].insert(
-        openbao_prefix(fleet, cluster.name) + "/spokes/*");
+        platform::openbao_prefix(fleet, cluster.name) + "/spokes/*");
   }
   const auto name_of = [](const Value& object) { return object["metadata"]["name"].text(); };
-  access.unit = find_provider(cluster, fleet::external_secrets_group)->name + "-config";
+  access.unit =
+      platform::find_provider(cluster, platform::external_secrets_group)->name + "-config";
   Unit& config = *std::ranges::find(platform.units, access.unit, &Unit::name);
   std::vector<Value> stores = {*std::ranges::find(config.objects, "openbao", name_of)};
   for (const auto& [namespace_name, paths] : access.confined) {
@@ -100,7 +101,7 @@ void add_openbao_access(Platform& platform, const fleet::Fleet& fleet,
   }
 }
 
-void add_role(Platform& platform, const fleet::ResolvedComponent& resolved) {
+void add_role(Platform& platform, const platform::ResolvedComponent& resolved) {
   if (const Value& privileges = resolved.definition["proxmoxRole"]; !privileges.empty()) {
     platform.proxmox_roles.push_back({resolved.name(), privileges.to_strings(),
                                       resolved.definition["proxmoxStorages"].to_strings()});
@@ -110,9 +111,10 @@ void add_role(Platform& platform, const fleet::ResolvedComponent& resolved) {
 /// Resolved among the file's own components, since those decide how its secrets travel.
 void add_staying(Platform& platform, const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
   fleet::Cluster running = cluster;
-  running.components = running_components(cluster);
-  const std::vector<fleet::ResolvedComponent> components = resolved_unchecked(fleet, running);
-  for (const fleet::ResolvedComponent& resolved : components) {
+  running.components = platform::running_components(cluster);
+  const std::vector<platform::ResolvedComponent> components =
+      platform::resolved_unchecked(fleet, running);
+  for (const platform::ResolvedComponent& resolved : components) {
     if (cluster.find_component(resolved.name()) == nullptr) add_role(platform, resolved);
   }
   platform.staying = units_of(fleet, running, components);
@@ -134,7 +136,8 @@ const Handover* Platform::find_handover(Deliverer deliverer) const {
 }
 
 Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
-  const std::vector<fleet::ResolvedComponent> components = resolved_components(fleet, cluster);
+  const std::vector<platform::ResolvedComponent> components =
+      platform::resolved_components(fleet, cluster);
   Platform platform{.cluster = cluster.name, .units = units_of(fleet, cluster, components)};
   add_cluster_api_units(fleet, cluster, platform.units);
   if (cluster.engine != fleet::Engine::none) {
@@ -146,7 +149,7 @@ Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
     platform.handovers.push_back(handover_to(*hub, fleet, cluster, platform.units));
   }
 
-  for (const fleet::ResolvedComponent& resolved : components) {
+  for (const platform::ResolvedComponent& resolved : components) {
     add_role(platform, resolved);
     if (resolved.component->to) platform.buckets.push_back(*resolved.component->to);
     for (const Value& check : resolved.definition["checks"].items()) {
@@ -154,7 +157,7 @@ Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
     }
   }
   if (!cluster.staying.empty()) add_staying(platform, fleet, cluster);
-  if (reads_openbao(fleet, cluster)) add_openbao_access(platform, fleet, cluster);
+  if (platform::reads_openbao(fleet, cluster)) add_openbao_access(platform, fleet, cluster);
   return platform;
 }
 

@@ -13,7 +13,7 @@
 #include <string_view>
 #include <vector>
 
-#include "fleet/model.hpp"
+#include "fleet/model/fleet.hpp"
 #include "gitops/unit.hpp"
 
 namespace slipway::gitops {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "fleet/model.hpp"
+#include "fleet/model/fleet.hpp"
 
 namespace slipway::gitops {
 

@@ -11,15 +11,15 @@
 #include "base/clock.hpp"
 #include "base/ipv4.hpp"
 #include "base/value.hpp"
-#include "fleet/component.hpp"
-#include "fleet/component_secrets.hpp"
+#include "fleet/model/component.hpp"
+#include "platform/secrets.hpp"
 
 namespace slipway::gitops {
 
-using fleet::Ingredient;
-using fleet::SecretKey;
-using fleet::SecretNeed;
-using fleet::SecretRoute;
+using platform::Ingredient;
+using platform::SecretKey;
+using platform::SecretNeed;
+using platform::SecretRoute;
 
 enum class Deliverer {
   slipway,

@@ -13,8 +13,8 @@ namespace slipway::gitops {
 namespace {
 
 using fleet::ExposeKind;
-using fleet::ResolvedComponent;
-using fleet::ServiceTarget;
+using platform::ResolvedComponent;
+using platform::ServiceTarget;
 
 constexpr const char* pod_security_key = "pod-security.kubernetes.io/enforce";
 
@@ -37,9 +37,9 @@ void require_login(Unit& unit, Value& ingress) {
   const std::string& stated = ingress["spec"]["ingressClassName"].text();
   const auto controller =
       std::ranges::find(all, stated.empty() ? "nginx" : stated, &catalog::Entry::ingress_class);
-  const Value login = catalog::expand(controller->ingress_login,
-                                      Value::map({{"secret", fleet::login_secret(unit.component)},
-                                                  {"namespace", unit.namespace_name}}));
+  const Value login = catalog::expand(
+      controller->ingress_login, Value::map({{"secret", platform::login_secret(unit.component)},
+                                             {"namespace", unit.namespace_name}}));
   catalog::merge_into(ingress.at("metadata").at("annotations"), login["annotations"]);
   for (const Value& object : login["objects"].items()) {
     if (std::ranges::count(unit.objects, object) == 0) unit.objects.push_back(object);
@@ -107,8 +107,8 @@ class UnitBuilder {
 
   [[nodiscard]] std::vector<Value> adjustments_of(const ResolvedComponent& resolved) const {
     std::vector<Value> adjustments = resolved.definition["adjustments"].items();
-    if (cluster_.distribution == fleet::Distribution::talos) return adjustments;
-    const Value by_node = node_annotations(fleet_, cluster_, *resolved.component);
+    if (cluster_.traits().has_node_api) return adjustments;
+    const Value by_node = platform::node_annotations(fleet_, cluster_, *resolved.component);
     for (const Value::Entry& node : by_node.entries()) {
       adjustments.push_back(make_object("v1", "Node", node.key));
       adjustments.back().at("metadata").set("annotations", node.value);
@@ -129,7 +129,7 @@ class UnitBuilder {
   void add_ingress(Unit& unit, const ServiceTarget& target, std::vector<std::string>& earlier) {
     const std::string& host = target.expose->host;
     const std::string name = replace_all(host, "*", "wildcard");
-    const fleet::Component* issuer = find_provider(cluster_, "certificates");
+    const fleet::Component* issuer = platform::find_provider(cluster_, "certificates");
     if (issuer != nullptr && issuer->settings["acme"].empty()) issuer = nullptr;
 
     Value ingress = make_object("networking.k8s.io/v1", "Ingress", name, unit.namespace_name);
@@ -144,7 +144,7 @@ class UnitBuilder {
     rule.at("http").at("paths").push(
         Value::map({{"path", "/"}, {"pathType", "Prefix"}, {"backend", backend_of(target)}}));
     Value& spec = ingress.at("spec");
-    if (const std::string kind = ingress_class(cluster_); !kind.empty()) {
+    if (const std::string kind = platform::ingress_class(cluster_); !kind.empty()) {
       spec.set("ingressClassName", kind);
     }
     spec.set("tls", Value::list({tls})).set("rules", Value::list({rule}));
@@ -157,7 +157,7 @@ class UnitBuilder {
          .port = 443,
          .host = host,
          .trusted = issuer != nullptr && !issuer->settings["acme"]["staging"].is_true()});
-    wait_for(find_provider(cluster_, "ingress"), unit, earlier);
+    wait_for(platform::find_provider(cluster_, "ingress"), unit, earlier);
     wait_for(issuer, unit, earlier);
   }
 
@@ -171,7 +171,7 @@ class UnitBuilder {
         .set("defaultBackend", backend_of(target));
     unit.objects.push_back(std::move(ingress));
 
-    const fleet::Component* provider = find_provider(cluster_, "tailnet");
+    const fleet::Component* provider = platform::find_provider(cluster_, "tailnet");
     const std::string tailnet = provider == nullptr ? "" : provider->settings["tailnet"].text();
     unit.exposures.push_back({.kind = ExposeKind::tailscale,
                               .service = target.name,
@@ -196,7 +196,7 @@ class UnitBuilder {
   }
 
   void add_monitors(const ResolvedComponent& resolved) {
-    const fleet::Component* stack = find_provider(cluster_, "monitoring.coreos.com");
+    const fleet::Component* stack = platform::find_provider(cluster_, "monitoring.coreos.com");
     if (stack == nullptr || resolved.definition["monitors"].empty()) return;
     Unit unit = blank_unit(cluster_, resolved, Part::monitors);
     if (units_[last_of_.at(stack->name)].deliverer == Deliverer::hub) {

@@ -13,8 +13,8 @@
 namespace slipway::gitops {
 namespace {
 
-using fleet::ResolvedComponent;
-using fleet::ServiceTarget;
+using platform::ResolvedComponent;
+using platform::ServiceTarget;
 
 bool is_workload(const std::string& kind) {
   return is_one_of(kind, {"Deployment", "DaemonSet", "StatefulSet"});
@@ -180,7 +180,7 @@ Unit own_unit(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
 
 /// Where the user's own component hands out addresses, it is asked as the catalogue's first is.
 const std::string& address_annotation(const fleet::Cluster& cluster) {
-  const fleet::Component* pool = find_provider(cluster, "address-pool");
+  const fleet::Component* pool = platform::find_provider(cluster, "address-pool");
   return catalog::find(pool != nullptr ? pool->name : catalog::providers_of("address-pool").at(0))
       ->address_annotation;
 }

@@ -1,1 +1,1 @@
-slipway_library(secrets PUBLIC fleet clients_openbao clients_s3 PRIVATE clients_doppler)
+slipway_library(secrets PUBLIC clients_doppler clients_openbao clients_s3 fleet_load)

@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
-#include "fleet/context.hpp"
+#include "fleet/load/context.hpp"
 #include "secrets/store.hpp"
 
 namespace slipway::secrets {
@@ -23,7 +23,7 @@ class FileStore final : public SecretStore {
   }
 };
 
-void locate_file(fleet::SecretRef& ref, const fleet::Context& context) {
+void locate_file(fleet::SecretRef& ref, const fleet::Loading& context) {
   ref.path = context.path(ref.name, ref.mark).resolved;
 }
 

@@ -55,7 +55,7 @@ bool is_path_and_key(std::string_view text) {
 const fleet::Format path_and_key{"a path and key", "write path#key, as in proxmox/api#token",
                                  is_path_and_key, false};
 
-void split_path_and_key(fleet::SecretRef& ref, const fleet::Context& /*context*/) {
+void split_path_and_key(fleet::SecretRef& ref, const fleet::Loading& /*context*/) {
   const std::size_t hash = ref.name.find('#');
   ref.key = ref.name.substr(hash + 1);
   // OpenBao reads a//b and /a/b as a/b.

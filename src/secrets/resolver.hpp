@@ -12,7 +12,7 @@
 #include "base/secret.hpp"
 #include "clients/openbao/client.hpp"
 #include "clients/s3/bucket.hpp"
-#include "fleet/credentials.hpp"
+#include "fleet/load/credentials.hpp"
 #include "secrets/store.hpp"
 
 namespace slipway::secrets {

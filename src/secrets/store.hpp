@@ -10,7 +10,7 @@
 #include "base/http.hpp"
 #include "base/process.hpp"
 #include "base/secret.hpp"
-#include "fleet/reference_kind.hpp"
+#include "fleet/model/reference_kind.hpp"
 
 namespace slipway::secrets {
 

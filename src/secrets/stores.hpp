@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "fleet/schema.hpp"
+#include "fleet/load/schema.hpp"
 
 namespace slipway::secrets {
 

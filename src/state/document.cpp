@@ -52,6 +52,11 @@ Value Document::get(std::initializer_list<std::string_view> path) const {
   return *part;
 }
 
+void Document::view(const std::function<void(const Value&)>& look) const {
+  const std::lock_guard lock(data_mutex_);
+  look(data_);
+}
+
 void Document::edit(const std::function<void(Value&)>& change) {
   const std::lock_guard lock(data_mutex_);
   change(data_);

@@ -27,6 +27,8 @@ class Document {
   [[nodiscard]] bool is_leased() const { return is_leased_; }
   /// A copy of the part at this path of keys; null if missing.
   [[nodiscard]] Value get(std::initializer_list<std::string_view> path = {}) const;
+  /// Lets `look` read it all, without a copy.
+  void view(const std::function<void(const Value&)>& look) const;
   /// Changes the copy in memory, for the next save to store.
   void edit(const std::function<void(Value&)>& change);
   /// Changes it and returns once that is stored. Threads that commit together share one write.
@@ -65,5 +67,8 @@ class Document {
   std::unique_ptr<Store::ProcessLock> process_lock_;
   std::atomic<Duration> renewed_at_{};
 };
+
+/// "" until the cluster has been begun.
+inline std::string id_of(const Document& document) { return document.get({"id"}).text(); }
 
 }  // namespace slipway::state

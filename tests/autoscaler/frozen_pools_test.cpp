@@ -8,7 +8,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
-#include "fleet/load.hpp"
+#include "fleet/load/load.hpp"
 #include "nodeconfig/k3s/user_data.hpp"
 #include "secrets/stores.hpp"
 #include "tests/autoscaler/rig.hpp"

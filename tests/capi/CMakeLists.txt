@@ -1,1 +1,1 @@
-slipway_test(capi resources_capi gitops catalog test_api_server test_platform)
+slipway_test(capi capi gitops catalog test_api_server test_platform)

@@ -3,7 +3,7 @@
 #include "base/files.hpp"
 #include "base/yaml.hpp"
 #include "catalog/pattern.hpp"
-#include "fleet/load.hpp"
+#include "fleet/load/load.hpp"
 #include "gitops/capi/objects.hpp"
 #include "secrets/stores.hpp"
 #include "tests/support/paths.hpp"

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "fleet/model.hpp"
-#include "resources/capi/secrets.hpp"
+#include "capi/secrets.hpp"
+#include "fleet/model/fleet.hpp"
 
 namespace slipway::capi {
 

@@ -2,7 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/yaml.hpp"
-#include "fleet/load.hpp"
+#include "fleet/load/load.hpp"
 #include "secrets/stores.hpp"
 #include "tests/capi/fleets.hpp"
 #include "tests/support/paths.hpp"

@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "resources/kube/objects.hpp"
+#include "delivery/objects.hpp"
 #include "tests/capi/fleets.hpp"
 #include "tests/capi/site.hpp"
 

@@ -11,8 +11,8 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
-#include "fleet/cluster_api.hpp"
-#include "fleet/ranges.hpp"
+#include "fleet/model/cluster_api.hpp"
+#include "fleet/model/ranges.hpp"
 #include "gitops/platform.hpp"
 #include "tests/capi/fleets.hpp"
 

@@ -1,4 +1,4 @@
-#include "resources/node/quorum.hpp"
+#include "node/quorum.hpp"
 
 #include <algorithm>
 #include <random>
@@ -6,7 +6,7 @@
 
 #include <gmock/gmock.h>
 
-#include "resources/node/roll_order.hpp"
+#include "node/roll_order.hpp"
 
 namespace slipway::node {
 namespace {

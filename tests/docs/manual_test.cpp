@@ -12,7 +12,8 @@
 #include "base/yaml.hpp"
 #include "catalog/pattern.hpp"
 #include "cli/command.hpp"
-#include "fleet/lock.hpp"
+#include "fleet/load/lock_format.hpp"
+#include "fleet/model/lock.hpp"
 #include "tests/docs/pages.hpp"
 #include "tests/support/paths.hpp"
 

@@ -1,1 +1,1 @@
-slipway_test(fleet fleet secrets)
+slipway_test(fleet secrets)

@@ -5,7 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text.hpp"
-#include "fleet/ranges.hpp"
+#include "fleet/model/ranges.hpp"
 #include "tests/fleet/sample.hpp"
 
 namespace slipway::fleet {

@@ -1,11 +1,11 @@
-#include "fleet/literal_secrets.hpp"
+#include "fleet/load/literal_secrets.hpp"
 
 #include <gmock/gmock.h>
 
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/yaml.hpp"
-#include "fleet/to_value.hpp"
+#include "fleet/load/to_value.hpp"
 #include "tests/fleet/sample.hpp"
 #include "tests/support/paths.hpp"
 

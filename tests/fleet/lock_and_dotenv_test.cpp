@@ -3,8 +3,9 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
-#include "fleet/dotenv.hpp"
-#include "fleet/versions.hpp"
+#include "fleet/load/dotenv.hpp"
+#include "fleet/load/lock_format.hpp"
+#include "fleet/model/versions.hpp"
 #include "tests/fleet/sample.hpp"
 #include "tests/support/errors.hpp"
 

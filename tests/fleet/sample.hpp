@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fleet/load.hpp"
+#include "fleet/load/load.hpp"
 
 namespace slipway::fleet::sample {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "fleet/load.hpp"
+#include "fleet/load/load.hpp"
 #include "gitops/platform.hpp"
 #include "gitops/tree.hpp"
 

@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "fleet/load/lock_format.hpp"
 #include "secrets/stores.hpp"
 #include "tests/gitops/fleets.hpp"
 #include "tests/support/paths.hpp"

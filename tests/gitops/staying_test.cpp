@@ -1,4 +1,4 @@
-#include "fleet/staying.hpp"
+#include "platform/staying.hpp"
 
 #include <random>
 #include <utility>
@@ -6,7 +6,8 @@
 #include <gmock/gmock.h>
 
 #include "base/text.hpp"
-#include "fleet/to_value.hpp"
+#include "fleet/load/lock_format.hpp"
+#include "fleet/load/to_value.hpp"
 #include "gitops/declared.hpp"
 #include "tests/gitops/fleets.hpp"
 

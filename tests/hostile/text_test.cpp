@@ -11,7 +11,7 @@
 #include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "base/yaml.hpp"
-#include "fleet/schema.hpp"
+#include "fleet/load/schema.hpp"
 #include "secrets/stores.hpp"
 #include "tests/harness/platform/platform.hpp"
 

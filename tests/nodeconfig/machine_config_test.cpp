@@ -5,7 +5,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
-#include "fleet/load.hpp"
+#include "fleet/load/load.hpp"
 #include "nodeconfig/seed/seed.hpp"
 #include "nodeconfig/talos/diff.hpp"
 #include "nodeconfig/talos/schematic.hpp"
@@ -338,7 +338,7 @@ TEST(Seed, IsAnIsoThatBlkidAndIsoinfoRead) {
   const fleet::Cluster& cluster = fleet.clusters[0];
   const fleet::Node& node = *cluster.find_node("c-gpu-1");
   const auto seed_with = [&](const Secret& user_data) {
-    return make_seed(cluster, node, facts_for(cluster, node), "0001", user_data);
+    return make_seed(cluster.network, node, facts_for(cluster, node), "0001", user_data);
   };
   const Seed seed = seed_with(config_of(fleet, node.name).text());
   const TempDir folder;

@@ -1,12 +1,11 @@
-#include "nodeconfig/talos/node_needs.hpp"
-
 #include <gmock/gmock.h>
 
 #include "base/json.hpp"
 #include "base/yaml.hpp"
-#include "fleet/load.hpp"
+#include "fleet/load/load.hpp"
 #include "nodeconfig/k3s/config.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
+#include "nodeconfig/talos/v1alpha1.hpp"
 #include "secrets/stores.hpp"
 
 namespace slipway::nodeconfig {
@@ -29,7 +28,8 @@ TEST(NodeNeeds, TalosGetsThemInTheFormThatStateHasADigestOf) {
   const fleet::Fleet fleet = fleet_with_needs("");
   const fleet::Cluster& cluster = fleet.clusters.at(0);
   Value documents;
-  for (const Value& one : needed_by_components(cluster.node_needs, cluster.control_plane.talos))
+  for (const Value& one :
+       needed_by_components(cluster.node_needs, cluster.control_plane.talos.annotations))
     documents.push(one);
   EXPECT_EQ(to_json(documents), to_json(parse_yaml(R"(
 - cluster: {network: {cni: {name: none}}, proxy: {disabled: true}}

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/yaml.hpp"
-#include "fleet/load.hpp"
+#include "fleet/load/load.hpp"
 #include "secrets/stores.hpp"
 #include "tests/support/paths.hpp"
 

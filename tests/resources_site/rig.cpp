@@ -6,10 +6,10 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "fleet/load.hpp"
+#include "fleet/load/load.hpp"
 #include "nodeconfig/talos/credentials.hpp"
-#include "resources/site/checks.hpp"
 #include "secrets/stores.hpp"
+#include "site/checks.hpp"
 
 namespace slipway::site {
 namespace {

@@ -15,7 +15,7 @@
 #include "lab/services/minio.hpp"
 #include "lab/services/vault.hpp"
 #include "lab/unifi/simulator.hpp"
-#include "resources/site/site.hpp"
+#include "site/site.hpp"
 #include "tests/support/hooked_transport.hpp"
 #include "transport/curl_transport.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "resources/site/unifi_route.hpp"
+#include "site/unifi_route.hpp"
 #include "tests/resources_site/rig.hpp"
 
 namespace slipway::site {

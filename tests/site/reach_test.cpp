@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "base/yaml.hpp"
-#include "fleet/schema.hpp"
+#include "fleet/load/schema.hpp"
 #include "secrets/stores.hpp"
 #include "tests/site/estate.hpp"
 

@@ -1,1 +1,1 @@
-slipway_test(stake resources_stake test_platform)
+slipway_test(stake stake test_platform)

@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "lab/kube/objects.hpp"
-#include "resources/stake/stake.hpp"
+#include "stake/stake.hpp"
 #include "tests/stake/support.hpp"
 
 namespace slipway::test {

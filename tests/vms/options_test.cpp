@@ -1,6 +1,6 @@
 // `validate` against the simulator's tables, which are themselves checked against Proxmox's schema.
 
-#include "fleet/proxmox_options.hpp"
+#include "fleet/load/proxmox_options.hpp"
 #include "lab/proxmox/rules.hpp"
 #include "tests/vms/site.hpp"
 

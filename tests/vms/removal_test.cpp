@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "base/json.hpp"
-#include "resources/vm/drives.hpp"
+#include "machine/vm/drives.hpp"
 #include "tests/vms/site.hpp"
 
 namespace slipway::test {

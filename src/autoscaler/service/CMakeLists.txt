@@ -1,4 +1,4 @@
-slipway_library(autoscaler_service PUBLIC autoscaler PRIVATE transport)
+slipway_library(autoscaler_service PUBLIC autoscaler transport)
 
 find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND)

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "clients/kube/client.hpp"
-#include "resources/node/cluster.hpp"
+#include "node/cluster/live_cluster.hpp"
 
 namespace slipway::autoscaler {
 

@@ -1,2 +1,1 @@
-slipway_library(autoscaler_upkeep PUBLIC autoscaler
-                PRIVATE resources_k3s resources_kube resources_templates)
+slipway_library(autoscaler_upkeep PUBLIC autoscaler delivery machine_templates)

@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
-#include "fleet/ranges.hpp"
-#include "fleet/scaling.hpp"
+#include "fleet/model/ranges.hpp"
+#include "fleet/model/scaling.hpp"
 
 namespace slipway::autoscaler {
 namespace {
@@ -73,7 +73,7 @@ std::vector<Ipv4> choose_addresses(const fleet::IpRanges& ranges, std::size_t co
 }  // namespace
 
 Allotment held_allotment(const node::ClusterState& state) {
-  return Allotment::from_value(state.get({state_key, "allotment"}));
+  return ProviderState::in(state.read()).allotment;
 }
 
 void Taken::add(const vm::VmRecord& record) {
@@ -97,8 +97,8 @@ Allotment choose_allotment(const fleet::Fleet& fleet, const fleet::Cluster& clus
     const auto most = static_cast<std::size_t>(pool->autoscale->max);
     nodes += most;
     const fleet::Node node = fleet::make_node(cluster.name, *pool, 1);
-    for (const fleet::Nic& nic : vm::Spec{fleet, cluster, node}.nics()) {
-      if (const auto subnet = static_subnet(cluster, nic)) demand[*subnet] += most;
+    for (const fleet::Nic& nic : vm::VmSpec({fleet, cluster, node}).nics()) {
+      if (const auto subnet = static_subnet(cluster.network, nic)) demand[*subnet] += most;
     }
   }
   Allotment chosen;

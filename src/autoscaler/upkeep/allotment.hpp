@@ -8,18 +8,8 @@
 
 #include "autoscaler/record.hpp"
 #include "autoscaler/settings.hpp"
-#include "resources/node/cluster_state.hpp"
 
 namespace slipway::autoscaler {
-
-/// Where a cluster's state keeps all that concerns its provider:
-///   allotment   what it holds
-///   generations each pool's latest, with their inputs: see generation.hpp
-///   keys        the CA that the provider and cluster-autoscaler trust, and their certificates
-///   pools       each pool's system, boot images and number of disks, as last delivered
-///   seedStorage where first-boot ISOs go, if its nodes have any
-///   draining    the node that slipway has cordoned
-inline constexpr const char* state_key = "autoscaler";
 
 Allotment held_allotment(const node::ClusterState& state);
 

@@ -1,43 +1,56 @@
 #include "autoscaler/upkeep/drain.hpp"
 
-#include <variant>
-
-#include "autoscaler/upkeep/allotment.hpp"
-#include "resources/node/health.hpp"
+#include "autoscaler/settings.hpp"
+#include "node/health.hpp"
+#include "node/storage/evacuation.hpp"
 
 namespace slipway::autoscaler {
+namespace {
 
-std::string Drain::under_way() const {
-  return cluster_.state().get({state_key, "draining"}).text();
+class OnDemandDrain final : public node::Drain {
+ public:
+  using Drain::Drain;
+
+ private:
+  [[nodiscard]] Progress progress() const override {
+    return Drains(cluster_).under_way() == node() ? Progress::cordoned_by_slipway : Progress::none;
+  }
+
+  void commit(Progress progress) override {
+    if (progress == Progress::draining) return;
+    ProviderState::edit(cluster_.state(),
+                        [&](auto& it) { it.draining = progress == Progress::none ? "" : node(); });
+    cluster_.state().fence();
+  }
+};
+
+}  // namespace
+
+std::string Drains::under_way() const {
+  return ProviderState::in(cluster_.state().read()).draining;
 }
 
-std::optional<engine::Outcome> Drain::step(const Instance& instance) {
-  const std::string& name = instance.name;
-  const auto node = kube::get_node(cluster_.kube(), name);
-  // A silent kubelet never confirms that a pod has gone.
-  if (!node || !node->is_ready) return std::nullopt;
-  if (!node->is_cordoned) {
-    if (auto waiting = node::await_sparable(cluster_, instance.vm.value(),
+std::optional<engine::Outcome> Drains::step(const Instance& instance) {
+  // The node's own storage pods stop with its drain, which must not then count against it.
+  const auto node = cluster_.node(instance.name);
+  if (node && !node->is_cordoned) {
+    if (auto waiting = node::await_sparable(cluster_, instance.vm.value().identity(),
                                             {node::Disturbance::Kind::removal})) {
       // Each text has a deadline of its own, and so must each node.
-      waiting->what += " before " + name;
+      waiting->what += " before " + instance.name;
       return *waiting;
     }
-    cluster_.state().commit([&](Value& data) { data.at(state_key).set("draining", name); });
-    kube::set_cordoned(cluster_.kube(), name, true);
   }
-  if (!eviction_ || eviction_->hostname() != name) eviction_.emplace(cluster_, name);
-  auto outcome = eviction_->step();
-  if (outcome && std::holds_alternative<engine::Failed>(*outcome)) finish();
-  return outcome;
+  if (!present_ || present_->node() != instance.name)
+    present_ = std::make_unique<OnDemandDrain>(cluster_, instance.name);
+  return present_->step();
 }
 
-void Drain::finish() {
+void Drains::finish() {
   const std::string name = under_way();
   if (name.empty()) return;
-  if (kube::get_node(cluster_.kube(), name)) kube::set_cordoned(cluster_.kube(), name, false);
   node::note_disturbance_over(cluster_);
-  cluster_.state().commit([](Value& data) { data.at(state_key).erase("draining"); });
+  OnDemandDrain(cluster_, name).uncordon();
 }
 
 }  // namespace slipway::autoscaler

@@ -7,15 +7,15 @@
 #include <vector>
 
 #include "autoscaler/settings.hpp"
-#include "resources/node/cluster.hpp"
+#include "distro/pools/pool_system.hpp"
+#include "node/cluster/live_cluster.hpp"
 
 namespace slipway::autoscaler {
 
 /// Notes the generation in the state. For a pool that has none there yet, it reads the settings
 /// that the cluster holds, and throws if it cannot.
-std::string generation_of(node::Cluster& cluster, const fleet::Fleet& fleet,
-                          const fleet::Cluster& spec, const PoolSettings& settings,
-                          const std::vector<std::string>& ssh_keys);
+std::string generation_of(node::LiveCluster& cluster, const distro::WantedPool& wanted,
+                          const Secret& config);
 
 /// Those of a k3s node's first-boot `inputs` that the pool's latest generation has otherwise.
 std::vector<std::string> changed_guest_inputs(const node::ClusterState& state,

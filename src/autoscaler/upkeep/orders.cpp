@@ -7,11 +7,11 @@ constexpr Duration hold_duration = 2h;
 
 }  // namespace
 
-std::optional<Record> look_at_record(node::Cluster& cluster) {
+std::optional<Record> look_at_record(node::LiveCluster& cluster) {
   return cluster.state().is_initialised() ? read_record(cluster.kube()) : std::nullopt;
 }
 
-std::optional<Record> give_orders(node::Cluster& cluster,
+std::optional<Record> give_orders(node::LiveCluster& cluster,
                                   const std::function<void(Orders&)>& change) {
   constexpr int attempts = 20;
   for (int attempt = 0; attempt < attempts; ++attempt) {
@@ -26,12 +26,12 @@ std::optional<Record> give_orders(node::Cluster& cluster,
   throw Error(ErrorKind::transient, "the autoscaler's record changes too fast to take an order");
 }
 
-Hold::Hold(node::Cluster& cluster, std::function<bool()> is_wanted)
+ScaleDownHold::ScaleDownHold(node::LiveCluster& cluster, std::function<bool()> is_wanted)
     : Resource({cluster.name(), "autoscaler", "hold"}),
       cluster_(cluster),
       is_wanted_(std::move(is_wanted)) {}
 
-engine::Outcome Hold::act(const engine::ReportTransfer& /*report*/) {
+engine::Outcome ScaleDownHold::act(const engine::ReportTransfer& /*report*/) {
   const auto until =
       is_wanted_() ? std::optional(cluster_.outside().clock.now() + hold_duration) : std::nullopt;
   try {

@@ -8,22 +8,22 @@
 
 #include "autoscaler/record.hpp"
 #include "engine/resource.hpp"
-#include "resources/node/cluster.hpp"
+#include "node/cluster/live_cluster.hpp"
 
 namespace slipway::autoscaler {
 
 /// nullopt while the cluster or the record does not exist.
-std::optional<Record> look_at_record(node::Cluster& cluster);
+std::optional<Record> look_at_record(node::LiveCluster& cluster);
 /// Returns the record with the new orders, or nullopt if there is no record.
-std::optional<Record> give_orders(node::Cluster& cluster,
+std::optional<Record> give_orders(node::LiveCluster& cluster,
                                   const std::function<void(Orders&)>& change);
 
 /// Keeps pools from shrinking while nodes are disturbed, or lets them again. They may still grow,
 /// since drained pods may need the room. It never fails: the disturbance may be the API's repair.
-class Hold final : public engine::Resource {
+class ScaleDownHold final : public engine::Resource {
  public:
   /// `is_wanted` is asked once the plan is known.
-  Hold(node::Cluster& cluster, std::function<bool()> is_wanted);
+  ScaleDownHold(node::LiveCluster& cluster, std::function<bool()> is_wanted);
 
   engine::Observation observe() override { return {}; }
   engine::Observation survey() override { return {}; }
@@ -31,7 +31,7 @@ class Hold final : public engine::Resource {
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
  private:
-  node::Cluster& cluster_;
+  node::LiveCluster& cluster_;
   std::function<bool()> is_wanted_;
 };
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "autoscaler/upkeep/allotment.hpp"
-#include "resources/node/cluster.hpp"
+#include "node/cluster/live_cluster.hpp"
 
 namespace slipway::autoscaler {
 
@@ -17,7 +17,7 @@ namespace slipway::autoscaler {
 class ProviderConfig {
  public:
   /// Makes the certificates that the state lacks. `token` gives nullopt until there is one.
-  ProviderConfig(const fleet::Fleet& fleet, const fleet::Cluster& spec, node::Cluster& cluster,
+  ProviderConfig(const fleet::Fleet& fleet, const fleet::Cluster& spec, node::LiveCluster& cluster,
                  Allotment offered, std::function<std::optional<Secret>()> token,
                  std::vector<std::string> ssh_keys);
 
@@ -45,13 +45,12 @@ class ProviderConfig {
   };
 
   void make_keys();
-  [[nodiscard]] PoolSettings settings_of(const fleet::Pool& pool) const;
-  [[nodiscard]] pki::Identity identity(const char* name) const;
+  [[nodiscard]] ProviderState stored() const { return ProviderState::in(cluster_.state().read()); }
   [[nodiscard]] std::map<std::string, BootImage> images_of(const fleet::Pool& pool) const;
 
   const fleet::Fleet& fleet_;
   const fleet::Cluster& spec_;
-  node::Cluster& cluster_;
+  node::LiveCluster& cluster_;
   Allotment offered_;
   std::function<std::optional<Secret>()> token_;
   std::vector<std::string> ssh_keys_;
@@ -66,6 +65,6 @@ bool keeps_its_system(const fleet::Fleet& fleet, const fleet::Cluster& spec,
                       const fleet::Pool& pool, const node::ClusterState& state);
 
 /// For a provider outside the cluster: a user that may do only what the provider needs.
-Value provider_kubeconfig(node::Cluster& cluster, const std::string& server);
+Value provider_kubeconfig(node::LiveCluster& cluster, const std::string& server);
 
 }  // namespace slipway::autoscaler

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "autoscaler/telemetry.hpp"
-#include "resources/vm/vm.hpp"
+#include "machine/vm/vm.hpp"
 
 namespace slipway::autoscaler {
 
@@ -28,8 +28,9 @@ Waiting await_provider(const fleet::Cluster& spec, std::string what, std::string
 
 }  // namespace
 
-Rollout::Rollout(node::Cluster& cluster, vm::Inventory& inventory, ProviderConfig& provider_config,
-                 std::function<bool()> awaits_minimum, std::vector<Orders::Addition> leaving)
+Rollout::Rollout(node::LiveCluster& cluster, vm::Inventory& inventory,
+                 ProviderConfig& provider_config, std::function<bool()> awaits_minimum,
+                 std::vector<Orders::Addition> leaving)
     : Resource({cluster.name(), "autoscaler", cluster.name()}),
       cluster_(cluster),
       inventory_(inventory),
@@ -164,8 +165,7 @@ Outcome Rollout::act(const engine::ReportTransfer& /*report*/) {
   if (is_current) {
     const Allotment held =
         joined(provider_config_.offered(), in_use(*record_, held_allotment(cluster_.state())));
-    cluster_.state().edit(
-        [&](Value& data) { data.at(state_key).set("allotment", held.to_value()); });
+    ProviderState::edit(cluster_.state(), [&](auto& it) { it.allotment = held; });
   }
   return engine::Done{"its nodes are current"};
 }

@@ -10,7 +10,7 @@
 #include "autoscaler/upkeep/drain.hpp"
 #include "autoscaler/upkeep/orders.hpp"
 #include "autoscaler/upkeep/provider_config.hpp"
-#include "resources/vm/inventory.hpp"
+#include "machine/vm/inventory.hpp"
 
 namespace slipway::autoscaler {
 
@@ -22,7 +22,7 @@ class Rollout final : public engine::Resource {
   /// `awaits_minimum`, asked once the plan is known: also wait for each pool's fewest nodes.
   /// `leaving` are the fixed workers that go next. A pool that was theirs gets a successor for
   /// each.
-  Rollout(node::Cluster& cluster, vm::Inventory& inventory, ProviderConfig& provider_config,
+  Rollout(node::LiveCluster& cluster, vm::Inventory& inventory, ProviderConfig& provider_config,
           std::function<bool()> awaits_minimum, std::vector<Orders::Addition> leaving);
 
   engine::Observation observe() override;
@@ -47,12 +47,12 @@ class Rollout final : public engine::Resource {
                         std::optional<Orders::Addition> addition);
   [[nodiscard]] std::optional<engine::Waiting> await_minimum() const;
 
-  node::Cluster& cluster_;
+  node::LiveCluster& cluster_;
   vm::Inventory& inventory_;
   ProviderConfig& provider_config_;
   std::function<bool()> awaits_minimum_;
   std::vector<Orders::Addition> leaving_;
-  Drain drain_;
+  Drains drain_;
   std::optional<Record> record_;
   /// Why the provider would not delete a node that is to go.
   std::vector<Error> objections_;

@@ -22,14 +22,13 @@ constexpr Duration last_call_patience = 10s;
 MarkedVms find_on_demand_vms(vm::Inventory& inventory, const node::ClusterState& state,
                              const vm::Owner& owner, const std::function<bool(int)>& is_known) {
   std::map<std::string, int> disk_counts;
-  const Value pools = state.get({state_key, "pools"});
-  for (const auto& [pool, entry, mark] : pools.entries())
-    disk_counts[pool] = static_cast<int>(entry["disks"].to_int().value_or(1));
+  for (const auto& [name, pool] : ProviderState::in(state.read()).pools)
+    disk_counts[name] = pool.disks;
   return find_marked_vms(inventory.api(), *inventory.fresh_listing(), owner, held_allotment(state),
                          disk_counts, is_known);
 }
 
-Sweep::Sweep(node::Cluster& cluster, vm::Inventory& inventory, vm::Owner owner, bool lives_on)
+Sweep::Sweep(node::LiveCluster& cluster, vm::Inventory& inventory, vm::Owner owner, bool lives_on)
     : Resource({cluster.name(), "autoscaler", cluster.name()}),
       cluster_(cluster),
       inventory_(inventory),
@@ -166,13 +165,13 @@ engine::Outcome Sweep::act(const engine::ReportTransfer& /*report*/) {
         "bring that host back, or let that task end, then run the command again"};
   }
   if (auto outcome = remove_lost_seed()) return *outcome;
-  cluster_.state().commit([](Value& data) { data.erase(state_key); });
+  cluster_.state().commit([](auto& it) { it.autoscaler = {}; });
   return engine::Done{counted(targets_.size(), "on-demand node") + " gone"};
 }
 
 /// One whose VM was yet to be made, and that no record told of.
 std::optional<engine::Outcome> Sweep::remove_lost_seed() {
-  const std::string storage = cluster_.state().get({state_key, "seedStorage"}).text();
+  const std::string storage = ProviderState::in(cluster_.state().read()).seed_storage;
   if (storage.empty()) return std::nullopt;
   seed_removal_.poll(inventory_.api());
   if (auto outcome = seed_removal_.unsettled()) return outcome;
@@ -191,7 +190,7 @@ engine::Outcome Sweep::remove(Target& target) {
     target.is_drained = true;
   }
   engine::Outcome outcome = target.vm.remove(
-      false, {.takes_snapshots = !lives_on_ || snapshots_.contains(target.instance.name)});
+      {.takes_snapshots = !lives_on_ || snapshots_.contains(target.instance.name)});
   if (!lives_on_ || !std::holds_alternative<engine::Done>(outcome)) return outcome;
   const auto node = kube::get_node(cluster_.kube(), target.instance.name);
   if (node && node->machine_uuid == target.vm.record().uuid)

@@ -8,7 +8,7 @@
 #include "autoscaler/marked_vms.hpp"
 #include "autoscaler/upkeep/drain.hpp"
 #include "autoscaler/upkeep/orders.hpp"
-#include "resources/vm/vm.hpp"
+#include "machine/vm/vm.hpp"
 
 namespace slipway::autoscaler {
 
@@ -21,7 +21,7 @@ MarkedVms find_on_demand_vms(vm::Inventory& inventory, const node::ClusterState&
 class Sweep final : public engine::Resource, private vm::Journal {
  public:
   /// In a cluster that `lives_on`, each node is drained first and its Node is deleted.
-  Sweep(node::Cluster& cluster, vm::Inventory& inventory, vm::Owner owner, bool lives_on);
+  Sweep(node::LiveCluster& cluster, vm::Inventory& inventory, vm::Owner owner, bool lives_on);
 
   engine::Observation observe() override;
   engine::Observation survey() override { return observe(); }
@@ -48,11 +48,11 @@ class Sweep final : public engine::Resource, private vm::Journal {
   engine::Outcome remove(Target& target);
   std::optional<engine::Outcome> remove_lost_seed();
 
-  node::Cluster& cluster_;
+  node::LiveCluster& cluster_;
   vm::Inventory& inventory_;
   vm::Owner owner_;
   bool lives_on_;
-  Drain drain_;
+  Drains drain_;
   std::list<Target> targets_;
   /// By node, as the plan has shown them.
   std::map<std::string, std::vector<std::string>> snapshots_;

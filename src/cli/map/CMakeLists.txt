@@ -1,1 +1,1 @@
-slipway_library(cli_map PUBLIC fleet PRIVATE gitops)
+slipway_library(cli_map PUBLIC gitops)

@@ -48,9 +48,9 @@ std::string describe_delivery(const fleet::Cluster& cluster) {
 }
 
 Html draw_cluster_card(const Subject& subject, const fleet::Cluster& cluster) {
-  const bool is_talos = cluster.distribution == fleet::Distribution::talos;
-  const std::string system =
-      is_talos ? "Talos " + cluster.talos.version.str() : to_string(cluster.distribution);
+  const std::string system = cluster.traits().boots_cloud_image
+                                 ? to_string(cluster.distribution)
+                                 : "Talos " + cluster.talos.version.str();
   return box({"card cluster", subject.colour_of(cluster.name)},
              box({"row spread"}, Html::element("h3", {"name"}, cluster.name) +
                                      span({"soft"}, describe_delivery(cluster))) +

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "fleet/model.hpp"
+#include "fleet/model/fleet.hpp"
 
 namespace slipway::map {
 

@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 #include "cli/map/sections.hpp"
-#include "fleet/component_resolve.hpp"
+#include "platform/resolve.hpp"
 
 namespace slipway::map {
 namespace {
@@ -41,7 +41,7 @@ void add_address_uses(const Subject& subject, const fleet::Cluster& cluster, boo
   if (!is_dhcp) add(network.nodes, owner + "nodes", "");
   if (is_dhcp || network.unifi.network || network.marks.stated("dhcp"))
     add(network.dhcp, "DHCP", "other");
-  bool has_balancers = network.marks.stated("loadBalancers") || fleet::has_address_pool(cluster);
+  bool has_balancers = network.marks.stated("loadBalancers") || platform::has_address_pool(cluster);
   for (const fleet::Component& component : cluster.components) {
     for (const fleet::Expose& expose : component.expose) {
       if (!expose.address) continue;

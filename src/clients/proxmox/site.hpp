@@ -72,14 +72,14 @@ struct Bridge {
   [[nodiscard]] bool passes(int vlan) const;
 };
 
-struct Release {
+struct PveVersion {
   int major = 0;
   int minor = 0;
-  auto operator<=>(const Release&) const = default;
+  auto operator<=>(const PveVersion&) const = default;
 };
 
 struct HostStatus {
-  Release release;
+  PveVersion release;
   /// As in /proc/cpuinfo.
   std::vector<std::string> cpu_flags;
 };

@@ -1,2 +1,2 @@
-slipway_library(gitops_capi PUBLIC fleet PRIVATE catalog)
+slipway_library(gitops_capi PUBLIC platform)
 slipway_embed(gitops_capi capi_files.inc FILENAME data/*.*)

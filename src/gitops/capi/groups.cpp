@@ -7,14 +7,14 @@
 #include "base/digest.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "fleet/cluster_api.hpp"
+#include "fleet/model/cluster_api.hpp"
 
 namespace slipway::capi {
 namespace {
 
 fleet::Pool with_shape(fleet::Pool pool) {
   if (!pool.autoscale) return pool;
-  const fleet::Machine& machine = pool.machine;
+  const fleet::MachineSettings& machine = pool.machine;
   Value rest = Value::list({machine.disk, Value::strings(pool.talos.extensions)});
   for (const auto& [key, value] : pool.labels) rest.push(key + "=" + value);
   for (const fleet::Taint& taint : pool.taints) rest.push(taint.str());
@@ -26,7 +26,7 @@ fleet::Pool with_shape(fleet::Pool pool) {
 std::string template_tag_for(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                              const fleet::Pool& pool, const std::string& host) {
   Value source = Value::list({fleet.name, host});
-  if (cluster.distribution == fleet::Distribution::talos) {
+  if (!cluster.traits().boots_cloud_image) {
     std::vector<std::string> extensions = pool.talos.extensions;
     std::ranges::sort(extensions);
     source.push(Value::list({cluster.talos.version.str(), pool.machine.storage,

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "fleet/model.hpp"
+#include "fleet/model/fleet.hpp"
 
 namespace slipway::capi {
 

@@ -6,9 +6,9 @@
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "base/yaml.hpp"
-#include "fleet/component_resolve.hpp"
 #include "gitops/capi/data.hpp"
 #include "gitops/capi/objects.hpp"
+#include "platform/resolve.hpp"
 
 namespace slipway::capi {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/text.hpp"
 #include "base/yaml.hpp"
-#include "fleet/cluster_api.hpp"
-#include "fleet/on_demand_pool.hpp"
+#include "fleet/model/cluster_api.hpp"
+#include "fleet/model/scaling.hpp"
 #include "gitops/capi/data.hpp"
 #include "gitops/capi/kubeadm.hpp"
 

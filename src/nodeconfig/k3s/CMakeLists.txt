@@ -1,1 +1,1 @@
-slipway_library(nodeconfig_k3s PUBLIC nodeconfig_seed pki)
+slipway_library(nodeconfig_k3s PUBLIC nodeconfig_talos)

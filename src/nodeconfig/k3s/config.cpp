@@ -176,4 +176,10 @@ std::vector<fleet::Taint> k3s_taints(const fleet::Cluster& cluster, const fleet:
   return taints;
 }
 
+K3sCredentials k3s_credentials(const TalosSecrets& bundle, fleet::Role role) {
+  return {bundle.kubernetes_ca.certificate,
+          Secret(hex_encode(hmac_sha256(bundle.cluster_secret.reveal(), "k3s agent"))),
+          role == fleet::Role::control_plane ? bundle.cluster_secret : Secret()};
+}
+
 }  // namespace slipway::nodeconfig

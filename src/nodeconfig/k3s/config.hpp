@@ -5,8 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "fleet/model.hpp"
+#include "fleet/model/fleet.hpp"
 #include "nodeconfig/seed/node_facts.hpp"
+#include "nodeconfig/talos/secrets.hpp"
 #include "pki/certificate.hpp"
 
 namespace slipway::nodeconfig {
@@ -29,6 +30,9 @@ struct K3sCredentials {
   /// Only for the one server that starts etcd.
   std::optional<K3sAuthorities> founding = {};
 };
+
+/// Never has `founding`.
+K3sCredentials k3s_credentials(const TalosSecrets& bundle, fleet::Role role);
 
 struct K3sNode {
   const fleet::Fleet& fleet;

@@ -1,1 +1,1 @@
-slipway_library(nodeconfig_seed PUBLIC fleet PRIVATE PkgConfig::archive)
+slipway_library(nodeconfig_seed PUBLIC fleet_model PRIVATE PkgConfig::archive)

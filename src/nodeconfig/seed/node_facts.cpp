@@ -24,9 +24,8 @@ Link make_link(const std::string& place, const NicFacts& facts, const std::optio
 
 }  // namespace
 
-std::vector<Link> links_of(const fleet::Cluster& cluster, const fleet::Node& node,
+std::vector<Link> links_of(const fleet::NodeNetwork& network, const fleet::Node& node,
                            const NodeFacts& facts) {
-  const fleet::Network& network = cluster.network;
   const bool is_static = network.addressing == fleet::Addressing::static_addresses;
   std::vector<Link> links = {make_link(node.name, {facts.mac, facts.address},
                                        is_static ? std::optional(network.subnet) : std::nullopt,
@@ -39,6 +38,10 @@ std::vector<Link> links_of(const fleet::Cluster& cluster, const fleet::Node& nod
                               nic.mtu));
   }
   return links;
+}
+
+std::string disk_link(int slot) {
+  return fmt::format("/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi{}", slot);
 }
 
 }  // namespace slipway::nodeconfig

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/ipv4.hpp"
-#include "fleet/cluster.hpp"
+#include "fleet/model/cluster.hpp"
 
 namespace slipway::nodeconfig {
 
@@ -26,8 +26,6 @@ struct NodeFacts {
   /// One for each further NIC and each data disk, by name. The boot disk is in slot 0.
   std::map<std::string, NicFacts> nics = {};
   std::map<std::string, int> disk_slots = {};
-  /// Talos: the id that the Image Factory answered with. Empty means the computed one.
-  std::string schematic_id = {};
 };
 
 /// One NIC as the guest is to set it up.
@@ -41,7 +39,18 @@ struct Link {
 };
 
 /// The first NIC, then the further ones by name. Throws Error if the facts lack one.
-std::vector<Link> links_of(const fleet::Cluster& cluster, const fleet::Node& node,
+std::vector<Link> links_of(const fleet::NodeNetwork& network, const fleet::Node& node,
                            const NodeFacts& facts);
+
+/// The link by which the guest knows the disk in Proxmox's slot `scsi<slot>`.
+std::string disk_link(int slot);
+
+/// What Kubernetes does not let a node keep up to date on itself.
+struct ApiSettings {
+  /// Such as node-role.kubernetes.io/worker. These are not in the config.
+  std::map<std::string, std::string> labels;
+  /// All of them: the node registers with its taints, but can never change them.
+  std::vector<fleet::Taint> taints;
+};
 
 }  // namespace slipway::nodeconfig

@@ -25,7 +25,7 @@ Value describe_link(const Link& link, std::size_t index) {
 }
 
 // Version 1 is what Proxmox's own drive holds, so every guest that runs there reads it.
-Value network_config(const fleet::Network& network, const std::vector<Link>& links) {
+Value network_config(const fleet::NodeNetwork& network, const std::vector<Link>& links) {
   Value entries = Value::list();
   for (std::size_t i = 0; i < links.size(); ++i) entries.push(describe_link(links[i], i));
   Value resolver = Value::map({{"type", "nameserver"}, {"address", Value::list()}});
@@ -37,7 +37,7 @@ Value network_config(const fleet::Network& network, const std::vector<Link>& lin
 
 }  // namespace
 
-Seed make_seed(const fleet::Cluster& cluster, const fleet::Node& node, const NodeFacts& facts,
+Seed make_seed(const fleet::NodeNetwork& network, const fleet::Node& node, const NodeFacts& facts,
                const std::string& instance_id, Secret user_data) {
   // Talos would try to load an empty file for ever, with no API to say so.
   if (trim(user_data.reveal()).empty()) {
@@ -46,7 +46,7 @@ Seed make_seed(const fleet::Cluster& cluster, const fleet::Node& node, const Nod
   const Value meta_data = Value::map(
       {{"instance-id", instance_id}, {"hostname", node.name}, {"local-hostname", node.name}});
   return {std::move(user_data), to_yaml(meta_data),
-          to_yaml(network_config(cluster.network, links_of(cluster, node, facts)))};
+          to_yaml(network_config(network, links_of(network, node, facts)))};
 }
 
 std::string seed_digest(const Seed& seed) {

@@ -17,7 +17,7 @@ struct Seed {
 
 /// `user_data` is a Talos machine config or a cloud-config. `instance_id` must differ for each
 /// VM, and stay the same for one: its SMBIOS UUID does.
-Seed make_seed(const fleet::Cluster& cluster, const fleet::Node& node, const NodeFacts& facts,
+Seed make_seed(const fleet::NodeNetwork& network, const fleet::Node& node, const NodeFacts& facts,
                const std::string& instance_id, Secret user_data);
 
 /// An ISO 9660 image. It holds the time of writing, so compare seeds by seed_digest() instead.

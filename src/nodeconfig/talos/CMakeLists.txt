@@ -1,1 +1,1 @@
-slipway_library(nodeconfig_talos PUBLIC fleet nodeconfig_seed pki)
+slipway_library(nodeconfig_talos PUBLIC nodeconfig_seed pki)

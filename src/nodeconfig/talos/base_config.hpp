@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "fleet/pool.hpp"
+#include "fleet/model/pool.hpp"
 #include "nodeconfig/talos/config.hpp"
 #include "nodeconfig/talos/secrets.hpp"
 

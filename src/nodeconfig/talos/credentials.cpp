@@ -51,10 +51,6 @@ Value talosconfig(const std::string& cluster, const TalosSecrets& secrets,
   return Value::map({{"context", cluster}, {"contexts", Value::map({{cluster, context}})}});
 }
 
-std::string kubernetes_url(const fleet::Cluster& cluster) {
-  return "https://" + cluster.network.endpoint + ":6443";
-}
-
 TlsSettings kubernetes_credentials(const pki::Identity& ca, Time now, Duration lifetime) {
   return mint(ca, {"admin", {"system:masters"}}, pki::KeyType::p256, now, lifetime);
 }

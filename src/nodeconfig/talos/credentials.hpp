@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/tls.hpp"
-#include "fleet/cluster.hpp"
+#include "fleet/model/cluster.hpp"
 #include "nodeconfig/talos/secrets.hpp"
 
 namespace slipway::nodeconfig {
@@ -20,8 +20,10 @@ Value talosconfig(const std::string& cluster, const TalosSecrets& secrets,
                   const std::vector<std::string>& endpoints, const std::vector<std::string>& nodes,
                   Time now, Duration lifetime = pki::one_year);
 
-/// `https://<endpoint>:6443`.
-std::string kubernetes_url(const fleet::Cluster& cluster);
+inline std::string kubernetes_url(const std::string& host) { return "https://" + host + ":6443"; }
+inline std::string kubernetes_url(const fleet::Cluster& cluster) {
+  return kubernetes_url(cluster.network.endpoint);
+}
 /// For the user `admin` in system:masters. These two suit any distribution.
 TlsSettings kubernetes_credentials(const pki::Identity& ca, Time now,
                                    Duration lifetime = pki::one_year);

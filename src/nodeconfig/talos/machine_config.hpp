@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fleet/model.hpp"
+#include "fleet/model/fleet.hpp"
 #include "nodeconfig/seed/node_facts.hpp"
 #include "nodeconfig/talos/config.hpp"
 #include "nodeconfig/talos/secrets.hpp"
@@ -18,8 +18,7 @@ MachineConfig machine_config(const fleet::Fleet& fleet, const fleet::Cluster& cl
                              const TalosSecrets& secrets);
 
 /// One config for every node that an autoscaler adds to a pool of workers. It has no CA key, and
-/// leaves the name and the addresses to each node's seed. Only the facts' disk slots and
-/// schematic id are used.
+/// leaves the name and the addresses to each node's seed. Only the facts' disk slots are used.
 MachineConfig pool_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                           const fleet::Pool& pool, const NodeFacts& facts,
                           const TalosSecrets& secrets);
@@ -40,17 +39,6 @@ PodNetwork pod_network_of(const MachineConfig& config);
 
 /// Tries the patches of every Talos pool, with no need of secrets or facts. Throws InputError.
 void check_patches(const fleet::Fleet& fleet);
-
-/// The link by which the guest knows the disk in Proxmox's slot `scsi<slot>`.
-std::string disk_link(int slot);
-
-/// What Kubernetes does not let a node keep up to date on itself.
-struct ApiSettings {
-  /// Such as node-role.kubernetes.io/worker. These are not in the config.
-  std::map<std::string, std::string> labels;
-  /// All of them: the node registers with its taints, but can never change them.
-  std::vector<fleet::Taint> taints;
-};
 
 ApiSettings settings_for_kubernetes_api(const fleet::Node& node);
 

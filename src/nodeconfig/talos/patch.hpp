@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/diagnostics.hpp"
-#include "fleet/pool.hpp"
+#include "fleet/model/pool.hpp"
 #include "nodeconfig/talos/config.hpp"
 
 namespace slipway::nodeconfig {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fleet/pool.hpp"
+#include "fleet/model/pool.hpp"
 #include "nodeconfig/talos/config.hpp"
 
 namespace slipway::nodeconfig {

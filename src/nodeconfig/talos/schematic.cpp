@@ -77,10 +77,8 @@ std::string TalosImage::installer() const {
 }
 
 TalosImage talos_image(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
-                       const fleet::TalosAdditions& additions, const std::string& schematic_id) {
-  return {fleet.mirrors.image_factory,
-          schematic_id.empty() ? schematic_for(additions).id() : schematic_id,
-          cluster.talos.version};
+                       const fleet::TalosAdditions& additions) {
+  return {fleet.mirrors.image_factory, schematic_for(additions).id(), cluster.talos.version};
 }
 
 }  // namespace slipway::nodeconfig

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/version.hpp"
-#include "fleet/model.hpp"
+#include "fleet/model/fleet.hpp"
 
 namespace slipway::nodeconfig {
 
@@ -37,9 +37,7 @@ struct TalosImage {
   [[nodiscard]] std::string installer() const;
 };
 
-/// With the computed id unless one is given.
 TalosImage talos_image(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
-                       const fleet::TalosAdditions& additions,
-                       const std::string& schematic_id = {});
+                       const fleet::TalosAdditions& additions);
 
 }  // namespace slipway::nodeconfig

@@ -1,0 +1,1 @@
+slipway_library(autoscaler_graph PUBLIC autoscaler_upkeep delivery_graph)

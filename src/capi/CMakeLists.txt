@@ -1,0 +1,1 @@
+slipway_library(capi PUBLIC delivery node_cluster)

@@ -1,0 +1,1 @@
+slipway_library(capi_graph PUBLIC capi delivery_graph)

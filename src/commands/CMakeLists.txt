@@ -1,0 +1,1 @@
+slipway_library(commands PUBLIC distro preflight site_graph)

@@ -1,0 +1,44 @@
+#include "commands/machine_configs.hpp"
+
+#include <fmt/core.h>
+
+#include "base/files.hpp"
+#include "nodeconfig/talos/machine_config.hpp"
+
+namespace slipway::commands {
+
+std::size_t write_machine_configs(Workspace& workspace, const std::vector<std::string>& clusters,
+                                  const std::string& folder, std::vector<std::string>& left_out) {
+  workspace.open_state();
+  std::map<std::string, Secret> configs;
+  for (const std::string& name : clusters) {
+    const fleet::Cluster& spec = *workspace.fleet().find_cluster(name);
+    if (!spec.traits().has_node_api) continue;
+    node::LiveCluster& cluster = workspace.cluster(name);
+    const nodeconfig::TalosSecrets& secrets = cluster.secrets();
+    for (const fleet::Node& node : spec.nodes) {
+      const auto record = cluster.state().record(node.name);
+      if (!record) {
+        left_out.push_back(node.name +
+                           " is left out: it gets its MAC and address from `slipway apply`");
+        continue;
+      }
+      const auto facts = record->facts(spec.network);
+      configs[node.name] =
+          nodeconfig::machine_config(workspace.fleet(), spec, node, facts, secrets).text();
+    }
+  }
+  // Side by side, since each write mostly waits for the disk.
+  std::vector<std::function<void()>> writes;
+  writes.reserve(configs.size());
+  for (const auto& config : configs) {
+    writes.emplace_back([&] {
+      write_file(join_path(folder, config.first + ".yaml"), config.second.reveal(),
+                 FileAccess::owner_only);
+    });
+  }
+  engine::run_all(writes, workspace.execution());
+  return configs.size();
+}
+
+}  // namespace slipway::commands

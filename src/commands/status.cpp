@@ -1,0 +1,149 @@
+#include "commands/status.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include "capi/graph/cluster_api.hpp"
+#include "capi/machines.hpp"
+#include "commands/status_components.hpp"
+#include "node/graph/roster.hpp"
+#include "preflight/cni.hpp"
+
+namespace slipway::commands {
+namespace {
+
+using State = vm::Vm::State;
+
+NodeStatus status_of(const vm::Vm& vm, const std::map<std::string, kube::Node>* nodes) {
+  const vm::VmRecord& record = vm.record();
+  NodeStatus status{record.node, record.role, record.pool, record.host, record.vmid};
+  if (record.address()) status.address = record.address()->str();
+  if (nodes != nullptr) {
+    const auto found = nodes->find(record.node);
+    const bool is_registered = found != nodes->end() && found->second.machine_uuid == record.uuid;
+    status.is_ready = is_registered && found->second.is_ready;
+    status.detail = is_registered ? found->second.why_not_ready : "it has not joined";
+    if (is_registered) status.kubelet = found->second.kubelet_version;
+    if (status.detail.empty() && found->second.is_cordoned) status.detail = "cordoned";
+  }
+  // A Node stays Ready for a while after its VM has stopped.
+  if (vm.state() == State::unknown) {
+    status.detail = vm.last_observation().why;
+    if (status.is_ready == true) status.is_ready.reset();
+  } else if (!vm.is_running()) {
+    status.is_ready = false;
+    status.detail = vm.is_gone() ? "its VM does not exist" : "its VM is not running";
+  } else if (vm.is_paused()) {
+    status.is_ready = false;
+    status.detail = vm.condition();
+  }
+  return status;
+}
+
+/// Returns the Nodes, or null if they cannot be seen.
+const std::map<std::string, kube::Node>* look_inside(node::LiveCluster& cluster,
+                                                     ClusterStatus& status) {
+  if (!cluster.state().is_initialised()) {
+    status.problems.emplace_back("it has not been created; run `slipway apply`");
+    return nullptr;
+  }
+  const nodeconfig::TalosSecrets& secrets = cluster.secrets();
+  for (const auto& [name, ca] :
+       {std::pair("Talos CA", &secrets.os_ca), std::pair("Kubernetes CA", &secrets.kubernetes_ca),
+        std::pair("aggregator CA", &secrets.aggregator_ca),
+        std::pair("etcd CA", &secrets.etcd_ca)}) {
+    if (ca == &secrets.os_ca && !cluster.traits().has_node_api) continue;
+    status.certificates.push_back({name, pki::inspect(ca->certificate).validity.not_after});
+  }
+  try {
+    if (!cluster.traits().needs_cluster_api) {
+      const node::EtcdView view = cluster.etcd().observe(cluster);
+      status.etcd = view.members;
+      if (const auto problem = view.problem_besides(nullptr)) status.problems.push_back(*problem);
+    }
+  } catch (const Error& error) {
+    status.problems.emplace_back(error.what());
+  }
+  try {
+    const auto& nodes = cluster.surveyed_nodes();
+    if (const auto problem = preflight::cni_problem(cluster)) status.problems.push_back(*problem);
+    return &nodes;
+  } catch (const Error& error) {
+    status.problems.emplace_back(error.what());
+    return nullptr;
+  }
+}
+
+void add_machine_status(Workspace& workspace, ClusterStatus& status) {
+  if (workspace.cluster(status.name).state().read().cluster_api.manager.empty()) return;
+  const capi::Manager manager = capi::manager_from_state(workspace, status.name);
+  try {
+    for (const capi::MachineReport& machine : capi::read_machines(manager)) {
+      status.nodes.push_back(
+          {machine.name,
+           machine.is_control_plane ? fleet::Role::control_plane : fleet::Role::worker,
+           machine.pool, machine.host, machine.vmid, machine.address, machine.is_ready,
+           machine.kubelet, machine.detail});
+    }
+    const fleet::Cluster* spec = workspace.fleet().find_cluster(status.name);
+    if (spec == nullptr) return;
+    for (const capi::Group& group : capi::groups_of(workspace.fleet(), *spec)) {
+      const std::string why = capi::why_not_ready(manager, group);
+      if (!why.empty()) status.problems.push_back(group.name + " " + why);
+    }
+  } catch (const Error& error) {
+    status.problems.push_back(
+        fmt::format("its Machines in cluster {} are unknown: {}", manager.name(), error.what()));
+  }
+}
+
+ClusterStatus read_cluster(Workspace& workspace, const std::string& name) {
+  node::LiveCluster& cluster = workspace.cluster(name);
+  ClusterStatus status{name};
+  std::list<vm::Vm> vms;
+  const std::map<std::string, kube::Node>* nodes = nullptr;
+  std::vector<std::function<void()>> looks = {[&] { nodes = look_inside(cluster, status); }};
+  for (const vm::VmRecord& record : cluster.state().records()) {
+    vm::Vm& vm = vms.emplace_back(workspace.inventory(), cluster.state(),
+                                  node::owner_of(workspace.fleet(), cluster), record);
+    looks.emplace_back([&vm] { vm.survey(); });
+  }
+  engine::run_all(looks, workspace.execution());
+
+  for (const vm::Vm& vm : vms) status.nodes.push_back(status_of(vm, nodes));
+  if (const fleet::Cluster* spec = workspace.fleet().find_cluster(name);
+      spec != nullptr && spec->managed_by.empty()) {
+    for (const fleet::Node& node : spec->nodes) {
+      if (cluster.state().node(node.name).has_vm) continue;
+      status.nodes.push_back({.name = node.name,
+                              .role = node.role,
+                              .pool = node.pool,
+                              .is_ready = false,
+                              .detail = "it has not been created"});
+    }
+  }
+  add_machine_status(workspace, status);
+  std::ranges::sort(status.nodes, {}, [](const NodeStatus& node) {
+    return std::tuple(node.role, node.pool, node.name.size(), node.name);
+  });
+  status.components = read_components(workspace, name, nodes != nullptr);
+  status.is_healthy =
+      status.problems.empty() &&
+      std::ranges::count(status.components, false, &ComponentStatus::is_ready) == 0 &&
+      std::ranges::all_of(status.nodes,
+                          [](const NodeStatus& node) { return node.is_ready == true; });
+  add_on_demand_status(workspace, status);
+  return status;
+}
+
+}  // namespace
+
+std::vector<ClusterStatus> read_status(Workspace& workspace,
+                                       const std::vector<std::string>& clusters) {
+  std::vector<ClusterStatus> all;
+  all.reserve(clusters.size());
+  for (const std::string& name : clusters) all.push_back(read_cluster(workspace, name));
+  return all;
+}
+
+}  // namespace slipway::commands

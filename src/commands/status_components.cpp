@@ -1,0 +1,112 @@
+#include "commands/status_components.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/encoding.hpp"
+#include "delivery/graph/managed_units.hpp"
+#include "delivery/objects.hpp"
+#include "delivery/readiness.hpp"
+#include "delivery/release.hpp"
+#include "delivery/sync.hpp"
+#include "gitops/objects.hpp"
+#include "gitops/platform.hpp"
+
+namespace slipway::commands {
+namespace {
+
+ComponentStatus status_of_unit(node::LiveCluster& cluster, const gitops::Unit& unit) {
+  const delivery::Target target(cluster.name(), [&] { return &cluster.kube(); });
+  try {
+    if (const auto why = delivery::why_not_ready(target, unit))
+      return {unit.component, false, *why};
+    const Value records = delivery::records_in(cluster.state().document());
+    if (unit.ready_needs_all_workloads && unit.ready.empty() &&
+        !records[delivery::Sync::record_kind].contains(unit.name) &&
+        !records[delivery::Installation::kind][unit.name]["installed"].is_true() &&
+        delivery::workloads_of(target, unit).empty()) {
+      return {unit.component, std::nullopt, "it has no workload, and has not been seen delivered"};
+    }
+  } catch (const Error& error) {
+    return {unit.component, std::nullopt, error.what()};
+  }
+  return {unit.component, true, ""};
+}
+
+std::vector<gitops::Credential> credentials_of(const fleet::Fleet& fleet, const std::string& name) {
+  std::vector<gitops::Credential> all;
+  const fleet::Cluster* cluster = fleet.find_cluster(name);
+  if (cluster == nullptr) return all;
+  const gitops::Platform platform = gitops::platform_of(fleet, *cluster);
+  for (const gitops::Unit& unit : platform.units) {
+    all.insert(all.end(), unit.credentials.begin(), unit.credentials.end());
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<ComponentStatus> read_components(Workspace& workspace, const std::string& cluster,
+                                             bool is_visible) {
+  const fleet::Cluster* spec = workspace.fleet().find_cluster(cluster);
+  if (spec == nullptr) return {};
+  const gitops::Platform platform = gitops::platform_of(workspace.fleet(), *spec);
+  std::vector<gitops::Unit> units = platform.units;
+  for (gitops::Unit unit : platform.staying) {
+    // Its values are no longer known, and they may have turned off all but its main workload.
+    if (unit.name != unit.component && !unit.chart) continue;
+    unit.ready.resize(std::min<std::size_t>(unit.ready.size(), 1));
+    units.push_back(std::move(unit));
+  }
+  std::erase_if(units, [&](const gitops::Unit& unit) {
+    return delivery::absent_cluster_served_by(workspace, cluster, unit.name) != nullptr;
+  });
+  std::vector<ComponentStatus> by_unit(units.size());
+  std::vector<std::function<void()>> looks;
+  for (std::size_t index = 0; index < units.size(); ++index) {
+    by_unit[index].name = units[index].component;
+    if (!is_visible) continue;
+    looks.emplace_back(
+        [&, index] { by_unit[index] = status_of_unit(workspace.cluster(cluster), units[index]); });
+  }
+  engine::run_all(looks, workspace.execution());
+
+  std::vector<ComponentStatus> components;
+  for (const ComponentStatus& unit : by_unit) {
+    const auto earlier = std::ranges::find(components, unit.name, &ComponentStatus::name);
+    if (earlier == components.end()) {
+      components.push_back(unit);
+    } else if (earlier->is_ready == true) {
+      *earlier = unit;
+    }
+  }
+  for (ComponentStatus& component : components) {
+    if (std::ranges::count(spec->staying, component.name, &fleet::Component::name) == 0) continue;
+    component.detail += component.detail.empty() ? "" : "; ";
+    component.detail += "it has left the file, and stays until `slipway uninstall`";
+  }
+  return components;
+}
+
+std::vector<std::string> credential_names(const fleet::Fleet& fleet, const std::string& cluster) {
+  std::vector<std::string> names;
+  for (const gitops::Credential& each : credentials_of(fleet, cluster)) names.push_back(each.name);
+  return names;
+}
+
+Secret read_credential(Workspace& workspace, const std::string& cluster, const std::string& name) {
+  const std::vector<gitops::Credential> all = credentials_of(workspace.fleet(), cluster);
+  const gitops::Credential& credential = *std::ranges::find(all, name, &gitops::Credential::name);
+  const Value secret =
+      gitops::make_object("v1", "Secret", credential.secret, credential.namespace_name);
+  const Value live = delivery::look_up(workspace.cluster(cluster).kube(), secret).value_or(Value());
+  const std::string text = base64_decode(live["data"][credential.key].text()).value_or("");
+  if (!text.empty()) return Secret(text);
+  throw Error(fmt::format("cluster {} has no {} with the key {}", cluster,
+                          delivery::title_of(secret), credential.key),
+              "`slipway status` shows whether its component is ready; a first password is often "
+              "deleted once it has been changed");
+}
+
+}  // namespace slipway::commands

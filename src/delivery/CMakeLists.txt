@@ -1,0 +1,1 @@
+slipway_library(delivery PUBLIC clients_git clients_helm secrets stake state)

@@ -1,0 +1,1 @@
+slipway_library(delivery_graph PUBLIC node_graph)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "delivery/target.hpp"
+#include "gitops/unit.hpp"
+
+namespace slipway::delivery {
+
+/// Why a storage unit may not replace what the cluster runs of it, if so. Its workload is asked,
+/// and no record, so that a version which never got there can be taken back.
+std::optional<Error> obstacle_to_installing(const Target& target, const gitops::Unit& unit);
+
+}  // namespace slipway::delivery

@@ -1,0 +1,1 @@
+slipway_library(distro PUBLIC distro_k3s distro_talos)

@@ -1,0 +1,1 @@
+slipway_library(distro_k3s PUBLIC autoscaler_upkeep node_graph)

@@ -1,0 +1,1 @@
+slipway_library(distro_pools PUBLIC nodeconfig_k3s)

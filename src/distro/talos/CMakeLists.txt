@@ -1,0 +1,1 @@
+slipway_library(distro_talos PUBLIC node_graph)

@@ -1,0 +1,234 @@
+#include "distro/talos/guest.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/digest.hpp"
+#include "base/text.hpp"
+#include "node/cluster/etcd.hpp"
+
+namespace slipway::talos {
+
+using nodeconfig::KubernetesPart;
+
+namespace {
+
+std::string config_digest(const nodeconfig::MachineConfig& config) {
+  return sha256_hex(config.text().reveal()).substr(0, 16);
+}
+
+std::optional<std::string> talos_problem(const Client& client) {
+  for (const Volume& volume : client.volumes()) {
+    if (!volume.id.starts_with("u-") || volume.ready()) continue;
+    return printable(
+        fmt::format("volume {} is {} {}", volume.id.substr(2), volume.phase, volume.error));
+  }
+  const MachineStatus status = client.machine_status();
+  if (status.ready) return std::nullopt;
+  std::string text = fmt::format("Talos is {}", stage_name(status.stage));
+  for (const UnmetCondition& unmet : status.unmet) {
+    text += fmt::format(", {}: {}", unmet.name, unmet.reason);
+  }
+  return printable(text);
+}
+
+}  // namespace
+
+engine::Observation TalosGuest::observe() {
+  engine::Observation observation = machine_.observe();
+  look_inside();
+  return observation;
+}
+
+void TalosGuest::look_inside() {
+  mode_ = Mode::off;
+  config_changes_.clear();
+  if (!machine_.is_running() || machine_.is_condemned()) return;
+  mode_ = Mode::silent;
+  if (machine_.is_paused()) return;
+  if (!address().empty() && probe()) return;
+  if (spec_.cluster.network.addressing == fleet::Addressing::dhcp && find_leased_address()) probe();
+}
+
+bool TalosGuest::probe() {
+  silence_.clear();
+  bool has_answered = false;
+  try {
+    if (cluster_.has_secrets()) {
+      const Client ours = client();
+      if (!is_this_vm(ours)) return false;
+      has_answered = true;
+      const std::string tag = ours.version().tag;
+      const auto config = ours.active_config();
+      if (!config || !Version::parse(tag)) throw Error(ErrorKind::transient, "Talos is starting");
+      version_ = *Version::parse(tag);
+      schematic_id_ = ours.schematic_id().value_or("");
+      active_config_ = *config;
+      compare_config();
+      return true;
+    }
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::bad_input) throw;
+    silence_ = error.what();
+    if (has_answered) return true;
+  }
+  try {
+    const auto anyone = Client::maintenance(cluster_.outside().rpc, address()).with_timeout(8s);
+    if (!is_this_vm(anyone)) return false;
+    mode_ = Mode::maintenance;
+    return true;
+  } catch (const RpcError& error) {
+    if (silence_.empty()) silence_ = error.what();
+    return false;
+  }
+}
+
+void TalosGuest::compare_config() {
+  seen_ahead_.clear();
+  const nodeconfig::MachineConfig active = active_config();
+  nodeconfig::MachineConfig wanted = wanted_config();
+  // Kubernetes cannot go back, so a part that someone upgraded by hand stays where it is.
+  for (const KubernetesPart part : kubernetes_parts()) {
+    const auto runs = nodeconfig::kubernetes_version(active, part);
+    const auto reached = nodeconfig::kubernetes_version(wanted, part);
+    if (!reached || runs <= reached || !cluster_.state().is_initialised()) continue;
+    seen_ahead_[state_key(part)] = runs->str();
+    nodeconfig::set_kubernetes_version(wanted, part, *runs);
+  }
+  config_changes_ = nodeconfig::diff_configs(active, wanted, version_);
+  mode_ = Mode::configured;
+  if (config_changes_.empty() && image_changes().empty()) seen_digest_ = config_digest(wanted);
+}
+
+void TalosGuest::remember() {
+  node::ClusterState& state = cluster_.state();
+  if (!seen_ahead_.empty()) state.note_for(name(), &node::NodeState::kubernetes, parts_ahead());
+  if (!seen_digest_.empty()) state.note_for(name(), &node::NodeState::applied, seen_digest_);
+  seen_ahead_.clear();
+}
+
+std::map<std::string, std::string> TalosGuest::parts_ahead() const {
+  auto ahead = seen_ahead_;
+  ahead.merge(cluster_.state().node(name()).kubernetes);
+  return ahead;
+}
+
+bool TalosGuest::was_last_seen_current() const {
+  return config_digest(wanted_config()) ==
+         (seen_digest_.empty() ? cluster_.state().node(name()).applied : seen_digest_);
+}
+
+bool TalosGuest::is_this_vm(const Client& client) {
+  const auto uuid = client.machine_uuid();
+  if (uuid == machine_.identity().uuid) return true;
+  silence_ = uuid ? fmt::format("another machine ({}) answers at {}", printable(*uuid), address())
+                  : "Talos is starting";
+  return false;
+}
+
+bool TalosGuest::find_leased_address() {
+  const std::string before = address();
+  if (!machine_.learn_address(spec_.cluster.network.vip) && before.empty())
+    silence_ = "its guest agent reports no address";
+  return address() != before;
+}
+
+Client TalosGuest::client() const { return cluster_.talos(address()); }
+
+std::string TalosGuest::condition() const {
+  if (mode_ == Mode::off || machine_.is_paused()) return machine_.condition();
+  if (mode_ == Mode::maintenance) return "it is in maintenance mode";
+  return fmt::format("{} is running; {}", machine_.label(), silence_);
+}
+
+std::vector<std::string> TalosGuest::image_changes() const {
+  if (!is_configured()) return {};
+  const nodeconfig::TalosImage wanted = image();
+  std::vector<std::string> fields;
+  if (version_ != wanted.version) {
+    fields.push_back(fmt::format("Talos: {} -> {}", version_.str(), wanted.version.str()));
+  }
+  if (schematic_id_ != wanted.schematic_id) {
+    const nodeconfig::Schematic schematic = nodeconfig::schematic_for(spec_.node.talos);
+    std::vector<std::string> parts = schematic.extensions;
+    parts.insert(parts.end(), schematic.kernel_args.begin(), schematic.kernel_args.end());
+    fields.push_back(
+        fmt::format("schematic: {} -> {} ({})",
+                    schematic_id_.empty() ? "(none)" : printable(schematic_id_.substr(0, 12)),
+                    wanted.schematic_id.substr(0, 12), join(parts, ", ")));
+  }
+  return fields;
+}
+
+std::optional<std::string> TalosGuest::why_not_serving() const {
+  if (!is_configured()) return condition();
+  try {
+    if (is_control_plane()) {
+      const node::EtcdView view = cluster_.etcd().observe(cluster_);
+      const node::Member* member = view.find(name(), address());
+      if (member == nullptr) return "etcd does not list it";
+      if (!member->is_healthy()) return "its etcd member " + member->problem;
+    }
+    const Client talos = client();
+    const auto node = cluster_.node(name());
+    // A Node stays Ready for a while after its machine has gone.
+    if (!node || node->machine_uuid != machine_.identity().uuid ||
+        node->boot_id != talos.boot_id()) {
+      return talos_problem(talos).value_or("its kubelet has not registered");
+    }
+    if (!node->is_ready) return "its Node is not Ready: " + node->why_not_ready;
+    return talos_problem(talos);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::transient) throw;
+    return error.what();
+  }
+}
+
+std::string TalosGuest::release() const {
+  return fmt::format("Talos {}, Kubernetes {}", spec_.cluster.talos.version.str(),
+                     spec_.cluster.kubernetes.str());
+}
+
+void TalosGuest::conclude_joining() {
+  const std::vector<std::string> changes = image_changes();
+  if (changes.empty() || cluster_.is_restoring()) return;
+  throw Error("it does not run the image that it was given: " + join(changes, ", "),
+              "run `slipway apply` again to upgrade it");
+}
+
+nodeconfig::TalosImage TalosGuest::image() const {
+  return nodeconfig::talos_image(spec_.fleet, spec_.cluster, spec_.node.talos);
+}
+
+nodeconfig::MachineConfig TalosGuest::wanted_config() const {
+  fleet::Node node = spec_.node;
+  node.name = cluster_.state().hostname_of(name());
+  nodeconfig::MachineConfig config = nodeconfig::machine_config(
+      spec_.fleet, spec_.cluster, node, machine_.facts(), cluster_.secrets());
+  const auto reached = cluster_.state().read().kubernetes;
+  auto ahead = parts_ahead();
+  for (const KubernetesPart part : kubernetes_parts()) {
+    const auto version =
+        ahead.contains(state_key(part)) ? Version::parse(ahead[state_key(part)]) : reached;
+    if (version && *version != spec_.cluster.kubernetes) {
+      nodeconfig::set_kubernetes_version(config, part, *version);
+    }
+  }
+  return config;
+}
+
+std::string state_key(KubernetesPart part) {
+  constexpr std::array<const char*, 5> keys = {"kube-apiserver", "kube-controller-manager",
+                                               "kube-scheduler", "kube-proxy", "kubelet"};
+  return keys.at(static_cast<std::size_t>(part));
+}
+
+const std::vector<KubernetesPart>& kubernetes_parts() {
+  static const std::vector<KubernetesPart> parts = {
+      KubernetesPart::api_server, KubernetesPart::controller_manager, KubernetesPart::scheduler,
+      KubernetesPart::proxy, KubernetesPart::kubelet};
+  return parts;
+}
+
+}  // namespace slipway::talos

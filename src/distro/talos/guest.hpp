@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "node/guest.hpp"
+#include "nodeconfig/talos/diff.hpp"
+#include "nodeconfig/talos/machine_config.hpp"
+#include "nodeconfig/talos/schematic.hpp"
+
+namespace slipway::talos {
+
+/// The Talos inside a wanted node's VM: what it should be, and what was last seen of it.
+class TalosGuest final : public node::Guest {
+ public:
+  using node::Guest::Guest;
+
+  engine::Observation observe() override;
+  void remember() override;
+  /// Whatever answers must have this VM's UUID, or the machine counts as silent.
+  void look_inside();
+
+  /// "" while DHCP has given none.
+  [[nodiscard]] std::string address() const { return machine_.identity().address; }
+  [[nodiscard]] Client client() const;
+
+  [[nodiscard]] Mode mode() const override { return mode_; }
+  [[nodiscard]] std::string condition() const override;
+  [[nodiscard]] std::optional<std::string> why_not_serving() const override;
+  [[nodiscard]] std::string release() const override;
+  [[nodiscard]] nodeconfig::ApiSettings api_settings() const override {
+    return nodeconfig::settings_for_kubernetes_api(spec_.node);
+  }
+  void conclude_joining() override;
+
+  /// NodeState::kubernetes, with the parts that it was last seen to have moved by hand.
+  [[nodiscard]] std::map<std::string, std::string> parts_ahead() const;
+  /// Whether it had the wanted image and config when it last answered.
+  [[nodiscard]] bool was_last_seen_current() const;
+  // These four hold only while it is configured.
+  [[nodiscard]] nodeconfig::MachineConfig active_config() const {
+    return nodeconfig::MachineConfig::parse(active_config_);
+  }
+  [[nodiscard]] const Version& version() const { return version_; }
+  [[nodiscard]] const std::vector<nodeconfig::FieldChange>& config_changes() const {
+    return config_changes_;
+  }
+  /// How its Talos version and schematic differ from the wanted ones, as plan fields.
+  [[nodiscard]] std::vector<std::string> image_changes() const;
+
+  [[nodiscard]] nodeconfig::TalosImage image() const;
+  /// With the Kubernetes versions that the cluster's upgrade has reached for this node.
+  [[nodiscard]] nodeconfig::MachineConfig wanted_config() const;
+
+ private:
+  bool probe();
+  void compare_config();
+  bool is_this_vm(const Client& client);
+  bool find_leased_address();
+
+  Mode mode_ = Mode::off;
+  std::string silence_;
+  Version version_;
+  std::string schematic_id_;
+  Secret active_config_;
+  /// For remember().
+  std::map<std::string, std::string> seen_ahead_;
+  std::string seen_digest_;
+  std::vector<nodeconfig::FieldChange> config_changes_;
+};
+
+/// Its key in NodeState::kubernetes.
+std::string state_key(nodeconfig::KubernetesPart part);
+const std::vector<nodeconfig::KubernetesPart>& kubernetes_parts();
+
+}  // namespace slipway::talos

@@ -1,1 +1,0 @@
-slipway_library(fleet PUBLIC base PRIVATE catalog)

@@ -1,0 +1,1 @@
+slipway_library(fleet_load PUBLIC platform)

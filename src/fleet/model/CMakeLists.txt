@@ -1,0 +1,1 @@
+slipway_library(fleet_model PUBLIC base)

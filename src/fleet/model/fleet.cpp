@@ -1,0 +1,148 @@
+#include "fleet/model/fleet.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace slipway::fleet {
+namespace {
+
+template <typename Named>
+const Named* find_named(const std::vector<Named>& items, std::string_view name) {
+  const auto found = std::ranges::find(items, name, &Named::name);
+  return found != items.end() ? &*found : nullptr;
+}
+
+}  // namespace
+
+std::string to_string(Addressing addressing) {
+  return addressing == Addressing::dhcp ? "dhcp" : "static";
+}
+
+std::string describe(const SecretRef& ref) {
+  return fmt::format("{{{}: {}{}{}}}", ref.source, ref.name, ref.key.empty() ? "" : "#", ref.key);
+}
+
+TlsSettings Mirrors::factory_tls() const {
+  return image_factory == "https://factory.talos.dev" ? TlsSettings() : TlsSettings(tls);
+}
+
+TlsSettings Mirrors::local_charts_tls() const {
+  if (local_charts.empty()) return {};
+  TlsSettings settings = TlsSettings(tls);
+  settings.insecure = tls.insecure && local_charts == charts;
+  return settings;
+}
+
+std::string Taint::str() const { return key + (value.empty() ? "" : "=" + value) + ":" + effect; }
+
+Node make_node(const std::string& cluster, const Pool& pool, int index) {
+  Node node;
+  node.name = fmt::format("{}-{}-{}", cluster, pool.name, index);
+  node.role = pool.role;
+  node.pool = pool.name;
+  node.index = index;
+  node.machine = pool.machine;
+  node.hosts = pool.hosts;
+  node.labels = pool.labels;
+  node.taints = pool.taints;
+  node.talos = pool.talos;
+  node.marks.self = pool.marks.self;
+  return node;
+}
+
+bool kubelet_may_set_label(std::string_view key) {
+  const std::size_t slash = key.find('/');
+  if (slash == std::string_view::npos) return true;
+  const std::string domain = "." + std::string(key.substr(0, slash));
+  if (!domain.ends_with(".kubernetes.io") && !domain.ends_with(".k8s.io")) return true;
+  return domain.ends_with(".kubelet.kubernetes.io") || domain.ends_with(".node.kubernetes.io") ||
+         is_one_of(key, {"kubernetes.io/hostname", "kubernetes.io/arch", "kubernetes.io/os",
+                         "beta.kubernetes.io/arch", "beta.kubernetes.io/os",
+                         "beta.kubernetes.io/instance-type", "topology.kubernetes.io/zone",
+                         "topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/zone",
+                         "failure-domain.beta.kubernetes.io/region"});
+}
+
+std::vector<const Pool*> Cluster::pools() const {
+  std::vector<const Pool*> all = {&control_plane};
+  for (const Pool& pool : workers) all.push_back(&pool);
+  return all;
+}
+
+const Pool* Cluster::find_pool(std::string_view pool) const {
+  return pool == control_plane.name ? &control_plane : find_named(workers, pool);
+}
+
+const Node* Cluster::find_node(std::string_view node) const { return find_named(nodes, node); }
+
+const Component* Cluster::find_component(std::string_view component) const {
+  return find_named(components, component);
+}
+
+int Cluster::most_nodes() const {
+  auto most = static_cast<int>(nodes.size());
+  for (const Pool& pool : workers) most += pool.autoscale ? pool.autoscale->max : 0;
+  return most;
+}
+
+const Cluster* Fleet::find_cluster(std::string_view cluster) const {
+  return find_named(clusters, cluster);
+}
+
+const StoreSettings* Fleet::find_store(std::string_view store) const {
+  return find_named(stores, store);
+}
+
+const ReferenceKind* Fleet::find_reference_kind(std::string_view store) const {
+  const auto found = std::ranges::find(reference_kinds, store, &ReferenceKind::name);
+  return found != reference_kinds.end() ? &*found : nullptr;
+}
+
+std::vector<SecretRef> Fleet::secret_refs() const {
+  std::vector<SecretRef> refs = {proxmox.token, state.key};
+  const auto add = [&](const std::optional<SecretRef>& ref) {
+    if (ref) refs.push_back(*ref);
+  };
+  add(proxmox.cluster_token);
+  for (const auto& [_, store] : s3) refs.insert(refs.end(), {store.access_key, store.secret_key});
+  for (const StoreSettings& store : stores) add(store.token);
+  if (unifi) add(unifi->api_key);
+  if (gitops) {
+    if (gitops->username) add(gitops->username->ref);
+    add(gitops->password);
+    add(gitops->ssh_key);
+    if (gitops->known_hosts) add(gitops->known_hosts->ref);
+  }
+  for (const Cluster& cluster : clusters) {
+    for (const TextOrRef& key : cluster.cloud_init.ssh_keys) add(key.ref);
+    for (const Component& component : cluster.components) {
+      for (const auto& [_, ref] : component.secret_settings) add(ref);
+      for (const auto& secret : component.secrets) {
+        for (const auto& [_, ref] : secret.second) add(ref);
+      }
+    }
+  }
+  return refs;
+}
+
+void add_beneath(Value& stated, const Value& needed) {
+  for (const Value::Entry& entry : needed.entries()) {
+    Value& value = stated.at(entry.key);
+    if (value.is_null()) value = entry.value;
+    if (!entry.value.is_list()) continue;
+    if (value.is_scalar()) {
+      value =
+          entry.key == "disable" ? Value::strings(split(value.text(), ',')) : Value::list({value});
+    }
+    for (const Value& item : entry.value.items()) {
+      if (value.is_list() && std::ranges::find(value.items(), item) == value.items().end()) {
+        value.push(item);
+      }
+    }
+  }
+}
+
+}  // namespace slipway::fleet

@@ -1,0 +1,162 @@
+#pragma once
+
+// Pools, and the nodes that they stand for.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/enum_words.hpp"
+#include "base/ipv4.hpp"
+#include "base/size.hpp"
+#include "base/value.hpp"
+#include "fleet/model/source.hpp"
+
+namespace slipway::fleet {
+
+using slipway::to_string;
+
+BOOST_DEFINE_ENUM_CLASS(Role, control_plane, worker)
+BOOST_DEFINE_ENUM_CLASS(Firmware, bios, uefi)
+BOOST_DEFINE_ENUM_CLASS(DiskUse, volume, longhorn, ceph, raw)
+
+struct PciDevice {
+  std::string mapping;
+  std::string mdev = {};
+  bool pcie = false;
+  Mark mark = {};
+};
+
+struct DataDisk {
+  std::string name;
+  /// Whole GiB.
+  Bytes size = 0;
+  std::string storage;
+  bool ssd = true;
+  DiskUse use = DiskUse::volume;
+  /// Further Proxmox drive options, safe inside a property string; booleans are "0" and "1".
+  std::map<std::string, std::string> options = {};
+  Marks marks = {};
+};
+
+/// A NIC beyond the first.
+struct Nic {
+  std::string name;
+  std::string bridge;
+  std::optional<int> vlan = {};
+  std::optional<int> mtu = {};
+  /// Its address comes from here; without one it uses DHCP.
+  std::optional<Cidr> subnet = {};
+  Marks marks = {};
+};
+
+/// Code that must handle every member binds them all by name, so a new one fails to compile there.
+struct MachineSettings {
+  int cores = 0;
+  /// Whole MiB, as is `disk`.
+  Bytes memory = 0;
+  Bytes disk = 0;
+  std::string storage;
+  std::string cpu;
+  Firmware firmware = Firmware::bios;
+  std::vector<PciDevice> pci;
+  /// Further Proxmox options, none of them one that slipway manages; booleans are "0" and "1".
+  std::map<std::string, std::string> vm;
+  /// Both sorted by name.
+  std::vector<DataDisk> disks;
+  std::vector<Nic> nics;
+  Marks marks;
+};
+
+struct Taint {
+  std::string key;
+  std::string value;
+  std::string effect;
+
+  /// `key=value:Effect`, or `key:Effect`.
+  [[nodiscard]] std::string str() const;
+  bool operator==(const Taint&) const = default;
+};
+
+/// One item of `talos.patches`.
+struct Patch {
+  /// Each is a map (a strategic merge) or a list (JSON 6902). Their marks are places in `file`.
+  std::vector<Value> documents;
+  /// The patch's own file, or the fleet file for an inline patch.
+  std::string file;
+  /// As written; empty for an inline patch.
+  std::string path = {};
+  /// The item's place in the fleet file.
+  Mark mark = {};
+};
+
+struct TalosAdditions {
+  /// Full names such as "siderolabs/iscsi-tools", each once. The guest agent is not among them
+  /// unless the file lists it.
+  std::vector<std::string> extensions;
+  std::vector<std::string> kernel_args;
+  std::vector<Patch> patches;
+  /// What components want on the Node: a map, or null.
+  Value annotations = {};
+};
+
+struct Autoscale {
+  int min = 0;
+  int max = 0;
+};
+
+struct Pool {
+  /// "cp" for the control plane, which no worker pool may be called.
+  std::string name;
+  Role role = Role::worker;
+  /// As written, absent nodes included; 0 when autoscaled.
+  int count = 0;
+  std::optional<Autoscale> autoscale;
+  int max_unavailable = 1;
+  MachineSettings machine;
+  /// The pool's, else `proxmox.hosts`. Empty means all.
+  std::vector<std::string> hosts;
+  std::map<std::string, std::string> labels;
+  std::vector<Taint> taints;
+  /// The cluster's, then the pool's.
+  TalosAdditions talos;
+  /// Indexes with `absent: true`.
+  std::vector<int> absent;
+  Marks marks;
+};
+
+struct Node {
+  std::string name;
+  Role role = Role::worker;
+  std::string pool;
+  /// From 1.
+  int index = 0;
+  /// The pool's, with this node's overrides.
+  MachineSettings machine;
+  /// Where it may run: its pinned host alone, else the pool's. Empty means all.
+  std::vector<std::string> hosts;
+
+  /// Set only where the file pins them. The MAC is in upper case, with colons.
+  std::optional<std::string> host;
+  std::optional<int> vmid;
+  std::optional<Ipv4> address;
+  std::optional<std::string> mac;
+
+  std::map<std::string, std::string> labels;
+  std::vector<Taint> taints;
+  /// The cluster's, then the pool's.
+  TalosAdditions talos;
+  /// Those of `nodes.<n>`; without that, `self` is the pool's.
+  Marks marks;
+};
+
+/// A node of the pool with no overrides, as an autoscaler would add it.
+Node make_node(const std::string& cluster, const Pool& pool, int index);
+
+/// False for labels such as node-role.kubernetes.io/worker, which the API server refuses from a
+/// kubelet. Those must be set through the Kubernetes API.
+bool kubelet_may_set_label(std::string_view key);
+
+}  // namespace slipway::fleet

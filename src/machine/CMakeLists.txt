@@ -1,0 +1,1 @@
+slipway_library(machine PUBLIC engine nodeconfig_seed)

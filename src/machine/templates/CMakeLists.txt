@@ -1,0 +1,1 @@
+slipway_library(machine_templates PUBLIC machine_vm PRIVATE OpenSSL::Crypto)

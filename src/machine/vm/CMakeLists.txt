@@ -1,0 +1,1 @@
+slipway_library(machine_vm PUBLIC clients_factory clients_proxmox machine state)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "engine/change.hpp"
+#include "machine/vm/inventory.hpp"
+#include "machine/vm/settings.hpp"
+
+namespace slipway::vm {
+
+/// Hands out VMIDs, addresses, MACs and slots. Tell it of every existing record first.
+class Allocator {
+ public:
+  /// What the fleet file pins is reserved from the start.
+  Allocator(Inventory& inventory, const fleet::Fleet& fleet);
+
+  void reserve(const VmRecord& record);
+  /// A record for a new VM on that host. It keeps the VMID, addresses, MACs and slots of
+  /// `previous` as far as the file allows. Throws when VMIDs or addresses run out.
+  VmRecord assign(const VmSpec& spec, const std::string& host, const VmRecord* previous,
+                  bool keeps_vmid);
+  /// Gives a slot to each disk and NIC that the record lacks, avoiding those that `config` uses.
+  void complete(const VmSpec& spec, VmRecord& record, const proxmox::VmConfig& config);
+  /// Checked with Proxmox, which also knows the guests that the token cannot see. Safe to call from
+  /// any thread.
+  int take_vmid();
+
+ private:
+  Ipv4 take_address(const fleet::IpRanges& ranges, const std::string& node, const std::string& key);
+  void assign_address(const VmSpec& spec, const fleet::Nic& nic, VmRecord& record);
+
+  Inventory& inventory_;
+  const fleet::Fleet& fleet_;
+  std::mutex vmid_mutex_;
+  std::set<int> vmids_;
+  std::optional<int> next_vmid_;
+  std::set<Ipv4> addresses_;
+};
+
+}  // namespace slipway::vm

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <any>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "clients/proxmox/hardware.hpp"
+#include "clients/proxmox/site.hpp"
+
+namespace slipway::vm {
+
+struct HostFacts {
+  proxmox::PveVersion release;
+  std::vector<proxmox::Storage> storages;
+  std::vector<proxmox::Bridge> bridges;
+  std::vector<std::string> cpu_flags = {};
+
+  [[nodiscard]] const proxmox::Storage* find_storage(const std::string& name) const;
+  [[nodiscard]] const proxmox::Bridge* find_bridge(const std::string& name) const;
+};
+
+/// What Proxmox has, each part read once and only if needed. It is for choosing and for finding
+/// things; what is about to be changed is always read live. Safe to use from any thread.
+class Inventory {
+ public:
+  explicit Inventory(proxmox::Api& api) : api_(api) {}
+
+  [[nodiscard]] proxmox::Api& api() const { return api_; }
+  std::shared_ptr<const proxmox::Listing> listing();
+  std::shared_ptr<const proxmox::Listing> fresh_listing();
+  const HostFacts& facts(const std::string& host);
+  const std::set<std::string>& privileges_at(const std::string& path);
+  /// For a VM that another program deletes. None if it is not listed, or cannot be reached.
+  std::vector<std::string> snapshots_of(int vmid);
+  /// What `read` gave when it was first asked under that name. It must not use this inventory.
+  template <typename Read>
+  auto once(const std::string& name, const Read& read) -> const decltype(read())& {
+    const std::lock_guard lock(mutex_);
+    std::any& answer = answers_[name];
+    if (!answer.has_value()) answer = read();
+    return *std::any_cast<decltype(read())>(&answer);
+  }
+
+ private:
+  proxmox::Api& api_;
+  std::mutex mutex_;
+  std::shared_ptr<const proxmox::Listing> listing_;
+  std::map<std::string, std::any> answers_;
+};
+
+}  // namespace slipway::vm

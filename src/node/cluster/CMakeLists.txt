@@ -1,0 +1,1 @@
+slipway_library(node_cluster PUBLIC clients_talos fleet_load machine_vm nodeconfig_talos stake)

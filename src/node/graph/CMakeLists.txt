@@ -1,0 +1,1 @@
+slipway_library(node_graph PUBLIC node workspace)

@@ -1,0 +1,183 @@
+// The order in which nodes are disturbed, and whether etcd can bear it.
+
+#include <algorithm>
+
+#include "node/cluster/etcd.hpp"
+#include "node/graph/cluster_graph.hpp"
+#include "node/quorum.hpp"
+#include "node/roll_order.hpp"
+
+namespace slipway::node {
+namespace {
+
+using engine::Resource;
+using Fate = Voter::Fate;
+using Mode = Guest::Mode;
+
+struct NodeTurn {
+  Turn turn;
+  const NodeSteps* steps;
+  const Resource* first;
+  const Resource* last;
+};
+
+const engine::Diff& diff_of(const engine::Graph& graph, const engine::Plan& plan,
+                            const Resource* resource) {
+  static const engine::Diff none;
+  return resource != nullptr ? plan.of(graph.address_of(*resource)) : none;
+}
+
+bool is_control_plane(const NodeSteps& steps) {
+  return steps.planned.vm->record().role == fleet::Role::control_plane;
+}
+
+bool is_not_ready(LiveCluster& cluster, const std::string& node) {
+  try {
+    const auto& nodes = cluster.surveyed_nodes();
+    return !nodes.contains(node) || !nodes.at(node).is_ready;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+Turn turn_of(const ClusterGraph& cluster, const NodeSteps& steps) {
+  if (steps.goes_last) return Turn::last;
+  const std::string& name = steps.planned.vm->record().node;
+  const NodeState progress = cluster.roster.cluster.state().node(name);
+  if (progress.roll || progress.is_retiring || progress.is_draining) {
+    return Turn::half_done;
+  }
+  // A sole control plane needs its stand-in first, whatever state it is in.
+  const bool awaits_stand_in = cluster.roster.stand_in && is_control_plane(steps);
+  // A Node stays Ready for a while after its VM has stopped.
+  const bool is_down = steps.planned.vm->is_stopped() || is_not_ready(cluster.roster.cluster, name);
+  if (!awaits_stand_in && is_down) return Turn::broken;
+  if (steps.planned.node == nullptr) {
+    return is_control_plane(steps) ? Turn::control_plane_removal : Turn::worker_removal;
+  }
+  return is_control_plane(steps) ? Turn::control_plane : Turn::worker;
+}
+
+void chain(engine::Graph& graph, const ClusterGraph& cluster, const std::vector<NodeTurn>& units) {
+  std::vector<Rolled> nodes;
+  for (const NodeTurn& unit : units) {
+    nodes.push_back({unit.turn, unit.steps->planned.vm->record().pool});
+    if (unit.turn != Turn::worker) continue;
+    nodes.back().max_unavailable = static_cast<std::size_t>(
+        cluster.roster.spec.find_pool(unit.steps->planned.node->pool)->max_unavailable);
+  }
+  for (const auto& [earlier, later] : roll_order(nodes))
+    graph.order(*units[earlier].last, *units[later].first);
+}
+
+/// The members that etcd itself finds fault with, since a node may answer while its member does
+/// not.
+std::set<std::string> ailing_members(LiveCluster& cluster) {
+  std::set<std::string> names;
+  try {
+    for (const Member& member : cluster.etcd().observe(cluster).members) {
+      if (!member.is_healthy() && !member.is_learner) names.insert(member.name);
+    }
+  } catch (const Error&) {
+    // Without quorum there is none to lose.
+  }
+  return names;
+}
+
+std::vector<Voter> voters_of(const engine::Graph& graph, const engine::Plan& plan,
+                             const ClusterGraph& cluster) {
+  const ClusterState& state = cluster.roster.cluster.state();
+  const auto is_disturbed = [&](const NodeSteps& steps) {
+    return is_control_plane(steps) &&
+           std::max(diff_of(graph, plan, steps.retirement).disruption(),
+                    diff_of(graph, plan, steps.roll).disruption()) > engine::Disruption::none;
+  };
+  const std::set<std::string> ailing = std::ranges::any_of(cluster.nodes, is_disturbed)
+                                           ? ailing_members(cluster.roster.cluster)
+                                           : std::set<std::string>();
+  std::vector<Voter> voters;
+  for (const PlannedNode& planned : cluster.roster.planned_nodes) {
+    if (!planned.vm || planned.vm->record().role != fleet::Role::control_plane) continue;
+    const std::string& name = planned.vm->record().node;
+    const NodeState progress = state.node(name);
+    if (!progress.has_joined || progress.is_retiring) continue;
+    Fate& fate = voters.emplace_back(Voter{name}).fate;
+    const auto steps = std::ranges::find_if(
+        cluster.nodes, [&](const NodeSteps& entry) { return &entry.planned == &planned; });
+    const bool is_in_graph = steps != cluster.nodes.end();
+    const Mode mode = is_in_graph && steps->guest != nullptr ? steps->guest->mode() : Mode::off;
+    const bool is_working =
+        planned.vm->is_running() && mode != Mode::silent && !ailing.contains(name);
+    const bool is_on_its_way = is_in_graph && (planned.vm->is_stopped() || progress.roll);
+    if (planned.vm->is_gone() || mode == Mode::maintenance) {
+      fate = Fate::lost;
+    } else if (is_in_graph && is_disturbed(*steps)) {
+      if (is_working) fate = steps->retirement != nullptr ? Fate::leaves : Fate::restarts;
+    } else if (!is_working && !is_on_its_way) {
+      fate = Fate::down;
+    }
+  }
+  return voters;
+}
+
+}  // namespace
+
+bool goes_last(const ClusterGraph& cluster, const NodeSteps& steps) {
+  const ClusterState& state = cluster.roster.cluster.state();
+  const auto is_scaled = [](const fleet::Pool& pool) { return pool.autoscale.has_value(); };
+  return steps.planned.node == nullptr && steps.planned.vm->is_running() &&
+         state.has_joined(steps.planned.vm->record().node) &&
+         std::ranges::any_of(cluster.roster.spec.workers, is_scaled) &&
+         turn_of(cluster, steps) == Turn::worker_removal;
+}
+
+void order_disruptions(engine::Graph& graph, const engine::Plan& plan,
+                       const ClusterGraph& cluster) {
+  const ClusterState& state = cluster.roster.cluster.state();
+  if (!state.is_initialised() || cluster.roster.cluster.is_restoring()) return;
+  std::vector<NodeTurn> units;
+  std::vector<const Resource*> arrivals;
+  std::vector<const Resource*> new_osds;
+  for (const NodeSteps& steps : cluster.nodes) {
+    const vm::Vm& vm = *steps.planned.vm;
+    if (!diff_of(graph, plan, steps.retirement).changes.empty() && !vm.is_gone()) {
+      const Resource* last = steps.join != nullptr ? steps.join : steps.retirement;
+      units.push_back({turn_of(cluster, steps), &steps, steps.retirement,
+                       steps.new_osds != nullptr ? steps.new_osds : last});
+      continue;
+    }
+    if (steps.new_osds != nullptr) new_osds.push_back(steps.new_osds);
+    if (vm.is_gone() || !state.has_joined(vm.record().node)) {
+      arrivals.push_back(steps.join != nullptr ? steps.join : steps.retirement);
+    } else if (!diff_of(graph, plan, steps.roll).changes.empty() || vm.is_stopped()) {
+      // A removal that was called off gives its disks back, which another node's data may need.
+      const bool is_given_back =
+          state.node(vm.record().node).is_being_evacuated() &&
+          diff_of(graph, plan, steps.roll).disruption() == engine::Disruption::none;
+      const Turn turn = is_given_back ? Turn::half_done : turn_of(cluster, steps);
+      if (steps.roll != nullptr) units.push_back({turn, &steps, steps.roll, steps.roll});
+    }
+  }
+  chain(graph, cluster, units);
+  for (const NodeTurn& unit : units) {
+    if (unit.turn <= Turn::broken) continue;
+    for (const Resource* arrival : arrivals) graph.order(*arrival, *unit.first);
+    if (unit.steps->retirement == nullptr &&
+        diff_of(graph, plan, unit.first).disruption() != engine::Disruption::data_loss) {
+      continue;
+    }
+    for (const Resource* osds : new_osds) graph.order(*osds, *unit.first);
+  }
+}
+
+engine::Diff check_quorum(const engine::Graph& graph, const engine::Plan& plan,
+                          const ClusterGraph& cluster) {
+  if (cluster.roster.cluster.is_restoring()) return {};
+  const fleet::Cluster& spec = cluster.roster.spec;
+  const auto in_the_end =
+      std::ranges::count(spec.nodes, fleet::Role::control_plane, &fleet::Node::role);
+  return judge_quorum(spec.name, voters_of(graph, plan, cluster),
+                      static_cast<std::size_t>(in_the_end));
+}
+
+}  // namespace slipway::node

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "machine/vm/allocator.hpp"
+#include "machine/vm/placement.hpp"
+#include "machine/vm/vm.hpp"
+#include "node/retirement.hpp"
+#include "workspace/workspace.hpp"
+
+namespace slipway::node {
+
+struct Snapshot {
+  Secret bytes;
+  Time taken;
+  /// The UUIDs of the VMs that were the cluster's then.
+  std::set<std::string> machines = {};
+};
+
+/// Nodes that the operator named. A run with any of these touches no other node.
+struct Requests {
+  std::set<std::string> replace = {};
+  std::set<std::string> reboot = {};
+  /// All the control planes of one cluster, and the snapshot that their etcd is to start from.
+  std::set<std::string> restore = {};
+  Snapshot snapshot = {};
+
+  [[nodiscard]] bool any() const { return !replace.empty() || !reboot.empty() || !restore.empty(); }
+  [[nodiscard]] bool covers(const std::string& node) const {
+    return !any() || replace.contains(node) || reboot.contains(node) || restore.contains(node);
+  }
+};
+
+/// One node, from the file or from state.
+struct PlannedNode {
+  /// Null for a node that the file no longer has.
+  const fleet::Node* node = nullptr;
+  std::unique_ptr<vm::Vm> vm;
+  /// Set when the present VM has to go.
+  std::optional<Retirement::Terms> retirement;
+  /// For a replacement.
+  std::optional<vm::VmRecord> successor = {};
+  /// What the file now says otherwise, of the things that a k3s node reads only once.
+  std::vector<std::string> first_boot_changes = {};
+
+  /// The record of the VM that the node will have in the end.
+  [[nodiscard]] const vm::VmRecord& final_record() const {
+    return successor ? *successor : vm->record();
+  }
+  [[nodiscard]] bool needs_new_vm() const {
+    return node != nullptr && final_record().phase != vm::Phase::built;
+  }
+};
+
+class Distribution;
+
+/// A cluster's nodes: which stay, which go, and where each new one will be.
+struct Roster {
+  const fleet::Fleet& fleet;
+  const fleet::Cluster& spec;
+  LiveCluster& cluster;
+  vm::Owner owner;
+  /// In the file's order, then those that go.
+  std::list<PlannedNode> planned_nodes;
+  /// A control plane that holds etcd while the only other one is replaced.
+  std::unique_ptr<fleet::Node> stand_in;
+  /// Null for a cluster whose machines are Cluster API's.
+  std::shared_ptr<Distribution> distribution = {};
+
+  [[nodiscard]] fleet::WantedNode spec_of(const PlannedNode& planned) const {
+    return {fleet, spec, *planned.node};
+  }
+};
+
+vm::Owner owner_of(const fleet::Fleet& fleet, LiveCluster& cluster);
+
+/// Looks at every VM that state records for these clusters.
+std::list<Roster> survey_rosters(Workspace& workspace, const std::vector<std::string>& clusters);
+
+/// Decides what goes, and assigns each new VM its host, VMID and addresses in the draft state. If
+/// it returns a refusal, some nodes may have no VM.
+engine::Diff assign_nodes(std::list<Roster>& rosters, const Requests& requests,
+                          vm::Inventory& inventory, vm::Allocator& allocator);
+
+/// Whether a VM is to be made or its hardware changed.
+bool changes_hardware(const Roster& roster, const PlannedNode& planned);
+
+}  // namespace slipway::node

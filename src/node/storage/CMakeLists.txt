@@ -1,0 +1,1 @@
+slipway_library(node_storage PUBLIC node_cluster)

@@ -1,0 +1,19 @@
+// Settings as the fields of the v1alpha1 document, which Talos 1.10 to 1.14 all take, and not as
+// the documents that only 1.12 and later know.
+#pragma once
+
+#include "nodeconfig/talos/settings.hpp"
+
+namespace slipway::nodeconfig {
+
+/// Talos would join a patch's list of resolvers, time servers or subnets to ours, or refuse its
+/// newer form, so each is left out when one of `patches` states it. They are not applied.
+MachineConfig write_v1alpha1(const NodeSettings& settings, const TalosSecrets& secrets,
+                             const std::vector<fleet::Patch>& patches);
+
+void set_links(MachineConfig& config, const std::vector<Link>& links, std::optional<Ipv4> vip);
+
+/// As strategic merge patches.
+std::vector<Value> needed_by_components(const fleet::NodeNeeds& needs, const Value& annotations);
+
+}  // namespace slipway::nodeconfig

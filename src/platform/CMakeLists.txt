@@ -1,0 +1,1 @@
+slipway_library(platform PUBLIC catalog fleet_model)

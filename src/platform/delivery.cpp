@@ -1,0 +1,126 @@
+// Mistakes in how components reach clusters.
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "catalog/catalog.hpp"
+#include "platform/steps.hpp"
+
+namespace slipway::platform {
+namespace {
+
+/// Both engines put an object's name in labels.
+constexpr std::size_t longest_name = 63;
+
+void check_engine_tls(fleet::Engine engine, const fleet::Tls& tls, const std::string& key,
+                      Mark mark, Problems& problems) {
+  const std::string hint = fmt::format("give {}.tls a \"ca\" instead", key);
+  if (!tls.fingerprints.empty() && tls.ca.empty()) {
+    problems.add(mark, "a GitOps engine cannot check a certificate by fingerprint", hint);
+  } else if (tls.insecure && engine == fleet::Engine::flux) {
+    problems.add(mark, "Flux always checks a server's certificate", hint);
+  }
+}
+
+void check_access(const Fleet& fleet, fleet::Engine engine, Problems& problems) {
+  const fleet::GitopsSettings& gitops = *fleet.gitops;
+  check_engine_tls(engine, gitops.tls, "gitops", gitops.marks["tls"], problems);
+  if (!fleet.mirrors.charts.empty()) {
+    check_engine_tls(engine, fleet.mirrors.tls, "mirrors", fleet.mirrors.marks["tls"], problems);
+  }
+  if (engine == fleet::Engine::flux && gitops.is_ssh && gitops.ssh_key && !gitops.known_hosts) {
+    problems.add(gitops.marks["repo"], "Flux needs the host key of an SSH repository",
+                 "add \"knownHosts\", as ssh-keyscan prints it");
+  }
+}
+
+/// Every unit that the component could become, so that a later change cannot bring a clash.
+std::vector<std::string> unit_names(const Component& component) {
+  std::vector<std::string> names = {component.name, component.name + "-secrets",
+                                    component.name + "-expose"};
+  const catalog::Entry* entry = entry_of(component);
+  if (entry == nullptr) return names;
+  names.push_back(component.name + "-config");
+  if (entry->definition.contains("monitors")) names.push_back(component.name + "-monitors");
+  for (const Value& chart : entry->definition["charts"].items()) {
+    if (chart.contains("unit")) names.push_back(chart["unit"].text());
+  }
+  return names;
+}
+
+class NameCheck {
+ public:
+  explicit NameCheck(Problems& problems) : problems_(problems) {}
+
+  /// Names must differ within the cluster, and within each engine that serves it.
+  void add(const Cluster& cluster) {
+    for (const char* unit :
+         {"root", "hub", "namespaces", "hub-namespaces", "registration", "extra"}) {
+      claim(cluster, unit, "slipway's own use in cluster " + cluster.name, cluster.marks.self);
+    }
+    // The catalogue's first, since its names cannot be changed.
+    for (const bool own : {false, true}) {
+      for (const Component& component : cluster.components) {
+        if (component.is_own() != own) continue;
+        const std::string owner = fmt::format("{} of cluster {}", component.name, cluster.name);
+        for (const std::string& unit : unit_names(component)) {
+          if (!claim(cluster, unit, owner, component.marks.self)) break;
+        }
+      }
+    }
+  }
+
+ private:
+  bool claim(const Cluster& cluster, const std::string& unit, const std::string& owner, Mark mark) {
+    const std::string name = cluster.name + "-" + unit;
+    const bool has_engine = cluster.engine != fleet::Engine::none || !cluster.hub.empty();
+    if (has_engine && name.size() > longest_name) {
+      problems_.add(mark,
+                    fmt::format("the GitOps object \"{}\" would have a name of over {} characters",
+                                name, longest_name),
+                    "shorten the cluster's name or the component's");
+      return false;
+    }
+    for (const std::string& host : {cluster.name, cluster.hub}) {
+      if (host.empty()) continue;
+      const auto [holder, added] = owners_.emplace(host + "/" + name, owner);
+      if (added || holder->second == owner) continue;
+      problems_.add(mark, fmt::format("the name \"{}\" is taken by {}", name, holder->second),
+                    "rename the component or the cluster");
+      return false;
+    }
+    return true;
+  }
+
+  Problems& problems_;
+  std::map<std::string, std::string> owners_;
+};
+
+}  // namespace
+
+void check_delivery(const Fleet& fleet, Problems& problems) {
+  NameCheck names(problems);
+  fleet::Engine strictest = fleet::Engine::none;
+  for (const Cluster& cluster : fleet.clusters) {
+    names.add(cluster);
+    strictest = std::max(strictest, cluster.engine);
+    const Component* engine = find_catalog_component(cluster, to_string(cluster.engine));
+    if (engine != nullptr && comes_from_hub(cluster, *engine)) {
+      problems.add(engine->marks["via"],
+                   fmt::format("{} is the engine of cluster {}, and manages itself", engine->name,
+                               cluster.name),
+                   "remove \"via\", or give the cluster \"engine: none\"");
+    }
+  }
+  if (strictest != fleet::Engine::none && fleet.gitops) check_access(fleet, strictest, problems);
+}
+
+bool comes_from_hub(const Cluster& cluster, const Component& component) {
+  if (cluster.hub.empty() || cluster.hub == cluster.name) return false;
+  return component.via_hub || cluster.engine == fleet::Engine::none;
+}
+
+}  // namespace slipway::platform

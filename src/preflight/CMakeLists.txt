@@ -1,0 +1,1 @@
+slipway_library(preflight PUBLIC autoscaler_graph capi_graph)

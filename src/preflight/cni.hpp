@@ -1,0 +1,18 @@
+#pragma once
+
+// A cluster never gets a second CNI.
+
+#include <optional>
+#include <string>
+
+#include "node/graph/roster.hpp"
+
+namespace slipway::preflight {
+
+engine::Diff check_cni(const node::Roster& roster);
+/// For runs that find the cluster's API down.
+std::vector<std::string> cnis_to_record(const node::Roster& roster);
+/// For `status`. Throws if the cluster does not answer.
+std::optional<std::string> cni_problem(node::LiveCluster& cluster);
+
+}  // namespace slipway::preflight

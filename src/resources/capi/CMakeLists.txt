@@ -1,1 +1,0 @@
-slipway_library(resources_capi PUBLIC gitops_capi resources_node PRIVATE resources_kube)

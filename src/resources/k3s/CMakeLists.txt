@@ -1,1 +1,0 @@
-slipway_library(resources_k3s PUBLIC resources_node nodeconfig_k3s secrets)

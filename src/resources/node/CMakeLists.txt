@@ -1,1 +1,0 @@
-slipway_library(resources_node PUBLIC resources_stake resources_vm nodeconfig_talos clients_talos)

@@ -1,1 +1,0 @@
-slipway_library(resources_stake PUBLIC clients_kube engine)

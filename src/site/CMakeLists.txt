@@ -1,0 +1,1 @@
+slipway_library(site PUBLIC clients_unifi delivery machine_templates nodeconfig_talos)

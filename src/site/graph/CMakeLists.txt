@@ -1,0 +1,1 @@
+slipway_library(site_graph PUBLIC autoscaler_upkeep node_graph)

@@ -1,0 +1,1 @@
+slipway_library(stake PUBLIC clients_kube engine gitops)
