@@ -25,6 +25,7 @@
 #include "lab/kube/cluster.hpp"
 #include "lab/network/network.hpp"
 #include "lab/proxmox/simulator.hpp"
+#include "lab/site/manual_clock.hpp"
 #include "lab/talos/views.hpp"
 #include "pki/certificate.hpp"
 

@@ -24,11 +24,6 @@ Duration SystemClock::elapsed() const {
 
 void SystemClock::sleep(Duration duration) { std::this_thread::sleep_for(duration); }
 
-void ManualClock::sleep(Duration duration) {
-  elapsed_ = elapsed_.load() + duration;
-  if (listener_) listener_();
-}
-
 std::string format_time(Time time) {
   const std::time_t seconds = time.time_since_epoch() / 1s;
   std::tm parts{};

@@ -4,7 +4,6 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <memory>
 
 #include <fmt/core.h>
 

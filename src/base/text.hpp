@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,15 @@ std::string to_camel_case(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 bool contains(std::string_view text, std::string_view part);
 bool is_one_of(std::string_view text, const std::vector<std::string>& choices);
+
+/// What the function, or the member, gives for each item.
+template <typename Range, typename Get>
+auto mapped(Range&& items, const Get& get) {
+  std::vector<std::decay_t<std::invoke_result_t<Get, decltype(*std::begin(items))>>> results;
+  results.reserve(std::size(items));
+  for (auto& item : items) results.push_back(std::invoke(get, item));
+  return results;
+}
 
 /// Decimal digits with an optional minus, and nothing else.
 std::optional<std::int64_t> parse_int(std::string_view text);

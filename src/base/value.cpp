@@ -130,12 +130,7 @@ std::optional<bool> Value::to_bool() const {
   return std::nullopt;
 }
 
-std::vector<std::string> Value::to_strings() const {
-  std::vector<std::string> texts;
-  texts.reserve(items_.size());
-  for (const Value& item : items_) texts.push_back(item.text_);
-  return texts;
-}
+std::vector<std::string> Value::to_strings() const { return mapped(items_, &Value::text_); }
 
 const std::string& Value::as_text() const {
   if (!is_scalar()) throw_mismatch("text", *this);

@@ -252,7 +252,7 @@ engine::Outcome MachineHandover::act(const engine::ReportTransfer& /*report*/) {
 
 ControlPlaneReady::ControlPlaneReady(const Manager& manager, node::LiveCluster& cluster,
                                      std::string url)
-    : Resource({cluster.name(), "api", cluster.name()}),
+    : Step({cluster.name(), "api", cluster.name()}),
       manager_(manager),
       cluster_(cluster),
       url_(std::move(url)) {}
@@ -297,7 +297,7 @@ std::string why_not_ready(const Manager& manager, const Group& group) {
 }
 
 MachinesReady::MachinesReady(const Manager& manager, std::vector<Group> groups)
-    : Resource({manager.cluster(), "rollout", manager.cluster()}),
+    : Step({manager.cluster(), "rollout", manager.cluster()}),
       manager_(manager),
       groups_(std::move(groups)) {}
 

@@ -56,12 +56,10 @@ class MachineHandover final : public engine::Resource {
 };
 
 /// The API of a cluster that Cluster API runs whole answers to slipway's own CA.
-class ControlPlaneReady final : public engine::Resource {
+class ControlPlaneReady final : public engine::Step {
  public:
   ControlPlaneReady(const Manager& manager, node::LiveCluster& cluster, std::string url);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -72,12 +70,10 @@ class ControlPlaneReady final : public engine::Resource {
 };
 
 /// Each group has its least number of ready machines, and no rollout is under way.
-class MachinesReady final : public engine::Resource {
+class MachinesReady final : public engine::Step {
  public:
   MachinesReady(const Manager& manager, std::vector<Group> groups);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -96,8 +96,7 @@ const Entry* find(std::string_view name) {
 }
 
 std::vector<std::string> known_names() {
-  std::vector<std::string> names;
-  for (const Entry& entry : entries()) names.push_back(entry.name);
+  std::vector<std::string> names = mapped(entries(), &Entry::name);
   std::ranges::sort(names);
   return names;
 }

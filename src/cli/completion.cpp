@@ -1,9 +1,5 @@
 // Each shell's script only passes the line to `slipway __complete`, so it never goes out of date.
 
-#include <algorithm>
-
-#include <fmt/core.h>
-
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
 #include "cli/context.hpp"

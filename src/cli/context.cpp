@@ -43,8 +43,7 @@ std::vector<std::string> Context::select(std::vector<std::string> names) const {
 }
 
 std::vector<std::string> Context::known_names(bool with_state) {
-  std::vector<std::string> names;
-  for (const fleet::Cluster& cluster : workspace().fleet().clusters) names.push_back(cluster.name);
+  std::vector<std::string> names = mapped(workspace().fleet().clusters, &fleet::Cluster::name);
   if (!with_state) return names;
   for (const std::string& name : workspace().repository().clusters()) {
     if (!is_one_of(name, names)) names.push_back(name);

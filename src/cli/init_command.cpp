@@ -94,9 +94,7 @@ ExitStatus initialise(Context& context) {
   const Interview interview(context);
   Starter starter;
   const commands::Discovery site = ask_for_proxmox(context, interview, starter);
-  std::vector<std::string> hosts;
-  hosts.reserve(site.hosts.size());
-  for (const proxmox::Host& host : site.hosts) hosts.push_back(host.name);
+  std::vector<std::string> hosts = mapped(site.hosts, &proxmox::Host::name);
   const Console& console = context.console();
   console.err(
       fmt::format("Found {}: {}\n", counted(hosts.size(), "host"), printable(join(hosts, ", "))));

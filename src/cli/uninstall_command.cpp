@@ -13,9 +13,7 @@ void require_staying(const fleet::Cluster& cluster, const std::string& name) {
                 fmt::format("the fleet file still gives cluster {} its {}", cluster.name, name),
                 "take it out and run `slipway apply`, which says if it stays");
   }
-  std::vector<std::string> names;
-  names.reserve(cluster.staying.size());
-  for (const fleet::Component& component : cluster.staying) names.push_back(component.name);
+  std::vector<std::string> names = mapped(cluster.staying, &fleet::Component::name);
   if (is_one_of(name, names)) return;
   throw Error(ErrorKind::bad_input,
               fmt::format("no component \"{}\" stays in cluster {}", printable(name), cluster.name),

@@ -28,7 +28,7 @@ bool depends_on(Workspace& workspace, const std::string& cluster, const std::str
   if (const fleet::Cluster* spec = workspace.fleet().find_cluster(cluster))
     return spec->hub == host || spec->managed_by == host;
   const node::ClusterState& state = workspace.cluster(cluster).state();
-  return !delivery::records_in(state.document())[delivery::RootHandover::kind][host].is_null() ||
+  return delivery::record_in(state.document(), delivery::RootHandover::kind, host).exists() ||
          state.read().cluster_api.manager == host;
 }
 

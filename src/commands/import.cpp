@@ -1,7 +1,5 @@
 #include "commands/import.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/json.hpp"

@@ -1,7 +1,5 @@
 #include "commands/machine_configs.hpp"
 
-#include <fmt/core.h>
-
 #include "base/files.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
 

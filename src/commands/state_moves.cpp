@@ -7,7 +7,6 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "commands/destroy.hpp"
-#include "fleet/model/formats.hpp"
 #include "site/recorded.hpp"
 #include "workspace/state_access.hpp"
 

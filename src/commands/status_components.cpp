@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
+#include "base/text.hpp"
 #include "delivery/graph/managed_units.hpp"
 #include "delivery/objects.hpp"
 #include "delivery/readiness.hpp"
@@ -21,10 +22,10 @@ ComponentStatus status_of_unit(node::LiveCluster& cluster, const gitops::Unit& u
   try {
     if (const auto why = delivery::why_not_ready(target, unit))
       return {unit.component, false, *why};
-    const Value records = delivery::records_in(cluster.state().document());
+    const state::Document& state = cluster.state().document();
     if (unit.ready_needs_all_workloads && unit.ready.empty() &&
-        !records[delivery::Sync::record_kind].contains(unit.name) &&
-        !records[delivery::Installation::kind][unit.name]["installed"].is_true() &&
+        !delivery::record_in(state, delivery::Sync::record_kind, unit.name).exists() &&
+        !delivery::record_in(state, delivery::Installation::kind, unit.name).is_installed &&
         delivery::workloads_of(target, unit).empty()) {
       return {unit.component, std::nullopt, "it has no workload, and has not been seen delivered"};
     }
@@ -90,9 +91,7 @@ std::vector<ComponentStatus> read_components(Workspace& workspace, const std::st
 }
 
 std::vector<std::string> credential_names(const fleet::Fleet& fleet, const std::string& cluster) {
-  std::vector<std::string> names;
-  for (const gitops::Credential& each : credentials_of(fleet, cluster)) names.push_back(each.name);
-  return names;
+  return mapped(credentials_of(fleet, cluster), &gitops::Credential::name);
 }
 
 Secret read_credential(Workspace& workspace, const std::string& cluster, const std::string& name) {

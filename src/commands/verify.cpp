@@ -1,11 +1,9 @@
 #include "commands/verify.hpp"
 
-#include <algorithm>
 #include <list>
 
 #include <fmt/core.h>
 
-#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "clients/unifi/client.hpp"
 #include "delivery/objects.hpp"
@@ -33,9 +31,7 @@ class Verifier {
 
   [[nodiscard]] std::string name(const std::string& host, const std::optional<Ipv4>& expected,
                                  const std::string& hint) const {
-    std::vector<std::string> addresses;
-    for (const Ipv4 address : workspace_.runtime().look_up(host))
-      addresses.push_back(address.str());
+    std::vector<std::string> addresses = mapped(workspace_.runtime().look_up(host), &Ipv4::str);
     if (addresses.empty()) throw Error(host + " does not resolve", hint);
     if (expected && !is_one_of(expected->str(), addresses)) {
       throw Error(fmt::format("{} is {}, not {}", host, join(addresses, ", "), expected->str()),

@@ -30,8 +30,8 @@ RootHandover::RootHandover(state::Document& state, const gitops::Platform& platf
       has_pushed_(std::move(has_pushed)) {}
 
 bool RootHandover::is_done(const state::Document& state, const std::string& host) {
-  const Value record = records_in(state)[kind][host];
-  return !record.is_null() && !record["pending"].is_true();
+  const Delivered record = record_in(state, kind, host);
+  return record.exists() && !record.is_pending;
 }
 
 engine::Observation RootHandover::observe() {
@@ -42,7 +42,7 @@ engine::Observation RootHandover::observe() {
   for (const Value& object : handover.objects) {
     const auto live = target_.exists() ? look_up(target_.kube(), object) : std::nullopt;
     if (live && place_read_by(*live) == place_read_by(object)) continue;
-    if (live && ledger_.read().is_null()) {
+    if (live && !ledger_.read().exists()) {
       diff_.refusals.emplace_back(
           fmt::format("cluster {} has a {} that slipway did not make", target_.name(),
                       title_of(object)),
@@ -74,11 +74,12 @@ engine::Observation RootHandover::observe() {
 engine::Outcome RootHandover::act(const engine::ReportTransfer& /*report*/) {
   const gitops::Handover& handover = link_.handover();
   kube::Client& kube = target_.kube();
-  const Value record = Value::map({{"host", handover.host},
-                                   {"engine", to_string(handover.engine)},
-                                   {"root", handover.root},
-                                   {"namespace", handover.namespace_name}});
-  if (ledger_.read().is_null()) ledger_.write(Value(record).set("pending", true));
+  Delivered record{.host = handover.host,
+                   .namespace_name = handover.namespace_name,
+                   .is_pending = true,
+                   .engine = handover.engine,
+                   .root = handover.root};
+  if (!ledger_.read().exists()) ledger_.write(record);
   for (const Value& object : stale_) {
     if (!kube.path_of(object)) {
       return engine::Waiting{.what = link_.title() + " to be installed",
@@ -88,6 +89,7 @@ engine::Outcome RootHandover::act(const engine::ReportTransfer& /*report*/) {
     kube.apply(object, handover.engine == fleet::Engine::flux ? "kustomize-controller"
                                                               : "argocd-controller");
   }
+  record.is_pending = false;
   ledger_.write(record);
   if (stale_.empty() && has_pushed_()) link_.hurry_root();
   return engine::Done{link_.title() + " has its root"};
@@ -104,8 +106,8 @@ engine::Observation Detachment::observe() {
 }
 
 engine::Outcome Detachment::act(const engine::ReportTransfer& /*report*/) {
-  const Value record = ledger_.read();
-  const bool is_flux = record["engine"].text() == "flux";
+  const Delivered record = ledger_.read();
+  const bool is_flux = record.engine == fleet::Engine::flux;
   const std::vector<Value> next = is_flux ? next_under_flux(record) : next_under_argocd(record);
   if (next.empty()) {
     ledger_.forget();
@@ -117,15 +119,15 @@ engine::Outcome Detachment::act(const engine::ReportTransfer& /*report*/) {
 }
 
 std::vector<Value> Detachment::list(const std::string& api_version, const std::string& kind,
-                                    const std::string& plural, const Value& record) {
+                                    const std::string& plural, const Delivered& record) {
   std::vector<Value> objects = target_.kube().list(
-      fmt::format("/apis/{}/namespaces/{}/{}", api_version, record["namespace"].text(), plural));
+      fmt::format("/apis/{}/namespaces/{}/{}", api_version, record.namespace_name, plural));
   for (Value& object : objects) object.set("apiVersion", api_version).set("kind", kind);
   return objects;
 }
 
-std::vector<Value> Detachment::next_under_argocd(const Value& record) {
-  const std::string& root = record["root"].text();
+std::vector<Value> Detachment::next_under_argocd(const Delivered& record) {
+  const std::string& root = record.root;
   std::vector<Value> next = list("argoproj.io/v1alpha1", "Application", "applications", record);
   std::erase_if(next, [&](const Value& app) { return app["spec"]["project"].text() != root; });
   if (const auto first = std::ranges::find(next, root, name_of); first != next.end())
@@ -142,8 +144,8 @@ std::vector<Value> Detachment::next_under_argocd(const Value& record) {
   return next;
 }
 
-std::vector<Value> Detachment::next_under_flux(const Value& record) {
-  const std::string& root = record["root"].text();
+std::vector<Value> Detachment::next_under_flux(const Delivered& record) {
+  const std::string& root = record.root;
   std::vector<Value> children =
       list("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "kustomizations", record);
   if (const auto first = std::ranges::find(children, root, name_of); first != children.end()) {

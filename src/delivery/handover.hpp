@@ -42,10 +42,10 @@ class Detachment final : public InCluster {
 
  private:
   /// The next objects to go; a parent before the children that it would make again.
-  std::vector<Value> next_under_argocd(const Value& record);
-  std::vector<Value> next_under_flux(const Value& record);
+  std::vector<Value> next_under_argocd(const Delivered& record);
+  std::vector<Value> next_under_flux(const Delivered& record);
   std::vector<Value> list(const std::string& api_version, const std::string& kind,
-                          const std::string& plural, const Value& record);
+                          const std::string& plural, const Delivered& record);
 
   Ledger ledger_;
 };

@@ -1,25 +1,85 @@
 #include "delivery/ledger.hpp"
 
+#include "base/serialise.hpp"
 #include "base/text.hpp"
 
+namespace slipway {
+
+template <>
+void Fields::list(delivery::Delivered::Pulled& item) {
+  always("uid", item.uid);
+  always("images", item.images);
+}
+
+template <>
+void Fields::list(delivery::Delivered& item) {
+  if_set("host", item.host);
+  if_set("digest", item.digest);
+  if_set("content", item.content);
+  if_set("installed", item.is_installed);
+  if_set("namespace", item.namespace_name);
+  if_set("needs", item.needs);
+  if_set("losesData", item.loses_data);
+  if_set("stays", item.stays);
+  if_set("objects", item.objects);
+  if_set("hooks", item.hooks);
+  if_set("preDelete", item.pre_delete);
+  if_set("engine", item.engine);
+  if_set("root", item.root);
+  if_set("object", item.object);
+  if_set("nodes", item.nodes);
+  if_set("pending", item.is_pending);
+}
+
+}  // namespace slipway
+
 namespace slipway::delivery {
+namespace {
 
 constexpr const char* state_key = "delivered";
 
-const Value& records_in(const Value& document) { return document[state_key]; }
+Delivered delivered_from(const std::string& kind, const std::string& name, const Value& stored) {
+  if (stored.is_null()) return {};
+  Delivered record{kind, name};
+  deserialise(stored, record);
+  return record;
+}
 
-Value records_in(const state::Document& state) { return state.get({state_key}); }
+}  // namespace
 
-Value Ledger::read() const { return state_.get({state_key, address_.kind, address_.name}); }
+std::vector<Delivered> records_in(const Value& document, std::string_view kind) {
+  std::vector<Delivered> records;
+  for (const Value::Entry& group : document[state_key].entries()) {
+    if (!kind.empty() && group.key != kind) continue;
+    for (const Value::Entry& it : group.value.entries())
+      records.push_back(delivered_from(group.key, it.key, it.value));
+  }
+  return records;
+}
 
-void Ledger::write(const Value& record) const {
-  if (read() == record) return;
-  state_.commit(
-      [&](Value& data) { data.at(state_key).at(address_.kind).set(address_.name, record); });
+std::vector<Delivered> records_in(const state::Document& state, std::string_view kind) {
+  return records_in(Value::map({{state_key, state.get({state_key})}}), kind);
+}
+
+Delivered record_in(const state::Document& state, const std::string& kind,
+                    const std::string& name) {
+  return delivered_from(kind, name, state.get({state_key, kind, name}));
+}
+
+bool Ledger::holds(const Delivered& record) const {
+  const Delivered stored = read();
+  return stored.exists() && serialise(stored) == serialise(record);
+}
+
+void Ledger::write(const Delivered& record) const {
+  if (holds(record)) return;
+  state_.commit([&](Value& data) {
+    data.at(state_key).at(address_.kind).set(address_.name, serialise(record));
+  });
 }
 
 void Ledger::forget() const {
-  if (read().is_null()) return;
+  if (!read().exists()) return;
   state_.commit([&](Value& data) {
     Value& all = data.at(state_key);
     all.at(address_.kind).erase(address_.name);

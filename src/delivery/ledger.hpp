@@ -1,18 +1,14 @@
 // What slipway has put into clusters is recorded in the state of the cluster that it is for, at
-// delivered.<kind>.<name>, before the first write:
-//
-//   objects.<name>     an object set  host, objects {reference: digest}, losesData, stays, pending
-//   component.<unit>   a release    the same, and digest, needs, hooks, preDelete
-//   handover.<host>    a root       engine, root, namespace, pending
-//   sync.<unit>        the digest of what was last seen ready, and the engine's object for it
-//   hold.<unit>        the host whose engine must leave the unit alone, as it moves to another
-//   images.prePull     by Node uid, the images that it has pulled
+// delivered.<kind>.<name>, before the first write.
 #pragma once
 
+#include <map>
 #include <string>
+#include <vector>
 
 #include "base/value.hpp"
 #include "engine/change.hpp"
+#include "fleet/model/site.hpp"
 #include "state/document.hpp"
 
 namespace slipway::delivery {
@@ -20,9 +16,47 @@ namespace slipway::delivery {
 /// On each object that slipway applies: "<cluster>/<kind>/<name>".
 inline constexpr const char* owner_key = "slipway.dev/owner";
 
-/// By kind, then by name.
-const Value& records_in(const Value& document);
-Value records_in(const state::Document& state);
+struct Delivered {
+  /// "objects" for an object set, "component" for a unit that slipway installs, "sync" for one that
+  /// an engine does, "handover" for a root, "hold" for a unit that moves, and "images". Both are ""
+  /// if there is no such record.
+  std::string kind = {};
+  std::string name = {};
+
+  /// The cluster that has the objects, or the engine.
+  std::string host = {};
+  /// Of a unit as it was installed, or last seen ready.
+  std::string digest = {};
+  std::string content = {};
+  std::string namespace_name = {};
+  std::vector<std::string> needs = {};
+  bool is_installed = false;
+  bool loses_data = false;
+  bool stays = false;
+  bool is_pending = false;
+  /// By reference and in the order of applying, each with its digest or "".
+  Value objects = {};
+  /// A chart's, by reference; and those to run before it is removed, whole.
+  std::vector<std::string> hooks = {};
+  std::vector<Value> pre_delete = {};
+  /// A root's engine and name, and an engine's object for a unit.
+  fleet::Engine engine = fleet::Engine::none;
+  std::string root = {};
+  std::string object = {};
+  /// By node, its Node's uid and the images that it has pulled.
+  struct Pulled {
+    std::string uid;
+    std::vector<std::string> images;
+  };
+  std::map<std::string, Pulled> nodes = {};
+
+  [[nodiscard]] bool exists() const { return !kind.empty(); }
+};
+
+/// In the order in which they were first written; those of every kind if that is "".
+std::vector<Delivered> records_in(const Value& document, std::string_view kind = {});
+std::vector<Delivered> records_in(const state::Document& state, std::string_view kind = {});
+Delivered record_in(const state::Document& state, const std::string& kind, const std::string& name);
 
 /// One record.
 class Ledger {
@@ -31,9 +65,9 @@ class Ledger {
       : state_(state), address_(std::move(address)) {}
 
   [[nodiscard]] const engine::Address& address() const { return address_; }
-  /// Null when there is none.
-  [[nodiscard]] Value read() const;
-  void write(const Value& record) const;
+  [[nodiscard]] Delivered read() const { return record_in(state_, address_.kind, address_.name); }
+  [[nodiscard]] bool holds(const Delivered& record) const;
+  void write(const Delivered& record) const;
   void forget() const;
   void fence() const { state_.fence(); }
 

@@ -29,7 +29,7 @@ std::set<std::string> LiveRoot::holds(const std::set<std::string>& units) const 
   std::set<std::string> held;
   for (const Value& object : host_.kube().list(fmt::format(
            "/apis/{}/namespaces/{}/{}", is_flux() ? kustomizations_version : applications_version,
-           record_["namespace"].text(), is_flux() ? "kustomizations" : "applications"))) {
+           record_.namespace_name, is_flux() ? "kustomizations" : "applications"))) {
     for (const std::string& unit : units) {
       if (object["metadata"]["name"] == gitops::engine_object_name(cluster_, unit))
         held.insert(unit);
@@ -42,7 +42,7 @@ Value LiveRoot::declaration_named(const std::string& name) const {
   return look_up(host_.kube(),
                  gitops::make_object(is_flux() ? kustomizations_version : applications_version,
                                      is_flux() ? "Kustomization" : "Application", name,
-                                     record_["namespace"].text()))
+                                     record_.namespace_name))
       .value_or(Value());
 }
 
@@ -52,7 +52,7 @@ Value LiveRoot::declaration_of(const std::string& unit) const {
 
 std::vector<Value> LiveRoot::objects_of(const std::string& unit) const {
   const std::string name = gitops::engine_object_name(cluster_, unit);
-  const std::string& home = record_["namespace"].text();
+  const std::string& home = record_.namespace_name;
   std::vector<Value> objects;
   const auto add = [&](const char* version, const char* kind, const std::string& named) {
     if (auto live = look_up(host_.kube(), gitops::make_object(version, kind, named, home))) {
@@ -72,7 +72,7 @@ std::vector<Value> LiveRoot::objects_of(const std::string& unit) const {
 }
 
 bool LiveRoot::declares(const std::string& unit) const {
-  const Value root = declaration_named(record_["root"].text());
+  const Value root = declaration_named(record_.root);
   const Value& operation = root["status"]["operationState"];
   // A sync goes on with the commit that it began with.
   if (operation["phase"].text() == "Running" &&

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "delivery/ledger.hpp"
 #include "delivery/target.hpp"
 
 namespace slipway::delivery {
@@ -11,13 +12,13 @@ namespace slipway::delivery {
 /// What an engine has of one cluster, whatever the fleet file now says.
 class LiveRoot {
  public:
-  /// `record` is a Handover's.
-  LiveRoot(std::string cluster, Value record, Target& host)
+  /// `record` is a RootHandover's.
+  LiveRoot(std::string cluster, Delivered record, Target& host)
       : cluster_(std::move(cluster)), record_(std::move(record)), host_(host) {}
 
   [[nodiscard]] const std::string& cluster() const { return cluster_; }
   [[nodiscard]] Target& host() const { return host_; }
-  [[nodiscard]] bool is_flux() const { return record_["engine"].text() == "flux"; }
+  [[nodiscard]] bool is_flux() const { return record_.engine == fleet::Engine::flux; }
   /// "Flux on hub".
   [[nodiscard]] std::string title() const;
 
@@ -34,7 +35,7 @@ class LiveRoot {
   [[nodiscard]] Value declaration_named(const std::string& name) const;
 
   std::string cluster_;
-  Value record_;
+  Delivered record_;
   Target& host_;
 };
 

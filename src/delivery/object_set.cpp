@@ -11,18 +11,21 @@ namespace slipway::delivery {
 
 using engine::Action;
 
-Value pending_record(const Value& earlier, Value wanted) {
-  Value objects = earlier["objects"].is_null() ? Value::map() : earlier["objects"];
-  for (const Value::Entry& object : wanted["objects"].entries()) {
+Delivered pending_record(const Delivered& earlier, Delivered wanted) {
+  Value objects = earlier.objects.is_null() ? Value::map() : earlier.objects;
+  for (const Value::Entry& object : wanted.objects.entries()) {
     if (objects[object.key] != object.value) objects.set(object.key, "");
   }
-  return wanted.set("objects", objects).set("pending", true);
+  wanted.objects = objects;
+  wanted.is_pending = true;
+  wanted.is_installed = earlier.is_installed;
+  return wanted;
 }
 
-std::vector<std::string> dropped_references(const Value& earlier, const Value& wanted) {
+std::vector<std::string> dropped_references(const Delivered& earlier, const Delivered& wanted) {
   std::vector<std::string> references;
-  for (const Value::Entry& object : earlier["objects"].entries()) {
-    if (!wanted["objects"].contains(object.key)) references.push_back(object.key);
+  for (const Value::Entry& object : earlier.objects.entries()) {
+    if (!wanted.objects.contains(object.key)) references.push_back(object.key);
   }
   return references;
 }
@@ -37,32 +40,33 @@ engine::Observation ObjectSetResource::observe() {
   if (stages_) return {};
   diff_ = {};
   wanted_record_ = {};
-  const Value record = ledger_.read();
+  const Delivered record = ledger_.read();
   if (const auto objects = target_.exists() ? object_set_.objects() : std::nullopt) {
     compare(*objects, record);
   } else {
-    propose(record.is_null() ? Action::create : Action::update, object_set_.purpose);
+    propose(!record.exists() ? Action::create : Action::update, object_set_.purpose);
   }
   return {};
 }
 
-void ObjectSetResource::compare(const std::vector<Value>& objects, const Value& record) {
-  wanted_record_ = Value::map({{"host", target_.name()}, {"objects", Value::map()}});
-  if (object_set_.loses_data) wanted_record_.set("losesData", true);
-  if (object_set_.stays) wanted_record_.set("stays", true);
+void ObjectSetResource::compare(const std::vector<Value>& objects, const Delivered& record) {
+  wanted_record_ = {.host = target_.name(),
+                    .loses_data = object_set_.loses_data,
+                    .stays = object_set_.stays,
+                    .objects = Value::map()};
   stale_.clear();
   std::vector<std::string> fields;
   for (const Value& object : objects) {
     const std::string reference = reference_to(object);
     const Value digest = sha256_hex(to_json(object));
-    wanted_record_.at("objects").set(reference, digest);
+    wanted_record_.objects.set(reference, digest);
     const bool is_secret = object["kind"].text() == "Secret";
     const auto live = (is_secret ? look_up : look_up_metadata)(target_.kube(), object);
     if (const auto obstacle =
             live ? obstacle_to_writing(object, *live, ledger_, {}) : std::nullopt) {
       diff_.refusals.push_back(*obstacle);
     }
-    if (live && record["objects"][reference] == digest &&
+    if (live && record.objects[reference] == digest &&
         (!is_secret || object["data"].is_null() || includes((*live)["data"], object["data"]))) {
       continue;
     }
@@ -75,7 +79,7 @@ void ObjectSetResource::compare(const std::vector<Value>& objects, const Value& 
   }
   if (fields.empty()) return;
   engine::Change& change =
-      propose(record.is_null() ? Action::create : Action::update, object_set_.purpose);
+      propose(!record.exists() ? Action::create : Action::update, object_set_.purpose);
   change.fields = fields;
   if (object_set_.loses_data && !unwanted_.empty())
     change.disruption = engine::Disruption::data_loss;
@@ -84,7 +88,7 @@ void ObjectSetResource::compare(const std::vector<Value>& objects, const Value& 
 engine::Outcome ObjectSetResource::act(const engine::ReportTransfer& /*report*/) {
   if (!stages_) {
     kube::Client& kube = target_.kube();
-    if (wanted_record_.is_null())
+    if (wanted_record_.host.empty())
       return engine::Waiting{.what = object_set_.awaits, .limit = 15min};
     stages_.emplace(kube, ledger_, Manner{});
     if (!diff_.changes.empty()) stages_->record(pending_record(ledger_.read(), wanted_record_));
@@ -101,13 +105,13 @@ ObjectRemoval::ObjectRemoval(const engine::Address& address, state::Document& st
 
 engine::Observation ObjectRemoval::observe() {
   diff_ = {};
-  const Value record = ledger_.read();
-  if (record.is_null()) return {};
+  const Delivered record = ledger_.read();
+  if (!record.exists()) return {};
   const bool is_elsewhere = target_.name() != address().cluster;
   engine::Change& change =
       propose(Action::remove,
               is_elsewhere ? "no longer wanted in cluster " + target_.name() : "no longer wanted");
-  if (record["losesData"].is_true()) change.disruption = engine::Disruption::data_loss;
+  if (record.loses_data) change.disruption = engine::Disruption::data_loss;
   if (address().kind != ObjectSetResource::kind && target_.exists() && !stages_) {
     stake::charge(change, losses_of_removing(target_.kube(), ledger_,
                                              dropped_references(record, {}), is_planning_));
@@ -117,17 +121,18 @@ engine::Observation ObjectRemoval::observe() {
 
 engine::Outcome ObjectRemoval::act(const engine::ReportTransfer& /*report*/) {
   if (!stages_) {
-    const Value record = ledger_.read();
+    Delivered record = ledger_.read();
     stages_.emplace(target_.kube(), ledger_, Manner{.timeout = 30min});
-    if (!record["preDelete"].empty()) {
-      stages_->run_hooks(record["preDelete"].items());
+    if (!record.pre_delete.empty()) {
+      stages_->run_hooks(std::exchange(record.pre_delete, {}));
       // Once its objects start to go, a hook could no longer run.
-      stages_->record(Value(record).set("preDelete", Value::list()).set("pending", true));
+      record.is_pending = true;
+      stages_->record(record);
     }
     stages_->remove(dropped_references(record, {}));
   }
   if (const auto wait = stages_->advance()) return *wait;
-  const std::vector<std::string> hooks = ledger_.read()["hooks"].to_strings();
+  const std::vector<std::string> hooks = ledger_.read().hooks;
   Stages leftovers(target_.kube(), ledger_, {});
   leftovers.remove(hooks);
   if (const auto wait = leftovers.advance()) return *wait;

@@ -38,21 +38,21 @@ class ObjectSetResource final : public InCluster {
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
  private:
-  void compare(const std::vector<Value>& objects, const Value& record);
+  void compare(const std::vector<Value>& objects, const Delivered& record);
 
   Ledger ledger_;
   ObjectSet object_set_;
   /// Null while the objects cannot be made.
-  Value wanted_record_;
+  Delivered wanted_record_;
   std::vector<Value> stale_;
   std::vector<std::string> unwanted_;
   std::optional<Stages> stages_;
 };
 
 /// What a record must say while `wanted` is being applied: it lists the earlier objects too.
-Value pending_record(const Value& earlier, Value wanted);
+Delivered pending_record(const Delivered& earlier, Delivered wanted);
 /// The references that `earlier` has and `wanted` has not.
-std::vector<std::string> dropped_references(const Value& earlier, const Value& wanted);
+std::vector<std::string> dropped_references(const Delivered& earlier, const Delivered& wanted);
 
 /// Takes an object set or a release that is no longer wanted out of its cluster.
 class ObjectRemoval final : public InCluster {
@@ -68,13 +68,11 @@ class ObjectRemoval final : public InCluster {
 };
 
 /// Drops a record whose objects stay, or have gone with their cluster.
-class Forgetting final : public engine::Resource {
+class Forgetting final : public engine::Step {
  public:
   Forgetting(const engine::Address& address, state::Document& state)
-      : Resource(address), ledger_(state, address) {}
+      : Step(address), ledger_(state, address) {}
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -7,7 +7,6 @@
 #include "base/digest.hpp"
 #include "base/text.hpp"
 #include "clients/kube/nodes.hpp"
-#include "delivery/objects.hpp"
 #include "delivery/pod_reasons.hpp"
 #include "gitops/objects.hpp"
 
@@ -36,7 +35,7 @@ PrePull::PrePull(state::Document& state, Target& target, std::vector<std::string
 engine::Observation PrePull::observe() {
   diff_ = {};
   lacking_.clear();
-  const Value record = ledger_.read();
+  Delivered record = ledger_.read();
   std::map<std::string, kube::Node> live;
   if (target_.exists()) {
     live = kube::list_nodes(target_.kube());
@@ -44,10 +43,9 @@ engine::Observation PrePull::observe() {
     std::erase_if(pods_, [&](const Value& pod) { return !ledger_.owns(pod); });
   }
   for (const std::string& node : nodes_) {
-    const Value& entry = record["nodes"][node];
-    const std::vector<std::string> pulled = entry["images"].to_strings();
+    const Delivered::Pulled& pulled = record.nodes[node];
     const auto is_pulled = [&](const std::string& image) {
-      return entry["uid"].text() == live[node].uid && is_one_of(image, pulled);
+      return pulled.uid == live[node].uid && is_one_of(image, pulled.images);
     };
     if (!std::ranges::all_of(images_, is_pulled)) lacking_[node] = live[node].uid;
   }
@@ -83,8 +81,7 @@ std::string PrePull::pull_on(const std::string& node) {
   const auto pod = std::ranges::find_if(pods_, [&](const Value& live) {
     return live["metadata"]["name"] == wanted["metadata"]["name"];
   });
-  Value record = ledger_.read();
-  record.at("nodes");
+  Delivered record = ledger_.read();
   if (pod == pods_.end()) {
     ledger_.write(record);
     target_.kube().create(pods_path, wanted);
@@ -92,8 +89,7 @@ std::string PrePull::pull_on(const std::string& node) {
   }
   const std::vector<Value>& containers = (*pod)["status"]["containerStatuses"].items();
   if (containers.size() == images_.size() && std::ranges::all_of(containers, has_image)) {
-    record.at("nodes").set(
-        node, Value::map({{"uid", lacking_.at(node)}, {"images", Value::strings(images_)}}));
+    record.nodes[node] = {lacking_.at(node), images_};
     ledger_.write(record);
     remove_pod(*pod);
     return "";

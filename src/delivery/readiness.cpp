@@ -146,11 +146,11 @@ engine::Waiting waiting_for_readiness(std::string seen, Duration timeout) {
 }
 
 Readiness::Readiness(engine::Address address, const Target& target, gitops::Unit unit)
-    : Resource(std::move(address)), target_(target), unit_(std::move(unit)) {}
+    : Step(std::move(address)), target_(target), unit_(std::move(unit)) {}
 
 Readiness::Readiness(engine::Address address, const Target& target, std::vector<Probe> probes,
                      Duration timeout)
-    : Resource(std::move(address)), target_(target) {
+    : Step(std::move(address)), target_(target) {
   unit_.ready = std::move(probes);
   unit_.timeout = timeout;
 }

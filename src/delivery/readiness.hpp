@@ -21,14 +21,12 @@ std::vector<Value> workloads_of(const Target& target, const gitops::Unit& unit);
 engine::Waiting waiting_for_readiness(std::string seen, Duration timeout);
 
 /// Changes nothing, and is done once the probes pass.
-class Readiness final : public engine::Resource {
+class Readiness final : public engine::Step {
  public:
   Readiness(engine::Address address, const Target& target, gitops::Unit unit);
   Readiness(engine::Address address, const Target& target, std::vector<gitops::Probe> probes,
             Duration timeout);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

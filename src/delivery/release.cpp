@@ -101,10 +101,10 @@ Installation::Installation(state::Document& state, Target& target, Terms terms)
 engine::Observation Installation::observe() {
   if (stages_) return {};
   diff_ = {};
-  const Value record = ledger_.read();
+  const Delivered record = ledger_.read();
   if (is_left_to_engine(record)) return {};
   std::vector<std::string> missing;
-  if (target_.exists() && record["digest"].text() == digest_ && !record["pending"].is_true() &&
+  if (target_.exists() && record.digest == digest_ && !record.is_pending &&
       !terms_.is_taken_over()) {
     missing = missing_objects(record);
     if (missing.empty()) return {};
@@ -114,9 +114,9 @@ engine::Observation Installation::observe() {
 }
 
 /// What an engine has upgraded is never rolled back, but one that is gone cannot restore itself.
-bool Installation::is_left_to_engine(const Value& record) const {
-  if (terms_.heir == fleet::Engine::none || !target_.exists() || record["pending"].is_true() ||
-      !(record.is_null() || terms_.is_taken_over())) {
+bool Installation::is_left_to_engine(const Delivered& record) const {
+  if (terms_.heir == fleet::Engine::none || !target_.exists() || record.is_pending ||
+      !(!record.exists() || terms_.is_taken_over())) {
     return false;
   }
   return std::ranges::any_of(terms_.unit.ready, [&](const gitops::Probe& probe) {
@@ -126,7 +126,7 @@ bool Installation::is_left_to_engine(const Value& record) const {
   });
 }
 
-std::vector<std::string> Installation::missing_objects(const Value& record) const {
+std::vector<std::string> Installation::missing_objects(const Delivered& record) const {
   std::vector<std::string> missing = dropped_references(record, {});
   std::erase_if(missing, [&](const std::string& reference) {
     const Value object = object_named_by(reference);
@@ -135,14 +135,13 @@ std::vector<std::string> Installation::missing_objects(const Value& record) cons
   return missing;
 }
 
-void Installation::prepare(const Value& record, const std::vector<std::string>& missing) {
+void Installation::prepare(const Delivered& record, const std::vector<std::string>& missing) {
   const gitops::Unit& unit = terms_.unit;
-  const bool is_upgrade = record["installed"].is_true() && !terms_.is_taken_over();
+  const bool is_upgrade = record.is_installed && !terms_.is_taken_over();
   std::string reason = content_of(unit);
   if (is_upgrade) {
-    reason = record["content"].text() == reason
-                 ? reason + (unit.chart ? ", with other values" : ", changed")
-                 : fmt::format("{} -> {}", record["content"].text(), reason);
+    reason = record.content == reason ? reason + (unit.chart ? ", with other values" : ", changed")
+                                      : fmt::format("{} -> {}", record.content, reason);
   }
   if (!missing.empty()) reason = title_of(object_named_by(missing.front())) + " is missing";
   if (missing.size() > 1) reason += fmt::format(", and {} more", missing.size() - 1);
@@ -150,7 +149,7 @@ void Installation::prepare(const Value& record, const std::vector<std::string>& 
 
   auto rendered = render();
   if (!rendered) return;
-  if (!record.is_null() && target_.exists() && unit.chart) {
+  if (record.exists() && target_.exists() && unit.chart) {
     steady(*rendered, render().value_or(*rendered));
   }
   wanted_record_ = record_of(*rendered);
@@ -161,7 +160,7 @@ void Installation::prepare(const Value& record, const std::vector<std::string>& 
   for (Value& object : *rendered) {
     const std::string& phases = hook_phases(object);
     const std::string reference = reference_to(object);
-    const bool is_there = record["objects"].contains(reference) && !is_one_of(reference, missing);
+    const bool is_there = record.objects.contains(reference) && !is_one_of(reference, missing);
     if (!missing.empty() && (is_there || !phases.empty())) continue;
     if (contains(phases, "pre-" + event)) hooks_before_.push_back(object);
     if (contains(phases, "post-" + event)) hooks_after_.push_back(object);
@@ -183,7 +182,7 @@ void Installation::prepare(const Value& record, const std::vector<std::string>& 
   });
   if (target_.exists() && !terms_.is_taken_over())
     stake::charge(change, losses_of_removing(target_.kube(), ledger_, dropped, is_planning_));
-  if (unit.storage && is_upgrade && record["namespace"].text() != unit.namespace_name) {
+  if (unit.storage && is_upgrade && record.namespace_name != unit.namespace_name) {
     change.disruption = engine::Disruption::data_loss;
   }
   if (is_planning_ && target_.exists()) check_ownership();
@@ -253,24 +252,24 @@ void Installation::check_ownership() {
   }
 }
 
-Value Installation::record_of(const std::vector<Value>& objects) const {
+Delivered Installation::record_of(const std::vector<Value>& objects) const {
   const gitops::Unit& unit = terms_.unit;
-  Value record = Value::map({{"host", target_.name()},
-                             {"digest", digest_},
-                             {"content", content_of(unit)},
-                             {"installed", true},
-                             {"namespace", unit.namespace_name},
-                             {"needs", Value::strings(unit.depends_on)},
-                             {"losesData", unit.storage && unit.part == gitops::Part::workload},
-                             {"stays", terms_.heir != fleet::Engine::none},
-                             {"objects", Value::map()}});
+  Delivered record{.host = target_.name(),
+                   .digest = digest_,
+                   .content = content_of(unit),
+                   .namespace_name = unit.namespace_name,
+                   .needs = unit.depends_on,
+                   .is_installed = true,
+                   .loses_data = unit.storage && unit.part == gitops::Part::workload,
+                   .stays = terms_.heir != fleet::Engine::none,
+                   .objects = Value::map()};
   for (const Value& object : objects) {
     if (hook_phases(object).empty()) {
-      record.at("objects").set(reference_to(object), "");
+      record.objects.set(reference_to(object), "");
     } else {
-      record.at("hooks").push(reference_to(object));
+      record.hooks.push_back(reference_to(object));
     }
-    if (contains(hook_phases(object), "pre-delete")) record.at("preDelete").push(object);
+    if (contains(hook_phases(object), "pre-delete")) record.pre_delete.push_back(object);
   }
   return record;
 }
@@ -291,10 +290,9 @@ Manner Installation::manner() const {
 engine::Outcome Installation::act(const engine::ReportTransfer& /*report*/) {
   if (diff_.changes.empty()) return engine::Done{};
   if (!stages_) {
-    const Value earlier = ledger_.read();
+    const Delivered earlier = ledger_.read();
     stages_.emplace(target_.kube(), ledger_, manner());
-    stages_->record(
-        pending_record(earlier, wanted_record_).set("installed", earlier["installed"].is_true()));
+    stages_->record(pending_record(earlier, wanted_record_));
     stages_->apply(objects_, hooks_before_);
     if (!terms_.is_taken_over()) stages_->remove(dropped_references(earlier, wanted_record_));
     stages_->run_hooks(hooks_after_);

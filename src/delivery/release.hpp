@@ -43,13 +43,13 @@ class Installation final : public InCluster {
   }
 
  private:
-  [[nodiscard]] bool is_left_to_engine(const Value& record) const;
-  [[nodiscard]] std::vector<std::string> missing_objects(const Value& record) const;
-  void prepare(const Value& record, const std::vector<std::string>& missing);
+  [[nodiscard]] bool is_left_to_engine(const Delivered& record) const;
+  [[nodiscard]] std::vector<std::string> missing_objects(const Delivered& record) const;
+  void prepare(const Delivered& record, const std::vector<std::string>& missing);
   [[nodiscard]] std::optional<std::vector<Value>> render();
   void steady(std::vector<Value>& objects, const std::vector<Value>& again) const;
   void check_ownership();
-  [[nodiscard]] Value record_of(const std::vector<Value>& objects) const;
+  [[nodiscard]] Delivered record_of(const std::vector<Value>& objects) const;
   [[nodiscard]] Manner manner() const;
 
   Ledger ledger_;
@@ -58,7 +58,7 @@ class Installation final : public InCluster {
   std::vector<Value> objects_;
   std::vector<Value> hooks_before_;
   std::vector<Value> hooks_after_;
-  Value wanted_record_;
+  Delivered wanted_record_;
   std::optional<Stages> stages_;
 };
 

@@ -77,13 +77,11 @@ class RemoteTree {
 };
 
 /// Makes the push that RemoteTree::examine() has found to be due.
-class Push final : public engine::Resource {
+class Push final : public engine::Step {
  public:
   Push(RemoteTree& tree, const std::string& revision, std::vector<engine::Change> changes)
-      : Resource({"", "gitops", revision}), tree_(tree), changes_(std::move(changes)) {}
+      : Step({"", "gitops", revision}), tree_(tree), changes_(std::move(changes)) {}
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {.changes = changes_}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

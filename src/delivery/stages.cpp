@@ -51,9 +51,7 @@ bool is_never_deleted(const Value& object) {
 
 stake::Losses losses_of_removing(kube::Client& kube, const Ledger& ledger,
                                  const std::vector<std::string>& references, bool is_planning) {
-  std::vector<Value> objects;
-  objects.reserve(references.size());
-  for (const std::string& reference : references) objects.push_back(object_named_by(reference));
+  std::vector<Value> objects = mapped(references, object_named_by);
   std::erase_if(objects, is_never_deleted);
   if (objects.empty()) return {};
   const stake::Goes is_listed = stake::one_of(objects);
@@ -128,7 +126,7 @@ void Stages::remove(const std::vector<std::string>& references) {
   }
 }
 
-void Stages::record(const Value& record) {
+void Stages::record(const Delivered& record) {
   then([this, record] {
     ledger_.write(record);
     return Wait();

@@ -54,7 +54,7 @@ class Stages {
   /// and what these stages have just applied under another reference.
   void remove(const std::vector<std::string>& references);
   void then(std::function<Wait()> stage) { queue_.push_back(std::move(stage)); }
-  void record(const Value& record);
+  void record(const Delivered& record);
 
   /// Goes as far as it can; nullopt at the end.
   Wait advance();

@@ -10,7 +10,7 @@
 namespace slipway::delivery {
 
 Sync::Sync(state::Document& state, const Target& target, EngineLink& link, const gitops::Unit& unit)
-    : Resource({target.name(), "component", unit.name}),
+    : Step({target.name(), "component", unit.name}),
       ledger_(state, {target.name(), record_kind, unit.name}),
       target_(target),
       link_(link),
@@ -19,10 +19,10 @@ Sync::Sync(state::Document& state, const Target& target, EngineLink& link, const
   Value all = Value::list({synced.declaration.back()["spec"]});
   if (unit.git) all.push(synced.declaration.front()["spec"]);
   for (const Value& object : synced.content) all.push(object);
-  record_ = Value::map({{"digest", sha256_hex(to_json(all))},
-                        {"host", link.host().name()},
-                        {"object", reference_to(synced.declaration.back())},
-                        {"stays", unit.keep}});
+  record_ = {.host = link.host().name(),
+             .digest = sha256_hex(to_json(all)),
+             .stays = unit.keep,
+             .object = reference_to(synced.declaration.back())};
 }
 
 engine::Outcome Sync::act(const engine::ReportTransfer& /*report*/) {
@@ -39,7 +39,7 @@ engine::Outcome Sync::act(const engine::ReportTransfer& /*report*/) {
 std::optional<std::string> Sync::look() {
   if (!has_reset_) has_reset_ = link_.reset_if_stalled(unit_);
   std::optional<std::string> unapplied;
-  if (!is_applied_ && ledger_.read() != record_) {
+  if (!is_applied_ && !ledger_.holds(record_)) {
     unapplied = link_.why_not_applied(unit_);
     is_applied_ = !unapplied;
   }
@@ -61,12 +61,11 @@ Prune::Prune(state::Document& state, const std::string& cluster, const std::stri
 
 engine::Observation Prune::observe() {
   diff_ = {};
-  const Value record = ledger_.read();
-  if (!target_.exists() ||
-      !look_up_metadata(target_.kube(), object_named_by(record["object"].text()))) {
+  const Delivered record = ledger_.read();
+  if (!target_.exists() || !look_up_metadata(target_.kube(), object_named_by(record.object))) {
     return {};
   }
-  if (record["stays"].is_true()) {
+  if (record.stays) {
     diff_.warnings.push_back(fmt::format(
         "{} has left the file but stays in cluster {}, since no push may remove it; to uninstall "
         "it, follow its own documentation",
@@ -88,7 +87,7 @@ engine::Outcome Prune::act(const engine::ReportTransfer& /*report*/) {
       .limit = 15min,
       .hint =
           fmt::format("look at {} with kubectl; an engine may not delete a namespace or a volume",
-                      title_of(object_named_by(ledger_.read()["object"].text())))};
+                      title_of(object_named_by(ledger_.read().object)))};
 }
 
 }  // namespace slipway::delivery

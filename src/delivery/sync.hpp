@@ -8,14 +8,12 @@ namespace slipway::delivery {
 
 /// Done once the unit's workloads are ready. Those of an earlier version would be too, so unless
 /// this very version has been seen ready before, the engine must also say that it has applied it.
-class Sync final : public engine::Resource {
+class Sync final : public engine::Step {
  public:
   static constexpr const char* record_kind = "sync";
 
   Sync(state::Document& state, const Target& target, EngineLink& link, const gitops::Unit& unit);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -26,7 +24,7 @@ class Sync final : public engine::Resource {
   const Target& target_;
   EngineLink& link_;
   const gitops::Unit& unit_;
-  Value record_;
+  Delivered record_;
   bool is_applied_ = false;
   bool has_hurried_ = false;
   bool has_reset_ = false;

@@ -1,7 +1,5 @@
 #include "delivery/unit_move.hpp"
 
-#include <fmt/core.h>
-
 #include "base/text.hpp"
 #include "delivery/objects.hpp"
 
@@ -20,7 +18,7 @@ engine::Observation UnitHold::observe() {
 }
 
 engine::Outcome UnitHold::act(const engine::ReportTransfer& /*report*/) {
-  if (is_wanted_) ledger_.write(Value::map({{"host", target_.name()}}));
+  if (is_wanted_) ledger_.write({.host = target_.name()});
   const Value live = root_.declaration_of(address().name);
   const auto if_held = [&](const Value& value) { return is_wanted_ ? value : Value(); };
   // git states none of these fields, so the root leaves them as they are.

@@ -42,8 +42,8 @@ class Resource {
   /// Reads the live thing and keeps what it saw. Writes nothing.
   virtual Observation observe() = 0;
   /// The observation for a plan, which surveys all resources at once and in no order. It may call
-  /// observe() only if that touches nothing unlocked that another resource has, as a Vm or a
-  /// Machine is; otherwise it goes by what the run has already seen.
+  /// observe() only if that touches nothing unlocked that another resource has, as a Machine or
+  /// a Guest is; otherwise it goes by what the run has already seen.
   virtual Observation survey() = 0;
   /// Pure. In a plan it runs after every resource has been surveyed.
   [[nodiscard]] virtual Diff diff() const = 0;
@@ -53,6 +53,14 @@ class Resource {
 
  private:
   Address address_;
+};
+
+/// A resource that goes by state alone, or looks only when it acts.
+class Step : public Resource {
+ public:
+  using Resource::Resource;
+  Observation observe() final { return {}; }
+  Observation survey() final { return {}; }
 };
 
 }  // namespace slipway::engine

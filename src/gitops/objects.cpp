@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/json.hpp"
-#include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "gitops/claim_guard.hpp"
 #include "platform/resolve.hpp"

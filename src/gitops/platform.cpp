@@ -1,7 +1,6 @@
 #include "gitops/platform.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include <fmt/core.h>
 

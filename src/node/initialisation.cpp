@@ -1,9 +1,5 @@
 #include "node/initialisation.hpp"
 
-#include <algorithm>
-
-#include <fmt/core.h>
-
 namespace slipway::node {
 
 using engine::Action;
@@ -11,7 +7,7 @@ using engine::Outcome;
 using engine::Waiting;
 
 Secrets::Secrets(LiveCluster& cluster, int service_account_bits)
-    : Resource({cluster.name(), "secrets", cluster.name()}),
+    : Step({cluster.name(), "secrets", cluster.name()}),
       cluster_(cluster),
       service_account_bits_(service_account_bits) {}
 
@@ -31,7 +27,7 @@ Outcome Secrets::act(const engine::ReportTransfer& /*report*/) {
 }
 
 ApiReady::ApiReady(LiveCluster& cluster, std::string url)
-    : Resource({cluster.name(), "api", cluster.name()}), cluster_(cluster), url_(std::move(url)) {}
+    : Step({cluster.name(), "api", cluster.name()}), cluster_(cluster), url_(std::move(url)) {}
 
 Outcome ApiReady::act(const engine::ReportTransfer& /*report*/) {
   try {

@@ -11,12 +11,10 @@
 namespace slipway::node {
 
 /// The cluster's CAs and tokens are in state.
-class Secrets final : public engine::Resource {
+class Secrets final : public engine::Step {
  public:
   Secrets(LiveCluster& cluster, int service_account_bits);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
@@ -26,12 +24,10 @@ class Secrets final : public engine::Resource {
 };
 
 /// The Kubernetes API is ready at the address that nodes and kubeconfigs use.
-class ApiReady final : public engine::Resource {
+class ApiReady final : public engine::Step {
  public:
   ApiReady(LiveCluster& cluster, std::string url);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

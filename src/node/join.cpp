@@ -1,7 +1,5 @@
 #include "node/join.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/text.hpp"

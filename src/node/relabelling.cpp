@@ -1,6 +1,5 @@
 #include "node/relabelling.hpp"
 
-#include <map>
 #include <set>
 
 #include <fmt/core.h>

@@ -1,9 +1,5 @@
 #include "node/retirement.hpp"
 
-#include <algorithm>
-
-#include <fmt/core.h>
-
 #include "node/cluster/etcd.hpp"
 
 namespace slipway::node {

@@ -23,8 +23,7 @@ std::optional<ServiceTarget> catalog_target(const ResolvedComponent& resolved, c
   const Value& service =
       expose.service.empty() ? services.entries().front().value : services[expose.service];
   if (service.is_null()) {
-    std::vector<std::string> names;
-    for (const Value::Entry& entry : services.entries()) names.push_back(entry.key);
+    std::vector<std::string> names = mapped(services.entries(), &Value::Entry::key);
     problems.add(expose.marks["service"],
                  fmt::format("{} has no service \"{}\"", resolved.name(), expose.service),
                  "its services are: " + join(names, ", "));

@@ -1,13 +1,10 @@
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "catalog/catalog.hpp"
 #include "fleet/model/cluster_api.hpp"
-#include "fleet/model/scaling.hpp"
 #include "platform/steps.hpp"
 
 namespace slipway::platform {

@@ -244,9 +244,7 @@ class Ordering {
         need(resolved, name, mark);
         continue;
       }
-      std::vector<std::string> names;
-      names.reserve(components_.size());
-      for (const ResolvedComponent& other : components_) names.push_back(other.name());
+      std::vector<std::string> names = mapped(components_, &ResolvedComponent::name);
       const auto match = closest_match(name, names);
       problems_.add(mark,
                     fmt::format("{} needs \"{}\", which is not on in cluster {}", resolved.name(),

@@ -8,7 +8,6 @@
 #include "base/url.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/pattern.hpp"
-#include "fleet/model/scaling.hpp"
 #include "platform/staying.hpp"
 #include "platform/steps.hpp"
 

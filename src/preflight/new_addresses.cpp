@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "autoscaler/upkeep/allotment.hpp"
-#include "fleet/load/lock_format.hpp"
 #include "fleet/model/cluster_api.hpp"
 #include "fleet/model/ranges.hpp"
 #include "platform/resolve.hpp"

@@ -1,7 +1,5 @@
 #include "site/cluster_objects.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"

@@ -32,10 +32,7 @@ std::string role_path(const std::string& role) { return "/access/roles/" + perce
 }  // namespace
 
 std::vector<std::string> lines_of(const GrantEdits& edits) {
-  std::vector<std::string> lines;
-  lines.reserve(edits.size());
-  for (const GrantEdit& edit : edits) lines.push_back(edit.what);
-  return lines;
+  return mapped(edits, &GrantEdit::what);
 }
 
 void make_all(const GrantEdits& edits) {

@@ -40,7 +40,7 @@ GrantEdits renewed_grants(const Surroundings& context, const Controller& control
 }
 
 GrantRenewal::GrantRenewal(Surroundings context, Controller controller, FindVms find, VmKind kind)
-    : Resource({context.cluster, ProxmoxToken::kind, controller.name}),
+    : Step({context.cluster, ProxmoxToken::kind, controller.name}),
       context_(std::move(context)),
       controller_(std::move(controller)),
       find_(std::move(find)),

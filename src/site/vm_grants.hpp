@@ -34,12 +34,10 @@ GrantEdits renewed_grants(const Surroundings& context, const Controller& control
                           const FindVms& find, const std::vector<VmKind>& kinds);
 
 /// Follows the making of a VM, of which a plan shows it to be a part.
-class GrantRenewal final : public engine::Resource {
+class GrantRenewal final : public engine::Step {
  public:
   GrantRenewal(Surroundings context, Controller controller, FindVms find, VmKind kind);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
   [[nodiscard]] std::vector<std::string> claims() const override { return {"proxmox-access"}; }

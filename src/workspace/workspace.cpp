@@ -149,9 +149,8 @@ Value kept_in(const node::ClusterState& state) {
   const node::ClusterRecord record = state.read();
   Value kept =
       record.kept.is_null() ? platform::kept_components(record.last_applied()) : record.kept;
-  const Value releases = delivery::records_in(state.whole())[delivery::Installation::kind];
-  for (const Value::Entry& release : releases.entries()) {
-    if (!release.value["stays"].is_true()) kept.erase(release.key);
+  for (const auto& release : delivery::records_in(state.whole(), delivery::Installation::kind)) {
+    if (!release.stays) kept.erase(release.name);
   }
   return kept;
 }

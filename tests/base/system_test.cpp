@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/http_retry.hpp"
 #include "base/process.hpp"
+#include "lab/site/manual_clock.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/hooked_transport.hpp"
 

@@ -138,13 +138,13 @@ void check_own_access(ApiServer& server) {
 void check_handover(ApiServer& server, const fleet::Fleet& fleet, const std::string& cluster) {
   kube::Client client(
       server.transport(), [&] { return std::vector{server.url()}; }, server.credentials("admin"));
-  const Manager manager(cluster, Value::map({{"manager", "edge"}}),
+  const Manager manager(cluster, {.manager = "edge"},
                         [&](const std::string& /*name*/) { return &client; });
   SystemClock clock;
   // Only a plan asks Proxmox anything.
   proxmox::Api unused(server.transport(), {.token = Secret("nobody@pve!none=none")});
   vm::Inventory inventory(unused);
-  Handover handover(manager, inventory, objects_of(fleet, cluster), clock);
+  MachineHandover handover(manager, inventory, objects_of(fleet, cluster), clock);
   handover.observe();
   EXPECT_EQ(handover.diff().changes.size(), manager.is_own() ? 1 : 0);
   handover.act({});

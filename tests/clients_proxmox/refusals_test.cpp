@@ -9,6 +9,7 @@
 #include "clients/proxmox/files.hpp"
 #include "clients/proxmox/templates.hpp"
 #include "lab/proxmox/simulator.hpp"
+#include "lab/site/manual_clock.hpp"
 
 namespace slipway::proxmox {
 namespace {

@@ -16,6 +16,7 @@
 #include "clients/s3/bucket.hpp"
 #include "clients/talos/client.hpp"
 #include "clients/unifi/client.hpp"
+#include "lab/site/manual_clock.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/hooked_transport.hpp"
 

@@ -54,14 +54,14 @@ TEST(Staying, NoComponentThatStaysChangesANodeOrATokenByLeavingTheFile) {
     const fleet::Fleet first = sample("{" + join(all, ", ") + "}", cluster);
     const std::string text = fleet_text("{" + join(rest, ", ") + "}", cluster);
     fleet::LoadOptions options{.lock = updated_lock(first)};
-    options.kept["lab"] = kept_components(first.clusters.at(0));
+    options.kept["lab"] = platform::kept_components(first.clusters.at(0));
     const fleet::Fleet second = load_sample(text, options);
     EXPECT_EQ(second.clusters.at(0).staying.size(), all.size() - rest.size());
     EXPECT_EQ(needs_of(second), needs_of(first));
     EXPECT_EQ(render(second), render(load_sample(text)));
     EXPECT_EQ(updated_lock(second), updated_lock(first));
 
-    options.kept["lab"] = kept_components(second.clusters.at(0));
+    options.kept["lab"] = platform::kept_components(second.clusters.at(0));
     EXPECT_EQ(needs_of(load_sample(text, options)), needs_of(first));
   }
 }

@@ -15,6 +15,7 @@
 #include "lab/kube/api.hpp"
 #include "lab/kube/fake/backend.hpp"
 #include "lab/scenario/surroundings.hpp"
+#include "lab/site/manual_clock.hpp"
 
 namespace slipway::test {
 

@@ -10,6 +10,7 @@
 #include "lab/kube/real/backend.hpp"
 #include "lab/kube/real/forwarder.hpp"
 #include "lab/process/http_client.hpp"
+#include "lab/site/manual_clock.hpp"
 
 namespace slipway::lab::kube {
 

@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "lab/inside/pass.hpp"
 #include "lab/kube/fake/backend.hpp"
+#include "lab/site/manual_clock.hpp"
 
 namespace slipway::lab {
 

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "lab/proxmox/call.hpp"
+#include "lab/site/manual_clock.hpp"
 #include "tests/lab_proxmox/rig.hpp"
 #include "tests/proxmox_recorder/recorder.hpp"
 #include "tests/support/paths.hpp"

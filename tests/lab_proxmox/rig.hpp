@@ -4,6 +4,7 @@
 
 #include "lab/factory/factory.hpp"
 #include "lab/proxmox/simulator.hpp"
+#include "lab/site/manual_clock.hpp"
 
 namespace slipway::lab::proxmox {
 

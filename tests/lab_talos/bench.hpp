@@ -11,6 +11,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "lab/kube/fake/backend.hpp"
+#include "lab/site/manual_clock.hpp"
 #include "lab/site/site.hpp"
 
 namespace slipway::lab::bench {

@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "lab/site/manual_clock.hpp"
 #include "tests/lab_talos/bench.hpp"
 #include "tests/support/errors.hpp"
 

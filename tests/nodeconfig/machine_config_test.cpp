@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -16,6 +17,11 @@
 
 namespace slipway::nodeconfig {
 namespace {
+
+std::string seed_digest(const Seed& seed) {
+  return sha256_hex(sha256(seed.user_data.reveal()) + sha256(seed.meta_data) +
+                    sha256(seed.network_config));
+}
 
 using testing::ElementsAre;
 using testing::HasSubstr;

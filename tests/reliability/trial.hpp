@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 
+#include "lab/site/manual_clock.hpp"
 #include "tests/harness/platform/platform.hpp"
 #include "tests/reliability/bucket.hpp"
 #include "tests/reliability/operations.hpp"

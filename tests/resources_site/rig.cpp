@@ -24,7 +24,7 @@ Lines describe(const engine::Diff& diff) {
   return lines;
 }
 
-engine::Diff check_systems(const Context& context) {
+engine::Diff check_systems(const Surroundings& context) {
   engine::Diff findings;
   for (const System& system : systems_used(context.fleet, {context.cluster})) {
     try {
@@ -122,16 +122,16 @@ Lines Rig::execute(Goal goal, Lines clusters, bool only_plans) {
     state::Document& state = only_plans
                                  ? states.emplace_back(documents, clock, name)
                                  : states.emplace_back(documents, clock, name, state::Holder{});
-    const Context context{fleet,
-                          secrets,
-                          http_,
-                          clock,
-                          api,
-                          documents,
-                          name,
-                          state,
-                          [this, name] { return kubernetes_of(name).ca; },
-                          [this, name] { return &kube_of(name); }};
+    const Surroundings context{fleet,
+                               secrets,
+                               http_,
+                               clock,
+                               api,
+                               documents,
+                               name,
+                               state,
+                               [this, name] { return kubernetes_of(name).ca; },
+                               [this, name] { return &kube_of(name); }};
     if (goal == Goal::check) return describe(check_systems(context));
     if (goal == Goal::apply) {
       add_resources(graph, context, *fleet.find_cluster(name));

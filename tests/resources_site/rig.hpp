@@ -14,6 +14,7 @@
 #include "lab/proxmox/simulator.hpp"
 #include "lab/services/minio.hpp"
 #include "lab/services/vault.hpp"
+#include "lab/site/manual_clock.hpp"
 #include "lab/unifi/simulator.hpp"
 #include "site/site.hpp"
 #include "tests/support/hooked_transport.hpp"

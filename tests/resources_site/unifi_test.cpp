@@ -210,7 +210,8 @@ clusters:
 
 TEST(RoutedPrefixes, CoverARangeExactly) {
   std::mt19937 random(7);
-  fleet::Network network{.subnet = *Cidr::parse("192.0.2.0/24")};
+  fleet::Network network;
+  network.subnet = *Cidr::parse("192.0.2.0/24");
   for (int round = 0; round < 500; ++round) {
     const Ipv4 first = Ipv4::parse("10.0.0.0")->plus(static_cast<int>(random() % 3000));
     const IpRange range{first, first.plus(static_cast<int>(random() % 3000))};

@@ -4,6 +4,7 @@
 
 #include "lab/doppler/simulator.hpp"
 #include "lab/services/vault.hpp"
+#include "lab/site/manual_clock.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/hooked_transport.hpp"
 #include "transport/curl_transport.hpp"

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/files.hpp"
+#include "lab/site/manual_clock.hpp"
 #include "state/local_store.hpp"
 #include "tests/state/helpers.hpp"
 #include "tests/support/errors.hpp"

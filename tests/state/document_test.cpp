@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "lab/site/manual_clock.hpp"
 #include "state/local_store.hpp"
 #include "tests/state/helpers.hpp"
 #include "tests/support/errors.hpp"

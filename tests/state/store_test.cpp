@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "lab/services/minio.hpp"
+#include "lab/site/manual_clock.hpp"
 #include "state/local_store.hpp"
 #include "state/s3_store.hpp"
 #include "tests/state/helpers.hpp"

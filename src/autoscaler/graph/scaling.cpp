@@ -177,15 +177,12 @@ engine::Diff Scaling::allot(const node::Roster& roster, vm::Allocator& allocator
   Scaled& scaled = *(scaled_[roster.spec.name] = std::make_unique<Scaled>(allocator));
   const Allotment held = held_allotment(state);
   engine::Diff findings;
-  try {
+  findings.attempt([&] {
     scaled.offered = choose_allotment(
         roster.fleet, roster.spec, roster.owner.cluster_id, held,
         taken_by_others(workspace_, roster.spec.name, held),
         [&](int vmid) { return proxmox::is_vmid_free(workspace_.proxmox(), vmid); });
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::transient) throw;
-    findings.refusals.push_back(error);
-  }
+  });
   ProviderState::edit(state, [&](auto& it) { it.allotment = joined(held, scaled.offered); });
   for (const fleet::Pool* pool : fleet::natively_scaled_pools(roster.spec)) {
     if (pool->machine.vm.contains("startup") && !roster.fleet.proxmox.cluster_token) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 
 #include "base/digest.hpp"
 #include "base/encoding.hpp"

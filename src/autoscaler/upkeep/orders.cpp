@@ -27,7 +27,7 @@ std::optional<Record> give_orders(node::LiveCluster& cluster,
 }
 
 ScaleDownHold::ScaleDownHold(node::LiveCluster& cluster, std::function<bool()> is_wanted)
-    : Resource({cluster.name(), "autoscaler", "hold"}),
+    : Step({cluster.name(), "autoscaler", "hold"}),
       cluster_(cluster),
       is_wanted_(std::move(is_wanted)) {}
 

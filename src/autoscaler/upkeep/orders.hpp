@@ -20,13 +20,11 @@ std::optional<Record> give_orders(node::LiveCluster& cluster,
 
 /// Keeps pools from shrinking while nodes are disturbed, or lets them again. They may still grow,
 /// since drained pods may need the room. It never fails: the disturbance may be the API's repair.
-class ScaleDownHold final : public engine::Resource {
+class ScaleDownHold final : public engine::Step {
  public:
   /// `is_wanted` is asked once the plan is known.
   ScaleDownHold(node::LiveCluster& cluster, std::function<bool()> is_wanted);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

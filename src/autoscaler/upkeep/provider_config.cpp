@@ -7,7 +7,6 @@
 #include "fleet/model/scaling.hpp"
 #include "gitops/objects.hpp"
 #include "machine/templates/source.hpp"
-#include "nodeconfig/talos/credentials.hpp"
 #include "nodeconfig/talos/schematic.hpp"
 
 namespace slipway::autoscaler {

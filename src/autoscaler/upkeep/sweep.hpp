@@ -67,12 +67,10 @@ class Sweep final : public engine::Resource, private vm::Journal {
 };
 
 /// The step that comes before a Sweep, and before the cluster's own VMs go.
-class ProviderStop final : public engine::Resource {
+class ProviderStop final : public engine::Step {
  public:
-  explicit ProviderStop(Sweep& sweep) : Resource(sweep.address()), sweep_(sweep) {}
+  explicit ProviderStop(Sweep& sweep) : Step(sweep.address()), sweep_(sweep) {}
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& /*report*/) override {
     return sweep_.stop_provider();

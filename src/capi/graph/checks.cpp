@@ -24,12 +24,7 @@ class MachineChecks {
     check_address_pool(roster);
     const bool is_new = roster.cluster.state().read().cluster_api.manager.empty();
     for (const Group& group : groups_of(roster.fleet, roster.spec)) {
-      try {
-        check_group(roster, group, is_new);
-      } catch (const Error& error) {
-        if (error.kind() == ErrorKind::transient) throw;
-        findings_.refusals.push_back(error);
-      }
+      findings_.attempt([&] { check_group(roster, group, is_new); });
     }
     for (const fleet::TextOrRef& key : roster.spec.cloud_init.ssh_keys) {
       try {

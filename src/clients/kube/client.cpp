@@ -1,7 +1,5 @@
 #include "clients/kube/client.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"

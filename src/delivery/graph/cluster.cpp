@@ -95,7 +95,7 @@ const gitops::Handover* ClusterDelivery::handover_of(const Unit& unit) const {
 
 void ClusterDelivery::add_pre_pull() {
   want(PrePull::kind, PrePull::name);
-  if (spec_.pre_pull.empty() && records_in(context_.state)[PrePull::kind].is_null()) {
+  if (spec_.pre_pull.empty() && records_in(context_.state, PrePull::kind).empty()) {
     return;
   }
   std::vector<std::string> nodes;

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "delivery/engine_link.hpp"
 #include "delivery/graph/parts.hpp"
 #include "delivery/handover.hpp"
 #include "delivery/release.hpp"
@@ -41,10 +40,9 @@ Target& Delivery::target(const std::string& cluster) {
 
 std::vector<LiveRoot> Delivery::roots_of(const std::string& cluster) {
   std::vector<LiveRoot> roots;
-  const Value records = records_in(context(cluster).state)[RootHandover::kind];
-  for (const Value::Entry& host : records.entries()) {
-    if (workspace_.has_state(host.key) && target(host.key).exists()) {
-      roots.emplace_back(cluster, host.value, target(host.key));
+  for (const Delivered& root : records_in(context(cluster).state, RootHandover::kind)) {
+    if (workspace_.has_state(root.name) && target(root.name).exists()) {
+      roots.emplace_back(cluster, root, target(root.name));
     }
   }
   return roots;

@@ -21,21 +21,18 @@ Leftovers::Leftovers(Delivery& delivery, std::string cluster, std::vector<std::s
       added_(going_.empty() ? &delivery.added_.at(name_) : nullptr) {}
 
 std::vector<const engine::Resource*> Leftovers::build() {
-  const Value records = records_in(state_);
   const std::set<std::string> spared = units_of_unlisted_clusters(delivery_.workspace_, name_);
-  for (const Value::Entry& kind : records.entries()) {
-    for (const Value::Entry& record : kind.value.entries()) {
-      if (delivery_.wanted_.contains(join({name_, kind.key, record.key}, "/"))) continue;
-      if (kind.key == Installation::kind && spared.contains(record.key)) continue;
-      add({name_, kind.key, record.key}, record.value);
-    }
+  for (const Delivered& record : records_in(state_)) {
+    if (delivery_.wanted_.contains(join({name_, record.kind, record.name}, "/"))) continue;
+    if (record.kind != Installation::kind || !spared.contains(record.name))
+      add({name_, record.kind, record.name}, record);
   }
   order();
   return all_;
 }
 
-void Leftovers::add(const engine::Address& address, const Value& record) {
-  const std::string host = record.contains("host") ? record["host"].text() : name_;
+void Leftovers::add(const engine::Address& address, const Delivered& record) {
+  const std::string host = record.host.empty() ? name_ : record.host;
   const bool is_gone = is_one_of(host, going_) || !delivery_.workspace_.has_state(host);
   const bool is_unit = is_one_of(address.kind, {Installation::kind, Sync::record_kind});
   // Someone else delivers it from now on, or it stays with nobody doing so.
@@ -67,7 +64,7 @@ void Leftovers::add(const engine::Address& address, const Value& record) {
         fmt::format("the state of cluster {} records a {}, which this slipway does not know", name_,
                     printable(address.kind)),
         "use the newer slipway that wrote it");
-  } else if (!record["stays"].is_true()) {
+  } else if (!record.stays) {
     step = &graph_.add<ObjectRemoval>(address, state_, delivery_.target(host));
     graph_.order(delivery_.may_remove(name_), *step);
     if (is_unit) releases_[address.name] = step;
@@ -83,8 +80,7 @@ void Leftovers::add(const engine::Address& address, const Value& record) {
 
 void Leftovers::order() {
   for (const auto& [name, removal] : releases_) {
-    const Value needs = records_in(state_)[Installation::kind][name]["needs"];
-    for (const std::string& needed : needs.to_strings()) {
+    for (const std::string& needed : record_in(state_, Installation::kind, name).needs) {
       if (releases_.contains(needed)) graph_.order(*removal, *releases_.at(needed));
     }
     for (const engine::Resource* object_set : object_sets_) graph_.order(*removal, *object_set);

@@ -35,14 +35,13 @@ std::set<std::string> units_of_unlisted_clusters(Workspace& workspace, const std
     }
     for (const std::string& unit : unit_names_for(name)) unvisited.push_back(unit);
   }
-  const Value releases =
-      records_in(workspace.cluster(manager).state().document())[Installation::kind];
+  const state::Document& state = workspace.cluster(manager).state().document();
   std::set<std::string> units;
   while (!unvisited.empty()) {
     const std::string unit = std::move(unvisited.back());
     unvisited.pop_back();
     if (!units.insert(unit).second) continue;
-    for (const std::string& needed : releases[unit]["needs"].to_strings())
+    for (const std::string& needed : record_in(state, Installation::kind, unit).needs)
       unvisited.push_back(needed);
   }
   return units;

@@ -60,7 +60,7 @@ class Leftovers {
   std::vector<const engine::Resource*> build();
 
  private:
-  void add(const engine::Address& address, const Value& record);
+  void add(const engine::Address& address, const Delivered& record);
   void order();
 
   Delivery& delivery_;

@@ -125,14 +125,13 @@ void PushReview::refuse_unless_chosen(const std::string& cluster, const std::str
 
 void PushReview::check_engines() {
   for (const gitops::Handover& handover : platform_.handovers) {
-    const std::string earlier =
-        records_in(state_)[RootHandover::kind][handover.host]["engine"].text();
-    if (earlier.empty() || earlier == to_string(handover.engine)) continue;
+    const fleet::Engine earlier = record_in(state_, RootHandover::kind, handover.host).engine;
+    if (earlier == fleet::Engine::none || earlier == handover.engine) continue;
     findings_.refusals.emplace_back(
         fmt::format(
             "cluster {} is delivered by {}, which would uninstall its components on finding "
             "a tree for {}",
-            name_, earlier, to_string(handover.engine)),
+            name_, to_string(earlier), to_string(handover.engine)),
         "apply once with `engine: none` and no `hub`, and then with the new engine");
   }
 }
@@ -265,7 +264,7 @@ void PushReview::find_moves(const LiveRoot& root) {
   }
   const std::set<std::string> held = root.holds(elsewhere);
   for (const std::string& unit : elsewhere) {
-    if (!held.contains(unit) && records_in(state_)[UnitHold::kind][unit]["host"].text() != host) {
+    if (!held.contains(unit) && record_in(state_, UnitHold::kind, unit).host != host) {
       continue;
     }
     if (is_one_of(name_, chosen_)) {

@@ -35,7 +35,7 @@ Waiting stalled(const std::string& what, const std::string& seen) {
 
 Upgrade::Upgrade(node::LiveCluster& cluster, const fleet::Cluster& spec,
                  std::vector<K3sGuest*> guests)
-    : Resource({cluster.name(), "kubernetes", cluster.name()}),
+    : Step({cluster.name(), "kubernetes", cluster.name()}),
       cluster_(cluster),
       spec_(spec),
       wanted_(as_release(spec.kubernetes)),

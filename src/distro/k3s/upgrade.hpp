@@ -14,13 +14,11 @@ using node::ClusterRecord;
 
 /// Every node runs the file's release. system-upgrade-controller swaps the binary, and is in the
 /// cluster only meanwhile; slipway gives it one node at a time, servers first, each drained.
-class Upgrade final : public engine::Resource {
+class Upgrade final : public engine::Step {
  public:
   /// `guests` has the servers first, and is ours alone once this acts.
   Upgrade(node::LiveCluster& cluster, const fleet::Cluster& spec, std::vector<K3sGuest*> guests);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -10,7 +10,7 @@
 namespace slipway::talos {
 namespace {
 
-class AutomaticBackup final : public engine::Resource {
+class AutomaticBackup final : public engine::Step {
  public:
   struct Terms {
     /// The kind of step, and the step itself for people.
@@ -26,13 +26,10 @@ class AutomaticBackup final : public engine::Resource {
   };
 
   AutomaticBackup(Workspace& workspace, node::LiveCluster& cluster, Terms terms)
-      : Resource({cluster.name(), "backup", cluster.name()}),
+      : Step({cluster.name(), "backup", cluster.name()}),
         workspace_(workspace),
         cluster_(cluster),
         terms_(std::move(terms)) {}
-
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
 
   [[nodiscard]] engine::Diff diff() const override {
     if (!is_due()) return {};

@@ -84,9 +84,7 @@ std::string TalosEtcd::remove(node::LiveCluster& cluster, const node::EtcdView& 
 }
 
 EtcdBootstrap::EtcdBootstrap(node::LiveCluster& cluster, std::string node)
-    : Resource({cluster.name(), "etcd", cluster.name()}),
-      cluster_(cluster),
-      node_(std::move(node)) {}
+    : Step({cluster.name(), "etcd", cluster.name()}), cluster_(cluster), node_(std::move(node)) {}
 
 engine::Diff EtcdBootstrap::diff() const {
   if (cluster_.state().is_initialised()) return {};

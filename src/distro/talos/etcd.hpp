@@ -14,13 +14,11 @@ class TalosEtcd final : public node::Etcd {
 
 /// etcd has been started. A node checks only its own disk before starting one, so the right to do
 /// so is bound to one VM's UUID, in state, before the call, and never moves.
-class EtcdBootstrap final : public engine::Resource {
+class EtcdBootstrap final : public engine::Step {
  public:
   /// `node` is bound if none is yet.
   EtcdBootstrap(node::LiveCluster& cluster, std::string node);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -55,7 +55,7 @@ bool runs_image_of(const Value& object, const Version& version) {
 
 KubernetesUpgrade::KubernetesUpgrade(node::LiveCluster& cluster, const fleet::Cluster& spec,
                                      std::vector<TalosGuest*> guests)
-    : Resource({cluster.name(), "kubernetes", cluster.name()}),
+    : Step({cluster.name(), "kubernetes", cluster.name()}),
       cluster_(cluster),
       spec_(spec),
       guests_(std::move(guests)) {

@@ -11,14 +11,12 @@ namespace slipway::talos {
 
 /// The cluster runs the Kubernetes version of the file. Each part moves on every node before the
 /// next part starts, so that nothing is ever newer than an API server. No node restarts.
-class KubernetesUpgrade final : public engine::Resource {
+class KubernetesUpgrade final : public engine::Step {
  public:
   /// `guests` has the control planes first, and is ours alone once this acts.
   KubernetesUpgrade(node::LiveCluster& cluster, const fleet::Cluster& spec,
                     std::vector<TalosGuest*> guests);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

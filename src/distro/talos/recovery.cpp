@@ -207,7 +207,7 @@ Outcome EtcdRecovery::recover() {
 }
 
 Reunion::Reunion(node::LiveCluster& cluster, std::set<std::string> past_machines)
-    : Resource({cluster.name(), "nodes", cluster.name()}),
+    : Step({cluster.name(), "nodes", cluster.name()}),
       cluster_(cluster),
       past_machines_(std::move(past_machines)) {}
 

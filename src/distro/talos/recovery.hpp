@@ -54,12 +54,10 @@ class EtcdRecovery final : public engine::Resource {
 };
 
 /// The Nodes in the snapshot give way to the nodes that exist now, which ends the restore.
-class Reunion final : public engine::Resource {
+class Reunion final : public engine::Step {
  public:
   Reunion(node::LiveCluster& cluster, std::set<std::string> past_machines);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override { return {}; }
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -121,9 +121,7 @@ const Cluster* follow(const Fleet& fleet, const Cluster& cluster, std::string Cl
   if (name.empty()) return nullptr;
   const Cluster* target = fleet.find_cluster(name);
   if (target == nullptr) {
-    std::vector<std::string> names;
-    names.reserve(fleet.clusters.size());
-    for (const Cluster& other : fleet.clusters) names.push_back(other.name);
+    std::vector<std::string> names = mapped(fleet.clusters, &Cluster::name);
     problems.add(cluster.marks[key], fmt::format("{}: there is no cluster \"{}\"", key, name),
                  suggest(name, names, "name one of: " + join(names, ", ")));
   }

@@ -1,6 +1,5 @@
 #include "fleet/load/credentials.hpp"
 
-#include <algorithm>
 #include <filesystem>
 
 #include <fmt/core.h>

@@ -9,7 +9,6 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "fleet/load/load.hpp"
-#include "fleet/model/formats.hpp"
 
 namespace slipway::fleet {
 namespace {

@@ -17,7 +17,6 @@
 #include "fleet/load/lock_format.hpp"
 #include "fleet/load/read.hpp"
 #include "fleet/load/schema.hpp"
-#include "fleet/model/cluster_api.hpp"
 #include "platform/resolve.hpp"
 #include "platform/staying.hpp"
 

@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "fleet/load/address_plan.hpp"
 #include "fleet/load/context.hpp"
-#include "fleet/model/formats.hpp"
 #include "fleet/model/versions.hpp"
 #include "platform/staying.hpp"
 

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "base/masking.hpp"
-#include "base/text.hpp"
 #include "fleet/load/proxmox_options.hpp"
 
 namespace slipway {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace slipway::fleet {
 
 const Key* Shape::find(std::string_view name) const {
@@ -14,12 +16,7 @@ const Shape* Shape::child(std::string_view name) const {
   return key != nullptr ? key->shape.get() : item.get();
 }
 
-std::vector<std::string> Shape::key_names() const {
-  std::vector<std::string> names;
-  names.reserve(keys.size());
-  for (const Key& key : keys) names.push_back(key.name);
-  return names;
-}
+std::vector<std::string> Shape::key_names() const { return mapped(keys, &Key::name); }
 
 bool Shape::may_hold_secret() const {
   return sensitive || kind == Kind::secret || (item && item->may_hold_secret()) ||

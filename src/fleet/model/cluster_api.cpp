@@ -1,7 +1,6 @@
 #include "fleet/model/cluster_api.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "fleet/model/ranges.hpp"
 

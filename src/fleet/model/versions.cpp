@@ -6,7 +6,7 @@ namespace slipway::fleet {
 
 const std::vector<TalosRelease>& talos_releases() {
   static const std::vector<TalosRelease> releases = {
-      {10, 28, 33, 8}, {11, 29, 34, 9}, {12, 30, 35, 10}, {13, 31, 36, 11}, {14, 32, 37, 12}};
+      {10, 28, 33}, {11, 29, 34}, {12, 30, 35}, {13, 31, 36}, {14, 32, 37}};
   return releases;
 }
 

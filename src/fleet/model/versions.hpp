@@ -15,8 +15,6 @@ struct TalosRelease {
   int minor = 0;
   int oldest_kubernetes = 0;
   int newest_kubernetes = 0;
-  /// The oldest running Talos that its installer upgrades.
-  int upgrades_from = 0;
 };
 
 /// Oldest first.

@@ -1,7 +1,5 @@
 #include "gitops/capi/objects.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -51,9 +49,7 @@ Value group_facts(const fleet::Fleet& fleet, const fleet::Cluster& cluster, cons
     node_labels.push_back(fmt::format("{}={}", key, value));
     if (!fleet::kubelet_may_set_label(key)) machine_labels.set(key, value);
   }
-  std::vector<std::string> taints;
-  taints.reserve(pool.taints.size());
-  for (const fleet::Taint& taint : pool.taints) taints.push_back(taint.str());
+  std::vector<std::string> taints = mapped(pool.taints, &fleet::Taint::str);
   if (pool.role == fleet::Role::worker) {
     machine_labels.set("cluster.x-k8s.io/deployment-name", group.name);
   }

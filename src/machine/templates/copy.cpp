@@ -28,10 +28,6 @@ bool is_offline(vm::Inventory& inventory, const std::string& host) {
   return vm::state_of_host(*inventory.listing(), host) != vm::HostState::up;
 }
 
-Value entry_at(state::Repository& repository, const std::string& key) {
-  return repository.read(state::shared_document).data["templates"][key];
-}
-
 std::optional<Sighting> read_on(proxmox::Api& api, const proxmox::VmPlace& place,
                                 const Value& entry) {
   Sighting seen{.state = State::ours, .place = place};
@@ -137,7 +133,8 @@ bool is_left_over(vm::Inventory& inventory, const Value& entry) {
 
 std::string find_boot_volume(vm::Inventory& inventory, state::Repository& repository,
                              const std::string& key, const std::string& boot_slot) {
-  const Sighting seen = Sighting::of(inventory, entry_at(repository, key));
+  const Sighting seen =
+      Sighting::of(inventory, vm::SharedEntry{repository, vm::SharedEntry::templates, key}.read());
   if (seen.state != State::ours || seen.config["template"] != "1") return {};
   // The task that makes it a template renames its disks last.
   for (const proxmox::Upid& task :
@@ -157,7 +154,7 @@ Copy::Copy(const std::string& cluster, vm::Inventory& inventory, state::Reposito
            Terms terms)
     : Resource({cluster, "template", key_of(terms)}),
       inventory_(inventory),
-      repository_(repository),
+      shared_{repository, vm::SharedEntry::templates, address().name},
       terms_(std::move(terms)) {}
 
 std::string Copy::boot_volume() const {
@@ -167,7 +164,7 @@ std::string Copy::boot_volume() const {
 Observation Copy::observe() {
   task_.poll(inventory_.api());
   if (task_.is_running()) return {};
-  seen_ = Sighting::of(inventory_, entry_at(repository_, address().name));
+  seen_ = Sighting::of(inventory_, shared_.read());
   if (seen_.state == State::out_of_reach) {
     return Observation::unknown(
         fmt::format("VM {}, a copy of a template, is on {}, which does not answer", vmid(),
@@ -218,15 +215,9 @@ Outcome Copy::act(const engine::ReportTransfer& /*report*/) {
 }
 
 Value Copy::record(const std::function<void(Value&)>& change) {
-  const Value shared = repository_.update_shared([&](Value& data) {
-    Value& entry = data.at("templates").at(address().name);
-    for (const std::string& user : users_) {
-      if (!is_one_of(user, entry["users"].to_strings())) entry.at("users").push(user);
-    }
-    change(entry);
-  });
+  Value entry = shared_.join(change);
   is_registered_ = true;
-  return shared["templates"][address().name];
+  return entry;
 }
 
 Outcome Copy::clone() {
@@ -322,15 +313,14 @@ CopyRelease::CopyRelease(vm::Inventory& inventory, state::Repository& repository
                          std::set<std::string> leaving)
     : Resource({*leaving.begin(), "template", std::move(key)}),
       inventory_(inventory),
-      repository_(repository),
-      leaving_(std::move(leaving)) {}
+      shared_{repository, vm::SharedEntry::templates, address().name, std::move(leaving)} {}
 
 Observation CopyRelease::observe() {
   task_.poll(inventory_.api());
   if (task_.is_running()) return {};
   seen_.reset();
-  entry_ = entry_at(repository_, address().name);
-  if (entry_.is_null() || !remaining_users(entry_).empty()) return {};
+  entry_ = shared_.read();
+  if (entry_.is_null() || !shared_.other_users(entry_).empty()) return {};
   seen_ = Sighting::of(inventory_, entry_);
   return judge(inventory_.api(), *seen_, task_);
 }
@@ -361,34 +351,7 @@ Outcome CopyRelease::act(const engine::ReportTransfer& /*report*/) {
     }
     return task_.start(calls.destroy());
   }
-  bool is_last_user_now = false;
-  bool has_just_left = false;
-  repository_.update_shared([&](Value& shared) {
-    const std::string& key = address().name;
-    if (!shared["templates"].contains(key)) return;
-    Value& entries = shared.at("templates");
-    const std::vector<std::string> users = remaining_users(entries[key]);
-    has_just_left = users != entries[key]["users"].to_strings();
-    is_last_user_now = users.empty() && !seen_;
-    if (!users.empty() || (seen_ && seen_->state == State::out_of_reach)) {
-      entries.at(key).set("users", Value::strings(users));
-    } else if (!is_last_user_now) {
-      entries.erase(key);
-    }
-    if (entries.empty()) shared.erase("templates");
-    if (shared.empty()) shared = Value();
-  });
-  if (is_last_user_now) return Waiting{.what = "another look at the copy"};
-  if (!seen_ || seen_->state != State::out_of_reach) return engine::Done{"deleted"};
-  // The host may have gone since the plan, and only a step that has waited shows how it ended.
-  if (has_just_left) return Waiting{.what = "another look at its host"};
-  return engine::Done{diff().warnings.front()};
-}
-
-std::vector<std::string> CopyRelease::remaining_users(const Value& entry) const {
-  std::vector<std::string> users = entry["users"].to_strings();
-  std::erase_if(users, [&](const std::string& user) { return leaving_.contains(user); });
-  return users;
+  return shared_.leave(seen_.has_value(), diff().warnings);
 }
 
 }  // namespace slipway::templates

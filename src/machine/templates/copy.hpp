@@ -18,8 +18,8 @@
 
 #include "engine/resource.hpp"
 #include "machine/templates/source.hpp"
+#include "machine/vm/shared_entry.hpp"
 #include "machine/vm/task_watch.hpp"
-#include "state/repository.hpp"
 
 namespace slipway::templates {
 
@@ -72,7 +72,7 @@ class Copy final : public engine::Resource {
   Copy(const std::string& cluster, vm::Inventory& inventory, state::Repository& repository,
        Terms terms);
 
-  void add_user(const std::string& cluster) { users_.insert(cluster); }
+  void add_user(const std::string& cluster) { shared_.clusters.insert(cluster); }
   // Both are valid once this resource is done.
   [[nodiscard]] int vmid() const { return seen_.place.vmid; }
   [[nodiscard]] std::string boot_volume() const;
@@ -94,9 +94,8 @@ class Copy final : public engine::Resource {
   engine::Outcome migrate();
 
   vm::Inventory& inventory_;
-  state::Repository& repository_;
+  vm::SharedEntry shared_;
   Terms terms_;
-  std::set<std::string> users_;
   vm::TaskWatch task_;
   Sighting seen_;
   bool is_registered_ = false;
@@ -117,11 +116,8 @@ class CopyRelease final : public engine::Resource {
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
  private:
-  [[nodiscard]] std::vector<std::string> remaining_users(const Value& entry) const;
-
   vm::Inventory& inventory_;
-  state::Repository& repository_;
-  std::set<std::string> leaving_;
+  vm::SharedEntry shared_;
   vm::TaskWatch task_;
   Value entry_;
   /// Set while no one else uses it.

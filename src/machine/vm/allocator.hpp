@@ -6,7 +6,6 @@
 #include <set>
 #include <string>
 
-#include "engine/change.hpp"
 #include "machine/vm/inventory.hpp"
 #include "machine/vm/settings.hpp"
 

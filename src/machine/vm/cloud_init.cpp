@@ -26,9 +26,7 @@ proxmox::Settings cloud_init_settings(const VmSpec& spec, const VmRecord& record
         fmt::format("ip={},gw={}", Cidr{record.address().value(), network.subnet.prefix}.str(),
                     network.gateway.str());
   }
-  std::vector<std::string> nameservers;
-  nameservers.reserve(network.nameservers.size());
-  for (const Ipv4 server : network.nameservers) nameservers.push_back(server.str());
+  std::vector<std::string> nameservers = mapped(network.nameservers, &Ipv4::str);
   if (!nameservers.empty()) settings["nameserver"] = join(nameservers, " ");
   if (!network.search_domain.empty()) settings["searchdomain"] = network.search_domain;
   return settings;

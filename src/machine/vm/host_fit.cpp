@@ -1,6 +1,5 @@
 #include "machine/vm/host_fit.hpp"
 
-#include <algorithm>
 #include <cstdint>
 #include <set>
 
@@ -19,9 +18,7 @@ constexpr proxmox::PveVersion first_with_import{8, 4};
 
 template <typename Named>
 std::string names_of(const std::vector<Named>& things) {
-  std::vector<std::string> names;
-  names.reserve(things.size());
-  for (const Named& thing : things) names.push_back(thing.name);
+  std::vector<std::string> names = mapped(things, &Named::name);
   return names.empty() ? "none" : printable(join(names, ", "));
 }
 
@@ -151,10 +148,7 @@ engine::Diff check_mtu(Inventory& inventory, const std::string& host, const prox
 std::vector<std::string> candidate_hosts(const proxmox::Listing& listing,
                                          const std::vector<std::string>& named) {
   if (!named.empty()) return named;
-  std::vector<std::string> all;
-  all.reserve(listing.hosts.size());
-  for (const proxmox::Host& host : listing.hosts) all.push_back(host.name);
-  return all;
+  return mapped(listing.hosts, &proxmox::Host::name);
 }
 
 std::optional<std::string> why_unfit(Inventory& inventory, const VmSpec& spec,

@@ -17,10 +17,6 @@ using engine::Waiting;
 
 namespace {
 
-Value stored_entry(state::Repository& repository, const std::string& key) {
-  return repository.read(state::shared_document).data["images"][key];
-}
-
 /// Finds a download whose id an earlier run did not live to record.
 proxmox::Upid find_download(proxmox::Api& api, const proxmox::StoredFile& file) {
   for (const proxmox::Upid& task : proxmox::running_tasks(api, file.host, std::nullopt)) {
@@ -52,7 +48,7 @@ ImageResource::ImageResource(const std::string& cluster, proxmox::Api& api,
     : Resource({cluster, "image", image.key()}),
       api_(api),
       factory_(factory),
-      repository_(repository),
+      shared_{repository, SharedEntry::images, image.key()},
       image_(std::move(image)),
       file_(image_.file) {
   file_.name = fmt::format("slipway-{}-{}", random_text(8), file_.name);
@@ -61,7 +57,7 @@ ImageResource::ImageResource(const std::string& cluster, proxmox::Api& api,
 Observation ImageResource::observe() {
   task_.poll(api_);
   if (task_.is_running()) return {};
-  const Value entry = stored_entry(repository_, image_.key());
+  const Value entry = shared_.read();
   if (entry.is_null()) {
     is_present_ = false;
     return {};
@@ -100,13 +96,9 @@ Outcome ImageResource::act(const engine::ReportTransfer& report) {
 }
 
 void ImageResource::record(const std::function<void(Value&)>& change) {
-  repository_.update_shared([&](Value& shared) {
-    Value& entry = shared.at("images").at(image_.key());
+  shared_.join([&](Value& entry) {
     if (entry.is_null()) entry.set("file", to_value(file_));
     file_.name = entry["file"]["name"].as_text();
-    for (const std::string& user : users_) {
-      if (!is_one_of(user, entry["users"].to_strings())) entry.at("users").push(user);
-    }
     change(entry);
   });
 }
@@ -154,9 +146,7 @@ ImageRelease::ImageRelease(Inventory& inventory, state::Repository& repository, 
                            std::set<std::string> leaving)
     : Resource({*leaving.begin(), "image", key}),
       inventory_(inventory),
-      repository_(repository),
-      key_(std::move(key)),
-      leaving_(std::move(leaving)) {}
+      shared_{repository, SharedEntry::images, std::move(key), std::move(leaving)} {}
 
 Observation ImageRelease::observe() {
   proxmox::Api& api = inventory_.api();
@@ -164,8 +154,8 @@ Observation ImageRelease::observe() {
   if (task_.is_running()) return {};
   to_delete_.reset();
   out_of_reach_on_.clear();
-  const Value entry = stored_entry(repository_, key_);
-  if (entry.is_null() || !remaining_users(entry).empty()) return {};
+  const Value entry = shared_.read();
+  if (entry.is_null() || !shared_.other_users(entry).empty()) return {};
   // A download that is still running would put the file back.
   if (is_first_look_) inherit_task(task_, api, entry);
   is_first_look_ = false;
@@ -180,7 +170,7 @@ Observation ImageRelease::observe() {
 engine::Diff ImageRelease::diff() const {
   if (!out_of_reach_on_.empty()) {
     return {.warnings = {fmt::format("image {} stays until {} is back, and a later run deletes it",
-                                     key_, out_of_reach_on_)}};
+                                     shared_.key, out_of_reach_on_)}};
   }
   if (!to_delete_) return {};
   return {.changes = {{address(), engine::Action::remove, "no cluster needs it any more"}}};
@@ -189,34 +179,7 @@ engine::Diff ImageRelease::diff() const {
 Outcome ImageRelease::act(const engine::ReportTransfer& /*report*/) {
   if (auto outcome = task_.unsettled()) return *outcome;
   if (to_delete_) return task_.start(proxmox::delete_file(inventory_.api(), *to_delete_));
-  bool is_last_user_now = false;
-  bool has_just_left = false;
-  repository_.update_shared([&](Value& shared) {
-    if (!shared["images"].contains(key_)) return;
-    Value& images = shared.at("images");
-    const std::vector<std::string> users = remaining_users(images[key_]);
-    has_just_left = users != images[key_]["users"].to_strings();
-    is_last_user_now = users.empty() && is_first_look_;
-    if (!users.empty() || !out_of_reach_on_.empty()) {
-      images.at(key_).set("users", Value::strings(users));
-    } else if (!is_last_user_now) {
-      images.erase(key_);
-    }
-    if (images.empty()) shared.erase("images");
-    if (shared.empty()) shared = Value();
-  });
-  // The other user left between our look and our write, so the file is ours to delete after all.
-  if (is_last_user_now) return Waiting{.what = "another look at the file"};
-  if (out_of_reach_on_.empty()) return engine::Done{"deleted"};
-  // The host may have gone since the plan, and only a step that has waited shows how it ended.
-  if (has_just_left) return Waiting{.what = "another look at its host"};
-  return engine::Done{diff().warnings.front()};
-}
-
-std::vector<std::string> ImageRelease::remaining_users(const Value& entry) const {
-  std::vector<std::string> users = entry["users"].to_strings();
-  std::erase_if(users, [&](const std::string& user) { return leaving_.contains(user); });
-  return users;
+  return shared_.leave(!is_first_look_, diff().warnings);
 }
 
 std::vector<std::string> images_used_by(const Value& shared, const std::string& cluster) {

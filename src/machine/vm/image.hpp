@@ -11,8 +11,8 @@
 #include "clients/proxmox/files.hpp"
 #include "engine/resource.hpp"
 #include "machine/vm/lost_host.hpp"
+#include "machine/vm/shared_entry.hpp"
 #include "machine/vm/task_watch.hpp"
-#include "state/repository.hpp"
 
 namespace slipway::vm {
 
@@ -39,7 +39,7 @@ class ImageResource final : public engine::Resource {
   ImageResource(const std::string& cluster, proxmox::Api& api, factory::Client& factory,
                 state::Repository& repository, Image image);
 
-  void add_user(const std::string& cluster) { users_.insert(cluster); }
+  void add_user(const std::string& cluster) { shared_.clusters.insert(cluster); }
   /// Valid once this resource is done.
   [[nodiscard]] std::string volume() const { return file_.volume(); }
 
@@ -56,9 +56,8 @@ class ImageResource final : public engine::Resource {
 
   proxmox::Api& api_;
   factory::Client& factory_;
-  state::Repository& repository_;
+  SharedEntry shared_;
   Image image_;
-  std::set<std::string> users_;
   proxmox::StoredFile file_;
   TaskWatch task_;
   bool is_first_look_ = true;
@@ -81,12 +80,8 @@ class ImageRelease final : public engine::Resource {
   engine::Outcome act(const engine::ReportTransfer& report) override;
 
  private:
-  [[nodiscard]] std::vector<std::string> remaining_users(const Value& entry) const;
-
   Inventory& inventory_;
-  state::Repository& repository_;
-  std::string key_;
-  std::set<std::string> leaving_;
+  SharedEntry shared_;
   TaskWatch task_;
   bool is_first_look_ = true;
   /// Set while the file is there and no one else uses it.

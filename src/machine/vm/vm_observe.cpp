@@ -1,7 +1,5 @@
 // Finding a VM, and deciding whose it is.
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/text.hpp"

@@ -9,7 +9,6 @@
 #include "machine/templates/copy.hpp"
 #include "machine/vm/allocator.hpp"
 #include "machine/vm/image.hpp"
-#include "machine/vm/settings.hpp"
 #include "workspace/workspace.hpp"
 
 namespace slipway::node {
@@ -54,7 +53,7 @@ class Images {
   std::vector<const engine::Resource*> add_releases();
 
  private:
-  struct Release {
+  struct Leaving {
     std::set<std::string> clusters;
     std::vector<const engine::Resource*> after;
   };
@@ -67,14 +66,14 @@ class Images {
   Workspace& workspace_;
   engine::Graph& graph_;
   std::map<std::string, vm::ImageResource*> required_;
-  std::map<std::string, Release> releases_;
+  std::map<std::string, Leaving> releases_;
   std::map<std::string, const engine::Resource*> copies_are_kept_until_;
   std::map<std::string, Tellings> tellings_;
   /// By cluster, by checksum, and the last two by key.
   std::map<std::string, templates::Source> sources_;
   std::map<std::string, templates::LocalImage> local_images_;
   std::map<std::string, templates::Copy*> copies_;
-  std::map<std::string, Release> copy_releases_;
+  std::map<std::string, Leaving> copy_releases_;
 };
 
 }  // namespace slipway::node

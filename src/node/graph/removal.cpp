@@ -104,7 +104,7 @@ engine::Outcome Teardown::act(const engine::ReportTransfer& /*report*/) {
 std::vector<std::string> Teardown::claims() const { return {vm::host_limit(vm_.record().host)}; }
 
 StateRemoval::StateRemoval(const std::string& cluster, ClusterState& state)
-    : Resource({cluster, "secrets", cluster}), state_(state) {}
+    : Step({cluster, "secrets", cluster}), state_(state) {}
 
 engine::Diff StateRemoval::diff() const {
   return {.changes = {{address(), engine::Action::remove, "its CAs, tokens and state",

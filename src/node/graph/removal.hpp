@@ -47,12 +47,10 @@ class Teardown final : public engine::Resource {
 };
 
 /// The cluster's keys and records go, once nothing is left that they describe.
-class StateRemoval final : public engine::Resource {
+class StateRemoval final : public engine::Step {
  public:
   StateRemoval(const std::string& cluster, ClusterState& state);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

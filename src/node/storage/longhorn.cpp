@@ -1,7 +1,5 @@
 #include "node/storage/longhorn.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
@@ -104,8 +102,7 @@ std::optional<Waiting> LonghornEvacuation::clear_node(bool has_successor) {
       volumes_only_on(cluster_.kube().list(node->path_of("replicas")), node->name()).empty()) {
     return std::nullopt;
   }
-  std::vector<std::string> keys;
-  for (const Value::Entry& disk : node->disks().entries()) keys.push_back(disk.key);
+  std::vector<std::string> keys = mapped(node->disks().entries(), &Value::Entry::key);
   return clear(*node, keys, {});
 }
 

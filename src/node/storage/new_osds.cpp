@@ -67,7 +67,7 @@ bool note_new_osds(LiveCluster& cluster, const CephLayout& layout, const fleet::
 }
 
 NewOsds::NewOsds(LiveCluster& cluster, CephLayout layout, const std::string& node)
-    : Resource({cluster.name(), "ceph", node}), cluster_(cluster), layout_(std::move(layout)) {}
+    : Step({cluster.name(), "ceph", node}), cluster_(cluster), layout_(std::move(layout)) {}
 
 engine::Diff NewOsds::diff() const {
   return {.changes = {{address(), engine::Action::update,

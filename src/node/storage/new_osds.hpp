@@ -32,12 +32,10 @@ bool note_new_osds(LiveCluster& cluster, const CephLayout& layout, const fleet::
 
 /// Rook has been given a node's new Ceph disks, and runs an OSD on each. Components are delivered
 /// only after nodes have changed, which is too late for data that must leave an old disk.
-class NewOsds final : public engine::Resource {
+class NewOsds final : public engine::Step {
  public:
   NewOsds(LiveCluster& cluster, CephLayout layout, const std::string& node);
 
-  engine::Observation observe() override { return {}; }
-  engine::Observation survey() override { return {}; }
   [[nodiscard]] engine::Diff diff() const override;
   engine::Outcome act(const engine::ReportTransfer& report) override;
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/digest.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 
@@ -47,11 +46,6 @@ Seed make_seed(const fleet::NodeNetwork& network, const fleet::Node& node, const
       {{"instance-id", instance_id}, {"hostname", node.name}, {"local-hostname", node.name}});
   return {std::move(user_data), to_yaml(meta_data),
           to_yaml(network_config(network, links_of(network, node, facts)))};
-}
-
-std::string seed_digest(const Seed& seed) {
-  return sha256_hex(sha256(seed.user_data.reveal()) + sha256(seed.meta_data) +
-                    sha256(seed.network_config));
 }
 
 }  // namespace slipway::nodeconfig

@@ -20,9 +20,6 @@ struct Seed {
 Seed make_seed(const fleet::NodeNetwork& network, const fleet::Node& node, const NodeFacts& facts,
                const std::string& instance_id, Secret user_data);
 
-/// An ISO 9660 image. It holds the time of writing, so compare seeds by seed_digest() instead.
+/// An ISO 9660 image. It holds the time of writing.
 Secret seed_iso(const Seed& seed);
-/// SHA-256 in hex.
-std::string seed_digest(const Seed& seed);
-
 }  // namespace slipway::nodeconfig

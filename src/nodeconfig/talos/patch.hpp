@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "base/diagnostics.hpp"
 #include "fleet/model/pool.hpp"
 #include "nodeconfig/talos/config.hpp"
 

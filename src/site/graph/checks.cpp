@@ -1,7 +1,5 @@
 #include "site/graph/checks.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/text.hpp"

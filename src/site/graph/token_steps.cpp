@@ -1,7 +1,5 @@
 #include "site/graph/token_steps.hpp"
 
-#include <map>
-
 #include <fmt/core.h>
 
 #include "autoscaler/upkeep/sweep.hpp"
