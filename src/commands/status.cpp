@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <list>
 
+#include <fmt/core.h>
+
 #include "capi/graph/cluster_api.hpp"
 #include "capi/machines.hpp"
 #include "commands/status_components.hpp"

@@ -1,5 +1,7 @@
 #include "node/drain.hpp"
 
+#include <fmt/core.h>
+
 #include "base/text.hpp"
 #include "clients/kube/pods.hpp"
 

@@ -1,5 +1,7 @@
 #include "node/health.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"

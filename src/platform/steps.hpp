@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps behind component_resolve.hpp, one file each.
+// The steps behind resolve.hpp, one file each.
 
 #include <string>
 #include <string_view>

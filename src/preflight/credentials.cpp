@@ -1,5 +1,5 @@
-// The rule of fleet/credentials.hpp by values, since two references may lead to one secret and a
-// store may hold more than the file refers to.
+// The rule of fleet/load/credentials.hpp by values, since two references may lead to one secret and
+// a store may hold more than the file refers to.
 
 #include "fleet/load/credentials.hpp"
 

@@ -1,5 +1,6 @@
 #include "distro/k3s/distribution.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <set>
 

@@ -1,5 +1,7 @@
 #include "distro/talos/checks.hpp"
 
+#include <fmt/core.h>
+
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "clients/talos/call.hpp"

@@ -1,5 +1,7 @@
 #include "fleet/load/git_content.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"

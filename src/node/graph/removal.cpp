@@ -1,5 +1,7 @@
 #include "node/graph/removal.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "machine/vm/vm_resource.hpp"

@@ -1,5 +1,7 @@
 #include "node/storage/evacuation.hpp"
 
+#include <fmt/core.h>
+
 #include "base/text.hpp"
 #include "node/storage/rook.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
