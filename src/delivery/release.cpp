@@ -116,7 +116,7 @@ engine::Observation Installation::observe() {
 /// What an engine has upgraded is never rolled back, but one that is gone cannot restore itself.
 bool Installation::is_left_to_engine(const Delivered& record) const {
   if (terms_.heir == fleet::Engine::none || !target_.exists() || record.is_pending ||
-      !(!record.exists() || terms_.is_taken_over())) {
+      (record.exists() && !terms_.is_taken_over())) {
     return false;
   }
   return std::ranges::any_of(terms_.unit.ready, [&](const gitops::Probe& probe) {
