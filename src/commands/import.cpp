@@ -13,6 +13,7 @@
 #include "machine/vm/drives.hpp"
 #include "node/graph/roster.hpp"
 #include "nodeconfig/talos/credentials.hpp"
+#include "nodeconfig/talos/moved_settings.hpp"
 
 namespace slipway::commands {
 namespace {
@@ -104,6 +105,14 @@ void Importation::take_in(const talos::ExistingNode& existing) {
     return;
   }
   const auto config = nodeconfig::MachineConfig::parse(*text);
+  if (has_document_layout(config)) {
+    summary_.append(
+        {.refusals = {Error(
+             "the cluster's configs have the layout of Talos 1.14, which slipway does not read",
+             "it imports a cluster that was made with 1.13 or older, also after an upgrade to "
+             "1.14")}});
+    return;
+  }
   check_network(existing, config);
   note_versions(existing, config, client.version().tag);
 

@@ -148,8 +148,8 @@ TEST(Change, APlanMasksSecretsAndAConfigThatTheNodeRefusesCostsNoDrain) {
 
   const auto before = rig.restarts();
   rig.shape.workers =
-      "w: {count: 2, cores: 3, talos: {patches: [{machine: {time: {sevrers: [x]}}}]}}";
-  EXPECT_TRUE(rig.apply().is(1, {"sevrers"}));
+      "w: {count: 2, cores: 3, talos: {patches: [{machine: {nodeLabels: {'a b': x}}}]}}";
+  EXPECT_TRUE(rig.apply().is(1, {"invalid machine node labels"}));
   EXPECT_EQ(rig.restarts(), before);
   EXPECT_THAT(rig.cordoned_nodes(), IsEmpty());
 }

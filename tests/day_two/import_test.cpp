@@ -3,6 +3,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "nodeconfig/talos/config.hpp"
 #include "nodeconfig/talos/credentials.hpp"
 #include "tests/day_two/rig.hpp"
 #include "tests/support/paths.hpp"
@@ -23,7 +24,7 @@ class Import : public testing::Test {
     talosctl({"gen", "secrets", "-o", secrets});
     const HttpResponse schematic = rig.world.site().send(
         {.method = "POST", .url = factory + "/schematics", .body = "customization: {}\n"});
-    const std::string id = parse_json(schematic.body)["id"].text();
+    id = parse_json(schematic.body)["id"].text();
     pve("POST", "/storage/local/download-url",
         {{"content", "import"},
          {"filename", "talos.qcow2"},
@@ -104,6 +105,8 @@ provisioning: {diskSelector: {match: disk.size > 15u * GiB && !system_disk}, min
   }
 
   const std::string factory = "https://factory.talos.dev";
+  /// The schematic's.
+  std::string id;
   Rig rig{{.workers = "w: {count: 1, disks: {data: {size: 20Gi}}}"}, false};
   const std::string secrets = rig.world.path("secrets.yaml");
 };
@@ -166,6 +169,25 @@ TEST_F(Import, RefusesWhatItCouldNotManageAndGoesOnAfterACut) {
   ASSERT_TRUE(import(secrets).is(0));
   EXPECT_THAT(rig.vm("k8s-3").config.at("description"), HasSubstr("node=a-cp-1"));
   EXPECT_THAT(rig.plan(), Contains("update vm a-w-1 none"));
+}
+
+TEST_F(Import, RefusesTheLayoutOf114AndGuessesNoRanges) {
+  const auto bundle = nodeconfig::secrets_from(parse_yaml(read_file(secrets)), secrets);
+  const talos::Client worker(rig.world.site(), address(4),
+                             nodeconfig::talos_credentials(bundle, rig.world.clock().now()));
+  for (const char* version : {"v1.13.9", "v1.14.1"}) {
+    worker.upgrade(fmt::format("factory.talos.dev/nocloud-installer/{}:{}", id, version));
+    rig.world.pass(1min);
+  }
+  auto config = nodeconfig::MachineConfig::parse(Secret(rig.talos("k8s-4").config));
+  config.main.at("cluster").erase("network");
+  config.documents.push_back(parse_yaml(
+      "{apiVersion: v1alpha1, kind: KubeNetworkConfig, dnsDomain: cluster.local, podSubnets: "
+      "[10.50.0.0/16], serviceSubnets: [10.96.0.0/12]}"));
+  worker.apply(config.text(), talos::ApplyMode::no_reboot);
+  rig.world.site().clear_calls();
+  EXPECT_TRUE(import(secrets).is(1, {"the layout of Talos 1.14"}));
+  EXPECT_THAT(rig.writes(), IsEmpty());
 }
 
 }  // namespace

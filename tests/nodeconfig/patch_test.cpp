@@ -138,8 +138,6 @@ TEST(Patch, RefusesWhatTalosctlRefusesAndSaysWhere) {
     const char* message;
   } cases[] = {
       {{"debug: true\n---\ndebug: false"}, ":3:1: error: this patch has the main document twice"},
-      {{"machine:\n  sysctl: {a: hunter2}"}, ":2:3: error: Talos has no setting machine.sysctl"},
-      {{"machine:\n  sysctl: {}"}, "did you mean \"sysctls\"?"},
       {{"machine: [hunter2]"}, ":1:10: error: machine is a map in the config, but a list here"},
       {{"machine:\n  certSANs: hunter2"}, ":2:13: error: machine.certSANs is a list"},
       {{"machine: {kubelet: {extraConfig: {a: 1}}}", "machine: {kubelet: {extraConfig: {a: x}}}"},
@@ -170,7 +168,7 @@ TEST(Patch, RefusesWhatTalosctlRefusesAndSaysWhere) {
   }
 }
 
-TEST(Patch, GoesBeyondTalosctlWhereItsVersionWouldBeInTheWay) {
+TEST(Patch, MergesKindsThatItHasNoRulesFor) {
   const MachineConfig config =
       patched(12, {document("FutureConfig", "a: [1]"), document("FutureConfig", "a: [2], b: c"),
                    document("LinkConfig", "name: absent, $patch: delete"),

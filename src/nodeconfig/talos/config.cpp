@@ -21,8 +21,7 @@ struct ImageReference {
 };
 
 ImageReference image_of(const MachineConfig& config, KubernetesPart part) {
-  const auto [top, section] = section_of(part);
-  const std::string& image = config.main[top][section]["image"].text();
+  const std::string image = kubernetes_image(config, part);
   const std::string name = image.substr(0, image.find('@'));
   const auto colon = name.find_last_of(":/");
   if (colon == std::string::npos || name[colon] != ':') return {name, ""};
@@ -75,6 +74,11 @@ const Value& value_at(const Value& document, std::string_view path) {
   const auto point = path.find('.');
   if (point == std::string_view::npos) return document[path];
   return value_at(document[path.substr(0, point)], path.substr(point + 1));
+}
+
+std::string kubernetes_image(const MachineConfig& config, KubernetesPart part) {
+  const auto [top, section] = section_of(part);
+  return config.main[top][section]["image"].text();
 }
 
 std::optional<Version> kubernetes_version(const MachineConfig& config, KubernetesPart part) {

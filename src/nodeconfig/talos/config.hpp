@@ -33,6 +33,8 @@ const Value& value_at(const Value& document, std::string_view path);
 /// In the order in which a Kubernetes upgrade moves them. Workers have only the kubelet.
 enum class KubernetesPart { api_server, controller_manager, scheduler, proxy, kubelet };
 
+/// "" when the config names none.
+std::string kubernetes_image(const MachineConfig& config, KubernetesPart part);
 /// From the image's tag. nullopt when the config names no such image.
 std::optional<Version> kubernetes_version(const MachineConfig& config, KubernetesPart part);
 /// Changes the image's tag, if the config names that image.

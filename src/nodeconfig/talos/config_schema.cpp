@@ -1,7 +1,6 @@
 #include "nodeconfig/talos/config_schema.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "base/text.hpp"
 
@@ -59,26 +58,6 @@ bool takes_zero(const SchemaPath& path) {
          path == "machine.network.kubespan.mtu";
 }
 
-const std::vector<std::string>& known_keys(const SchemaPath& path) {
-  static const std::map<std::string, std::vector<std::string>> keys = {
-      {"", split("version debug persist machine cluster", ' ')},
-      {"machine",
-       split(
-           "type token ca acceptedCAs certSANs controlPlane kubelet pods network disks install "
-           "files env time sysctls sysfs registries systemDiskEncryption features udev logging "
-           "kernel seccompProfiles baseRuntimeSpecOverrides nodeLabels nodeAnnotations nodeTaints",
-           ' ')},
-      {"cluster",
-       split("id secret controlPlane clusterName network token aescbcEncryptionSecret "
-             "secretboxEncryptionSecret ca acceptedCAs aggregatorCA serviceAccount apiServer "
-             "controllerManager proxy scheduler discovery etcd coreDNS externalCloudProvider "
-             "extraManifests extraManifestHeaders inlineManifests adminKubeconfig "
-             "allowSchedulingOnMasters allowSchedulingOnControlPlanes",
-             ' ')},
-  };
-  static const std::vector<std::string> none;
-  const auto found = keys.find(path);
-  return found == keys.end() ? none : found->second;
-}
+bool is_section(const SchemaPath& path) { return is_any(path, {"", "machine", "cluster"}); }
 
 }  // namespace slipway::nodeconfig

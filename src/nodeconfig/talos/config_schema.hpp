@@ -26,7 +26,7 @@ bool holds_text(const SchemaPath& path);
 bool is_free_form(const SchemaPath& path);
 /// Zero is a value of its own there, and not the lack of one.
 bool takes_zero(const SchemaPath& path);
-/// For the main document's top two levels, the same from 1.10 to 1.14. Empty elsewhere.
-const std::vector<std::string>& known_keys(const SchemaPath& path);
+/// The main document, and the two maps at its top.
+bool is_section(const SchemaPath& path);
 
 }  // namespace slipway::nodeconfig

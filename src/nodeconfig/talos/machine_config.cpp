@@ -6,7 +6,11 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "nodeconfig/talos/boot_checks.hpp"
 #include "nodeconfig/talos/credentials.hpp"
+#include "nodeconfig/talos/known_keys.hpp"
+#include "nodeconfig/talos/leftovers.hpp"
+#include "nodeconfig/talos/moved_settings.hpp"
 #include "nodeconfig/talos/patch.hpp"
 #include "nodeconfig/talos/patch_guard.hpp"
 #include "nodeconfig/talos/schematic.hpp"
@@ -27,6 +31,8 @@ NodeSettings settings_for(const fleet::Fleet& fleet, const fleet::Cluster& clust
                                  .kubernetes = cluster.kubernetes,
                                  .install_disk = disk_link(0),
                                  .installer = talos_image(fleet, cluster, node.talos).installer()},
+                        .talos = cluster.talos.version,
+                        .kernel_args = node.talos.kernel_args,
                         .network = cluster.network,
                         .mirrors = fleet.mirrors,
                         .needs = cluster.node_needs,
@@ -55,9 +61,21 @@ MachineConfig patched_config(const NodeSettings& settings, const fleet::Node& no
   MachineConfig config = write_v1alpha1(settings, secrets, node.talos.patches);
   const Value unpatched = node.talos.patches.empty() ? Value() : config.main;
   for (const fleet::Patch& patch : node.talos.patches) {
+    check_leftovers(patch);
+    check_deletions(config, patch);
+    for (const Value& document : patch.documents) {
+      if (document.is_map()) check_keys(document, settings.talos, patch);
+    }
     apply_patch(config, patch);
     guard_patch(config, unpatched, patch);
+    if (std::ranges::any_of(patch.documents, &Value::is_list))
+      check_keys(config.main, settings.talos, patch);
   }
+  if (!node.talos.patches.empty()) {
+    check_documents(config, node.talos.patches);
+    check_subnets(config, settings.network, node);
+  }
+  set_kernel_arguments(config, settings.kernel_args);
   Value& machine = config.main.at("machine");
   if (config.find("HostnameConfig") != nullptr) machine.at("network").erase("hostname");
   // MetalLB announces nothing from a node with this label. It goes last, as patches often delete
@@ -82,18 +100,28 @@ NodeFacts sample_facts(const fleet::Cluster& cluster, const fleet::Node& node) {
   return facts;
 }
 
+/// Once for all the nodes that it is true of.
+void note_once(const Diagnostic& problem, std::vector<Diagnostic>& problems) {
+  const auto is_same = [&](const Diagnostic& other) { return render(other) == render(problem); };
+  if (std::ranges::none_of(problems, is_same)) problems.push_back(problem);
+}
+
 void try_patches(const fleet::Fleet& fleet, const fleet::Cluster& cluster, const fleet::Node& node,
                  std::vector<Diagnostic>& problems) {
-  if (node.talos.patches.empty()) return;
   try {
-    sample_config(fleet, cluster, node);
-  } catch (const InputError& error) {
-    for (const Diagnostic& problem : error.diagnostics()) {
-      const auto is_same = [&](const Diagnostic& other) {
-        return render(other) == render(problem);
-      };
-      if (std::ranges::none_of(problems, is_same)) problems.push_back(problem);
+    const MachineConfig config =
+        node.talos.patches.empty() ? MachineConfig() : sample_config(fleet, cluster, node);
+    for (const auto& [extension, service] : unconfigured_extensions(config, node)) {
+      note_once(
+          {fleet.source.file(), cluster.find_pool(node.pool)->marks.self,
+           fmt::format("Talos never finishes booting with {} and no config for it", extension),
+           fmt::format("add to talos.patches a document with `apiVersion: v1alpha1`, `kind: "
+                       "ExtensionServiceConfig` and `name: {}`",
+                       service)},
+          problems);
     }
+  } catch (const InputError& error) {
+    for (const Diagnostic& problem : error.diagnostics()) note_once(problem, problems);
   }
 }
 

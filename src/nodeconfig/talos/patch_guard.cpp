@@ -113,24 +113,8 @@ class Guard {
     return value_at(config_.main, path);
   }
 
-  /// Points at the deepest part of the path that the patch spells out.
   [[noreturn]] void refuse(const std::string& path, std::string problem, std::string hint) const {
-    Mark place = patch_.documents.empty() ? Mark{} : patch_.documents.front().mark();
-    const std::string pointer = "/" + replace_all(path, ".", "/");
-    for (const Value& document : patch_.documents) {
-      for (const Value& step : document.items()) {
-        const std::string& target = step["path"].text();
-        if (pointer.starts_with(target) || target.starts_with(pointer)) place = step.mark();
-      }
-      const Value* parent = &document;
-      for (const auto& key : split(path, '.')) {
-        for (const auto& entry : parent->entries()) {
-          if (entry.key == key) place = entry.key_mark;
-        }
-        parent = &(*parent)[key];
-      }
-    }
-    refuse_patch(patch_, place, std::move(problem), std::move(hint));
+    refuse_field(patch_, path, std::move(problem), std::move(hint));
   }
 
   const MachineConfig& config_;
@@ -145,6 +129,26 @@ void guard_patch(const MachineConfig& config, const Value& unpatched, const flee
   guard.check_owned_fields();
   guard.check_ignored_fields();
   if (unpatched["machine"]["type"].text() == "worker") guard.check_worker();
+}
+
+void refuse_field(const fleet::Patch& patch, const std::string& path, std::string problem,
+                  std::string hint) {
+  Mark place = patch.documents.empty() ? Mark{} : patch.documents.front().mark();
+  const std::string pointer = "/" + replace_all(path, ".", "/");
+  for (const Value& document : patch.documents) {
+    for (const Value& step : document.items()) {
+      const std::string& target = step["path"].text();
+      if (pointer.starts_with(target) || target.starts_with(pointer)) place = step.mark();
+    }
+    const Value* parent = &document;
+    for (const auto& key : split(path, '.')) {
+      for (const auto& entry : parent->entries()) {
+        if (entry.key == key) place = entry.key_mark;
+      }
+      parent = &(*parent)[key];
+    }
+  }
+  refuse_patch(patch, place, std::move(problem), std::move(hint));
 }
 
 }  // namespace slipway::nodeconfig

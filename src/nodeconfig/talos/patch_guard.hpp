@@ -10,4 +10,8 @@ namespace slipway::nodeconfig {
 /// any patch.
 void guard_patch(const MachineConfig& config, const Value& unpatched, const fleet::Patch& patch);
 
+/// Throws InputError at the deepest part of the main document's path that the patch spells out.
+[[noreturn]] void refuse_field(const fleet::Patch& patch, const std::string& path,
+                               std::string problem, std::string hint);
+
 }  // namespace slipway::nodeconfig

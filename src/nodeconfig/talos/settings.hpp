@@ -14,6 +14,8 @@ namespace slipway::nodeconfig {
 /// All that slipway decides for a Talos node, in the terms of no config layout.
 struct NodeSettings {
   BaseSettings base;
+  Version talos;
+  std::vector<std::string> kernel_args;
   fleet::Network network;
   fleet::Mirrors mirrors;
   fleet::NodeNeeds needs;

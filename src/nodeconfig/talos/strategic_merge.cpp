@@ -21,17 +21,9 @@ class Merger {
   void check(const Value& value, const SchemaPath& path) const {
     if (is_deletion(value)) check_deletion(value, path);
     for (const Value& item : value.items()) check(item, path + "[]");
-    const auto& known = known_keys(path);
-    if (!known.empty() && !value.is_map() && !value.is_null()) mismatch(Value::map(), value, path);
-    for (const auto& [key, child, mark] : value.entries()) {
-      if (!known.empty() && key != "$patch" && !is_one_of(key, known)) {
-        const auto match = closest_match(key, known);
-        refuse(mark, fmt::format("Talos has no setting {}", child_path(path, key)),
-               match ? fmt::format("did you mean \"{}\"?", *match)
-                     : "the keys here are " + join(known, ", "));
-      }
-      check(child, child_path(path, key));
-    }
+    if (is_section(path) && !value.is_map() && !value.is_null())
+      mismatch(Value::map(), value, path);
+    for (const auto& entry : value.entries()) check(entry.value, child_path(path, entry.key));
   }
 
   /// Carries out the deletions under `edit` and takes them out of it. `target` is null where the
@@ -51,7 +43,7 @@ class Merger {
       const SchemaPath place = child_path(path, key);
       if (is_deletion(child)) {
         const bool erased = existing != nullptr && target->erase(key);
-        if (!erased && known_keys(path).empty()) nothing_to_delete(mark, place);
+        if (!erased && !is_section(path)) nothing_to_delete(mark, place);
         spent.push_back(key);
       } else if (delete_marked(existing, child, place)) {
         spent.push_back(key);
@@ -150,7 +142,7 @@ class Merger {
         const bool is_blank =
             !entry.value.is_list() && !entry.value.is_map() && entry.value.text().empty();
         if (!is_blank || !target.contains(entry.key)) target.set(entry.key, entry.value);
-      } else if (!entry.value.is_null() || known_keys(path).empty()) {
+      } else if (!entry.value.is_null() || !is_section(path)) {
         merge(target.at(entry.key), entry.value, child_path(path, entry.key));
       }
     }

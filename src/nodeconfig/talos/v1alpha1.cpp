@@ -183,6 +183,12 @@ Value user_volume(const std::string& name, const std::string& link) {
 
 }  // namespace
 
+void set_kernel_arguments(MachineConfig& config, const std::vector<std::string>& arguments) {
+  Value& install = config.main.at("machine").at("install");
+  if (install["grubUseUKICmdline"].is_true()) return;
+  for (const std::string& argument : arguments) add_once(install.at("extraKernelArgs"), argument);
+}
+
 void set_links(MachineConfig& config, const std::vector<Link>& links, std::optional<Ipv4> vip) {
   for (const Link& link : links) {
     const bool is_first = &link == &links.front();

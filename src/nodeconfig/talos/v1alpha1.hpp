@@ -11,6 +11,10 @@ namespace slipway::nodeconfig {
 MachineConfig write_v1alpha1(const NodeSettings& settings, const TalosSecrets& secrets,
                              const std::vector<fleet::Patch>& patches);
 
+/// After the patches. Unless the config has the installer take the image's command line, it makes
+/// GRUB's from the config.
+void set_kernel_arguments(MachineConfig& config, const std::vector<std::string>& arguments);
+
 void set_links(MachineConfig& config, const std::vector<Link>& links, std::optional<Ipv4> vip);
 
 /// As strategic merge patches.

@@ -1,0 +1,21 @@
+// Configs that Talos takes, and with which it never finishes booting.
+#pragma once
+
+#include <map>
+
+#include "fleet/model/fleet.hpp"
+#include "nodeconfig/talos/config.hpp"
+
+namespace slipway::nodeconfig {
+
+/// Throws InputError if a patch leaves the kubelet or etcd none of the addresses that the node can
+/// have.
+void check_subnets(const MachineConfig& config, const fleet::Network& network,
+                   const fleet::Node& node);
+
+/// The node's extensions that wait for an ExtensionServiceConfig which the config lacks, each with
+/// the name that the document must have.
+std::map<std::string, std::string> unconfigured_extensions(const MachineConfig& config,
+                                                           const fleet::Node& node);
+
+}  // namespace slipway::nodeconfig
