@@ -169,6 +169,10 @@ constexpr auto commands = std::to_array<Command>({
      node_fault<NodeFault::install_fails>},
     {"discovery-down [off]", "nodes meet only through the endpoint",
      [](const Words& words) { words.site.node_faults().discovery_down = words.is_on; }},
+    {"missing-image PATTERN [off]", "no registry has an image whose name holds that",
+     [](const Words& words) {
+       toggle(words.site.node_faults().missing_images, words.pattern(0), words.is_on);
+     }},
     {"address-taken ADDRESS [off]", "another device uses the address", take_address},
 
     {"host-down HOST [off]", "a Proxmox host loses power",

@@ -72,6 +72,7 @@ Replies service_restart(const ApiCall& call) {
 
 Replies shutdown(const ApiCall& call) {
   const bool is_forced = call.read<wire::Flags>().first();
+  if (call.node.has(NodeFault::ignores_power_button)) return actor();
   call.node.begin({.stage = Stage::shutting_down, .drains = !is_forced, .powers_off = true}, true);
   return actor();
 }
@@ -132,6 +133,10 @@ Replies upgrade(const ApiCall& call) {
 Replies image_pull(const ApiCall& call) {
   const auto request = call.read<wire::ImagePullRequest>();
   require_namespace(request.space());
+  if (!call.node.can_get(request.reference())) {
+    throw Refusal(RpcCode::not_found,
+                  fmt::format("error pulling image: {}: not found", request.reference()));
+  }
   call.node.pull(request.reference());
   return {""};
 }

@@ -306,7 +306,7 @@ void Node::install() {
     if (!image) throw Error(fmt::format("{} is not an installer", reference));
     if (has(NodeFault::install_fails)) throw Error("task \"install\" failed: exit code 1");
     wipe(disk);
-    disk.image = encode_image(*image);
+    disk.image = encode_image(as_installed(*image));
     disk.data.at("state").set("config", config().text()).set("platform", state_.platform);
     reboot();
   } catch (const Error& error) {

@@ -206,7 +206,8 @@ class Node final : public Guest {
   /// Throws Error with etcd's refusal.
   void leave_etcd();
 
-  /// Throws Error. The result is an installer's content; other images always pull.
+  [[nodiscard]] bool can_get(const std::string& reference) const;
+  /// Throws Error. The result is an installer's content.
   std::optional<OsImage> pull(const std::string& reference);
   /// Runs an installer over the system disk, for the next boot. Throws Error.
   void upgrade_to(const OsImage& image);
@@ -228,6 +229,7 @@ class Node final : public Guest {
   Seed load_platform();
   void load_config();
   void install();
+  [[nodiscard]] OsImage as_installed(OsImage image) const;
   void reboot();
   void compare_configs(const MachineConfig& before);
 
@@ -238,6 +240,8 @@ class Node final : public Guest {
   void step_certificate();
   [[nodiscard]] Node* endpoint_holder() const;
 
+  /// Those of its extensions that cannot start. The boot waits for them.
+  [[nodiscard]] std::vector<ServiceStatus> waiting_extensions() const;
   void step_services();
   void step_etcd();
   void prepare_etcd();

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/error.hpp"
@@ -8,7 +10,11 @@ namespace slipway::lab::talos {
 
 void Node::request_shutdown() {
   if (!is_alive() || has(NodeFault::ignores_power_button)) return;
-  begin({.stage = Stage::shutting_down, .powers_off = true}, true);
+  // The guest agent asks Talos for a shutdown without force, which drains. The ACPI button does
+  // not.
+  begin(
+      {.stage = Stage::shutting_down, .drains = agent_interfaces().has_value(), .powers_off = true},
+      true);
 }
 
 bool Node::has_powered_off() const { return state_.phase == Phase::off; }
@@ -76,10 +82,17 @@ void Node::finish_sequence() {
   if (sequence.powers_off) enter(Phase::off);
 }
 
+bool Node::can_get(const std::string& reference) const {
+  return state_.pulled_images.contains(reference) ||
+         std::ranges::none_of(world_.faults.missing_images,
+                              [&](const std::string& part) { return contains(reference, part); });
+}
+
 std::optional<OsImage> Node::pull(const std::string& reference) {
   if (!world_.network.is_routed(port_)) {
     throw Error(fmt::format(R"(failed to pull image "{}": network is unreachable)", reference));
   }
+  if (!can_get(reference)) throw Error(fmt::format("{}: not found", reference));
   std::optional<OsImage> image;
   if (contains(reference, "installer")) image = world_.surroundings.pull_installer(reference);
   state_.pulled_images.insert(reference);
@@ -100,7 +113,15 @@ void Node::upgrade_to(const OsImage& image) {
     return say(
         fmt::format("Talos {} will not boot; reverting to {}", image.version, state_.os.version));
   }
-  state_.system_disk->image = encode_image(image);
+  state_.system_disk->image = encode_image(as_installed(image));
+}
+
+OsImage Node::as_installed(OsImage image) const {
+  // Under GRUB the installer makes the command line itself, unless it is told to take the image's.
+  const bool knows_switch = Version::parse(image.version).value_or(Version()).minor >= 12;
+  if (!hardware_.is_uefi && !(knows_switch && is_on(config()["machine.install.grubUseUKICmdline"])))
+    image.kernel_args = config()["machine.install.extraKernelArgs"].to_strings();
+  return image;
 }
 
 }  // namespace slipway::lab::talos

@@ -31,8 +31,10 @@ void Node::step_services() {
     step_pods();
   }
   declare_kubelet();
-  state_.has_reached_running |=
-      state_.kubelet.started_with && state_.identity && (!is_control_plane() || has_healthy_etcd());
+  state_.has_reached_running =
+      state_.has_reached_running ||
+      (state_.kubelet.started_with && state_.identity &&
+       (!is_control_plane() || has_healthy_etcd()) && waiting_extensions().empty());
 }
 
 std::optional<Ipv4> Node::etcd_address() const {
@@ -157,7 +159,9 @@ void Node::restart_kubelet() {
 
 void Node::step_kubelet() {
   NodeState::KubeletService& kubelet = state_.kubelet;
-  if (kubelet.started_with != state_.config) {
+  if (!can_get(config()["machine.kubelet.image"].text())) {
+    if (kubelet.started_with) restart_kubelet();
+  } else if (kubelet.started_with != state_.config) {
     const bool restarts = !kubelet.started_with ||
                           (*kubelet.started_with)["machine.kubelet"] != config()["machine.kubelet"];
     if (!restarts || world_.has_waited(kubelet.timer, timings::start_kubelet)) {
@@ -175,6 +179,7 @@ void Node::step_pods() {
   NodeState::StaticPods& pods = state_.pods;
   if (pods.running == pods.wanted) return;
   if (!state_.kubelet.started_with || !has_healthy_etcd()) return pods.timer.reset();
+  if (!can_get(config()["cluster.apiServer.image"].text())) return pods.timer.reset();
   if (hardware_.memory < control_plane_memory) return say("Out of memory: Killed kube-apiserver");
   if (!world_.has_waited(pods.timer, timings::start_pods)) return;
   pods.running = pods.wanted;

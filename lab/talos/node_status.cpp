@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -12,6 +14,26 @@ Stage Node::stage() const {
   if (!is_configured()) return Stage::installing;
   // A control plane stays in this stage until its etcd is healthy, so until bootstrap.
   return state_.has_reached_running ? Stage::running : Stage::booting;
+}
+
+std::vector<ServiceStatus> Node::waiting_extensions() const {
+  std::vector<ServiceStatus> waiting;
+  if (!is_configured()) return waiting;
+  const auto has_extension = [&](const std::string& name) {
+    return is_one_of("siderolabs/" + name, state_.os.extensions);
+  };
+  for (const std::string name :
+       {"cloudflared", "lldpd", "nebula", "newt", "nut-client", "tailscale", "zerotier"}) {
+    const auto is_its = [&](const Value* document) { return (*document)["name"].text() == name; };
+    if (has_extension(name) && std::ranges::none_of(config().all("ExtensionServiceConfig"), is_its))
+      waiting.push_back({"ext-" + name, "Waiting", {}, "Waiting for extension service config"});
+  }
+  const auto is_zfs = [](const Value& module) { return module["name"] == "zfs"; };
+  if (has_extension("zfs") &&
+      std::ranges::none_of(config()["machine.kernel.modules"].items(), is_zfs))
+    waiting.push_back(
+        {"ext-zfs-service", "Waiting", {}, R"(Waiting for file "/dev/zfs" to exist)"});
+  return waiting;
 }
 
 std::vector<ServiceStatus> Node::services() const {
@@ -37,7 +59,13 @@ std::vector<ServiceStatus> Node::services() const {
     add("ext-qemu-guest-agent", hardware_.has_agent_port);
     all.back().is_healthy.reset();
   }
-  if (is_configured()) add("kubelet", state_.kubelet.started_with == state_.config);
+  for (const ServiceStatus& service : waiting_extensions()) all.push_back(service);
+  if (is_configured()) {
+    add("kubelet", state_.kubelet.started_with == state_.config);
+    const std::string& image = config()["machine.kubelet.image"].text();
+    if (!can_get(image))
+      all.back() = {"kubelet", "Preparing", {}, fmt::format("failed to pull {}: not found", image)};
+  }
   add("machined", true);
   if (is_control_plane()) add("trustd", state_.is_time_synced);
   add("udevd", true);
@@ -51,6 +79,7 @@ std::vector<Condition> Node::unmet_conditions() const {
   if (state_.addresses.empty()) unmet.push_back({"network", "waiting on: address"});
   std::vector<std::string> problems;
   for (const ServiceStatus& service : services()) {
+    if (service.id.starts_with("ext-") && service.id != "ext-qemu-guest-agent") continue;
     if (service.state != "Running") problems.push_back(service.id + " not running");
     if (service.is_healthy == false) problems.push_back(service.id + " not healthy");
   }

@@ -23,6 +23,7 @@ void wake_all(World& world) {
 bool have_surroundings_changed(const World& world) {
   return world.faults.nodes != world.seen_faults.nodes ||
          world.faults.discovery_down != world.seen_faults.discovery_down ||
+         world.faults.missing_images != world.seen_faults.missing_images ||
          world.network.revision() != world.seen_network;
 }
 

@@ -96,6 +96,8 @@ struct Faults {
   std::map<std::string, std::set<NodeFault>> nodes;
   /// Nodes then find each other only through the cluster's endpoint.
   bool discovery_down = false;
+  /// No registry has an image whose reference holds one of these.
+  std::set<std::string> missing_images;
 };
 
 }  // namespace slipway::lab::talos

@@ -54,9 +54,12 @@ ExitStatus doctor(Context& context) {
   }
   if (context.wants_json()) {
     out(to_pretty_json(Value::map({{"ok", is_sound}, {"checks", checks}})));
+  } else if (!is_sound) {
+    out("Fix the above and run this again; some checks wait on others.\n");
+  } else if (const std::size_t warnings = convergence.summary().warnings.size(); warnings > 0) {
+    out(fmt::format("No errors, but read the {} above.\n", counted(warnings, "warning")));
   } else {
-    out(is_sound ? "No problems found.\n"
-                 : "Fix the above and run this again; some checks wait on others.\n");
+    out("No problems found.\n");
   }
   return is_sound ? ExitStatus::done : ExitStatus::failed;
 }

@@ -78,6 +78,8 @@ class Machine {
   [[nodiscard]] virtual Duration uptime() const = 0;
   /// What takes the place of a wait for its system while that is not running: one that soon ends.
   [[nodiscard]] virtual std::optional<engine::Waiting> standstill() const = 0;
+  /// Something else starts it again whenever its system powers off.
+  [[nodiscard]] virtual bool is_kept_running() const = 0;
   virtual engine::Outcome start() = 0;
   /// Asks its system first, and gives it that long.
   virtual engine::Outcome shut_down(Duration patience) = 0;

@@ -65,6 +65,9 @@ class Guest {
   virtual void conclude_joining() = 0;
 
   // For a Roll.
+
+  /// Tells a configured system to power off. False if only its machine can tell it.
+  virtual bool shut_down() { return false; }
   /// Each marks a point of a restart, for a system that cannot say which boot it is in.
   virtual void note_drained() {}
   virtual void note_stopped() {}

@@ -16,6 +16,7 @@ namespace {
 
 /// Two sightings this far apart catch a node that flaps.
 constexpr Duration settling_after_restart = 1s;
+constexpr Duration patience_with_working_node = 3min;
 constexpr Duration patience_with_silent_node = 20s;
 
 std::string summary(const std::vector<std::string>& fields) {
@@ -114,6 +115,7 @@ Outcome Roll::act(const engine::ReportTransfer& /*report*/) {
   if (auto outcome = machine.unsettled()) return *outcome;
   if (auto outcome = await_system(remaining)) return *outcome;
   if (!machine.is_running()) return power_cycle(remaining);
+  if (told_to_stop_at_) return await_power_off();
   if (!remaining.exists()) return finish();
   // A restart that an earlier run began may be what keeps it silent.
   const bool may_be_booting =
@@ -182,14 +184,27 @@ Outcome Roll::power_cycle(const Work& work) {
     if (work.needs_reboot && !boot_id_.empty())
       state().commit_for(guest_.name(), &NodeState::reboot, Reboot{boot_id_});
     // A node that is silent may yet be sound, and only out of reach from here.
-    return machine.shut_down(guest_.is_configured() ? 3min : patience_with_silent_node);
+    if (!guest_.is_configured()) return machine.shut_down(patience_with_silent_node);
+    state().fence();
+    if (machine.is_kept_running() || !guest_.shut_down())
+      return machine.shut_down(patience_with_working_node);
+    told_to_stop_at_ = guest_.cluster().outside().clock.elapsed();
+    return await_power_off();
   }
+  told_to_stop_at_.reset();
   // A VM that someone else stopped has not been emptied, so it must first come back whole.
   has_power_cycled_ = has_made_way_;
   if (auto outcome = follows_file() ? machine.change_hardware(has_made_way_) : std::nullopt)
     return *outcome;
   guest_.note_stopped();
   return machine.start();
+}
+
+Outcome Roll::await_power_off() {
+  const Duration waited = guest_.cluster().outside().clock.elapsed() - *told_to_stop_at_;
+  if (waited >= patience_with_working_node)
+    return guest_.machine().shut_down(patience_with_silent_node);
+  return Waiting{"the node to power off"};
 }
 
 Outcome Roll::finish() {

@@ -88,6 +88,7 @@ class Roll : public engine::Resource {
   std::optional<engine::Outcome> make_way(const Work& work);
   std::optional<engine::Outcome> empty_node(const Work& work);
   engine::Outcome power_cycle(const Work& work);
+  engine::Outcome await_power_off();
   engine::Outcome finish();
 
   Guest& guest_;
@@ -98,6 +99,7 @@ class Roll : public engine::Resource {
   bool has_rebooted_ = false;
   bool has_rehearsed_ = false;
   bool has_made_way_ = false;
+  std::optional<Duration> told_to_stop_at_;
   std::optional<Duration> working_since_;
 };
 

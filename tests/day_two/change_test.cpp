@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "tests/day_two/rig.hpp"
+#include "tests/support/paths.hpp"
 
 namespace slipway::test {
 namespace {
@@ -227,6 +228,48 @@ TEST(Trap, ALostReplyToAnyWriteOfARollDoublesNothing) {
   ASSERT_TRUE(rig.converges());
   EXPECT_EQ(rig.vm("a-w-1").starts, 2);
   EXPECT_FALSE(rig.vm("a-w-1").config.contains("unused0"));
+}
+
+TEST(Trap, ALoneNodeWhosePodsCannotBeEvictedShutsDownWithoutADrainOrAPowerCut) {
+  Rig rig({.control_plane = "count: 1", .workers = ""});
+  rig.deploy(1, 1);
+  rig.shape.control_plane = "count: 1, cores: 3";
+  ASSERT_TRUE(rig.converges());
+  EXPECT_EQ(rig.vm("a-cp-1").starts, 2);
+  EXPECT_THAT(rig.writes(), Not(Contains(testing::ContainsRegex("/status/(stop|shutdown)"))));
+}
+
+TEST(Trap, AWaitNamesTheServiceThatHoldsUpTheBoot) {
+  Rig rig({.control_plane = "count: 1", .workers = "", .cluster = "talos: {extensions: [zfs]}"},
+          false);
+  EXPECT_TRUE(rig.apply().is(1, {"ext-zfs-service is Waiting", "/dev/zfs"}));
+  rig.shape.cluster =
+      "talos: {extensions: [zfs], patches: [machine: {kernel: {modules: [name: zfs]}}]}";
+  EXPECT_TRUE(rig.converges());
+}
+
+TEST(Change, AnExtensionAndTheConfigThatItWaitsForComeInOneApply) {
+  Rig rig({.control_plane = "count: 3", .workers = "w: {count: 1}"});
+  rig.shape.cluster = "talos: {extensions: [tailscale]}";
+  EXPECT_TRUE(rig.apply().is(3, {"siderolabs/tailscale", "name: tailscale"}));
+  rig.shape.cluster =
+      "talos: {extensions: [tailscale], patches: [{apiVersion: v1alpha1, kind: "
+      "ExtensionServiceConfig, name: tailscale, environment: [TS_ACCEPT_DNS=false]}]}";
+  ASSERT_TRUE(rig.converges());
+  EXPECT_TRUE(rig.talos("a-cp-1").is_ready);
+  EXPECT_TRUE(rig.kept_quorum());
+}
+
+TEST(Trap, DoctorDoesNotCallAConfigSoundThatTalosctlRefuses) {
+  Rig rig({.control_plane = "count: 1",
+           .workers = "",
+           .cluster = "talos: {patches: [cluster: {network: {cni: {name: calico}}}]}"},
+          false);
+  rig.save();
+  rig.world.environment["PATH"] = parent_path(tool("talosctl"));
+  const Outcome doctor = rig.world.run({"doctor"});
+  EXPECT_TRUE(doctor.is(0, {"talosctl refuses the config of a-cp-1", "but read the"}));
+  EXPECT_THAT(doctor.out, Not(HasSubstr("No problems")));
 }
 
 }  // namespace

@@ -159,5 +159,40 @@ TEST(Update, MovesChartsButNeverSkipsAMinorOfOneThatHoldsData) {
   EXPECT_EQ(lock["talos"].text(), "v1.13.9");
 }
 
+TEST(Upgrade, AKubernetesWhoseImageIsMissingChangesNothingAndCanBeTakenBack) {
+  Rig rig(
+      {.control_plane = "count: 1", .workers = "w: {count: 1}", .cluster = "kubernetes: v1.34.1"});
+  const std::string config = rig.talos("a-cp-1").config;
+  int patch = 30;
+  for (const std::string part : {"kube-apiserver", "kube-scheduler", "kube-proxy", "kubelet"}) {
+    const std::string version = "v1.34." + std::to_string(patch++);
+    rig.world.fault({"missing-image", part + ":" + version});
+    rig.shape.cluster = "kubernetes: " + version;
+    EXPECT_TRUE(rig.apply().is(1, {part + ":" + version, "not found", "set it back to v1.34.1"}));
+    EXPECT_TRUE(rig.talos("a-cp-1").config == config) << part;
+    EXPECT_TRUE(rig.talos("a-cp-1").is_ready);
+    rig.shape.cluster = "kubernetes: v1.34.1";
+    EXPECT_THAT(rig.plan(), IsEmpty());
+  }
+  rig.shape.cluster = "kubernetes: v1.34.3";
+  EXPECT_TRUE(rig.converges());
+}
+
+TEST(Upgrade, KernelArgumentsReachTheKernelUnderEveryContract) {
+  for (const auto& [from, to] :
+       {std::pair("v1.10.9", "v1.11.6"), {"v1.11.6", "v1.12.6"}, {"v1.12.6", "v1.13.9"}}) {
+    const auto cluster = [](const std::string& version, const std::string& arguments) {
+      return "kubernetes: v1.33.6, talos: {version: " + version + ", kernelArgs: [" + arguments +
+             "]}";
+    };
+    Rig rig({.control_plane = "count: 1", .workers = "", .cluster = cluster(from, "a=1")});
+    for (const auto& [version, arguments] : {std::pair(from, "b=2"), {to, "b=2"}, {to, ""}}) {
+      rig.shape.cluster = cluster(version, arguments);
+      ASSERT_TRUE(rig.converges()) << rig.shape.cluster;
+      EXPECT_EQ(join(rig.talos("a-cp-1").os.kernel_args, " "), arguments) << from;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace slipway::test

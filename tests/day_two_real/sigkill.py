@@ -83,7 +83,7 @@ def talos() -> None:
     create("/Bootstrap")
     check(3, 1)
     edit("count: 3,", "count: 3, cores: 3,")
-    kill_and_rerun("POST .*/status/shutdown", "apply")
+    kill_and_rerun("/Shutdown", "apply")
     check(3, 1)
     edit("v1.11.6", "v1.12.6")
     kill_and_rerun("/Upgrade", "apply")

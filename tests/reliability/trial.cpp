@@ -164,7 +164,7 @@ bool Trial::can_spare_a_control_plane() {
 
 void Trial::witness(const Request& request, const std::string& body) {
   if (!request.is_write) return;
-  for (const char* sign : {"/status/stop", "/status/shutdown", "/Upgrade", "/Reset",
+  for (const char* sign : {"/status/stop", "/status/shutdown", "/Shutdown", "/Upgrade", "/Reset",
                            "/EtcdLeaveCluster", "/ApplyConfiguration", "/plans/"}) {
     if (contains(request.text, sign)) disturbed_at_ = elapsed();
   }

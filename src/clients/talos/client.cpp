@@ -104,7 +104,8 @@ std::vector<Service> Client::services() const {
     std::string detail = healthy ? "" : service.health().last_message();
     const auto& events = service.history().events();
     if (detail.empty() && !events.empty()) detail = events.rbegin()->message();
-    services.push_back({service.id(), service.state(), healthy, scrub(detail)});
+    services.push_back(
+        {printable(service.id()), printable(service.state()), healthy, scrub(detail)});
   }
   return services;
 }
@@ -162,6 +163,12 @@ void Client::upgrade(const std::string& installer_image) const {
 }
 
 void Client::reboot() const { unary({"reboot Talos", "Reboot"}); }
+
+void Client::shut_down() const {
+  wire::Number force;
+  force.set_value(1);
+  unary({"shut Talos down", "Shutdown", {force.SerializeAsString()}});
+}
 
 void Client::reset(const ResetOptions& options) const {
   constexpr int system_disk_only = 1;

@@ -39,6 +39,8 @@ class Client {
   void upgrade(const std::string& installer_image) const;
   /// With no drain, and also while the node is still booting.
   void reboot() const;
+  /// With no drain, which the guest agent's shutdown would make first.
+  void shut_down() const;
   void reset(const ResetOptions& options) const;
   /// Talos allows it for a few, such as the kubelet.
   void restart_service(const std::string& id) const;

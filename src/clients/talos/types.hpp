@@ -55,6 +55,8 @@ struct Service {
   bool healthy = false;
   /// Why the health check fails, or else the latest event.
   std::string detail;
+
+  [[nodiscard]] std::string str() const { return id + " is " + state + ": " + detail; }
 };
 
 struct EtcdMember {

@@ -104,14 +104,20 @@ Outcome EtcdBootstrap::act(const engine::ReportTransfer& /*report*/) {
                   .hint =
                       "run `talosctl logs etcd` against it; it must be able to pull "
                       "images and to reach a time server"};
-  if (has_called_) return waiting;
-
   const auto record = state.record(node_).value();
-  state.commit([&](auto& it) {
-    if (!it.init.has_begun()) it.init = {node_, record.uuid};
-  });
+  if (!has_called_) {
+    state.commit([&](auto& it) {
+      if (!it.init.has_begun()) it.init = {node_, record.uuid};
+    });
+  }
   try {
     const Client client = cluster_.talos(record.address().value().str());
+    if (has_called_) {
+      for (const Service& service : client.services()) {
+        if (service.id == "etcd") waiting.seen = service.str();
+      }
+      return waiting;
+    }
     if (client.machine_uuid() != state.read().init.uuid) {
       throw Error(
           fmt::format("the VM of {} that was to start etcd is gone, and may have done so", node_),

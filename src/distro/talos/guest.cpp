@@ -30,7 +30,12 @@ std::optional<std::string> talos_problem(const Client& client) {
   for (const UnmetCondition& unmet : status.unmet) {
     text += fmt::format(", {}: {}", unmet.name, unmet.reason);
   }
-  return printable(text);
+  // A service that waits is no unmet condition, and yet the boot waits for it.
+  for (const Service& service :
+       status.stage == Stage::booting ? client.services() : std::vector<Service>()) {
+    if (!is_one_of(service.state, {"Running", "Finished", "Skipped"})) text += "; " + service.str();
+  }
+  return printable(text, 1000);
 }
 
 }  // namespace
@@ -195,6 +200,17 @@ void TalosGuest::conclude_joining() {
   if (changes.empty() || cluster_.is_restoring()) return;
   throw Error("it does not run the image that it was given: " + join(changes, ", "),
               "run `slipway apply` again to upgrade it");
+}
+
+bool TalosGuest::shut_down() {
+  try {
+    client().shut_down();
+    return true;
+  } catch (const RpcError& error) {
+    // The request may have arrived, and one through the machine would then start a drain.
+    if (error.kind() == ErrorKind::transient) throw;
+    return false;
+  }
 }
 
 nodeconfig::TalosImage TalosGuest::image() const {

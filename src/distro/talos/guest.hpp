@@ -34,6 +34,7 @@ class TalosGuest final : public node::Guest {
     return nodeconfig::settings_for_kubernetes_api(spec_.node);
   }
   void conclude_joining() override;
+  bool shut_down() override;
 
   /// NodeState::kubernetes, with the parts that it was last seen to have moved by hand.
   [[nodiscard]] std::map<std::string, std::string> parts_ahead() const;

@@ -113,6 +113,11 @@ Outcome KubernetesUpgrade::act(const engine::ReportTransfer& /*report*/) {
   if (is_complete()) return engine::Done{};
   const std::string target = spec_.kubernetes.str();
   if (cluster_.state().read().kubernetes_target != spec_.kubernetes) {
+    if (auto waiting = guests_with_images_ == 0 ? await_health() : std::nullopt) return *waiting;
+    if (guests_with_images_ < guests_.size()) pull_images(*guests_[guests_with_images_]);
+    if (++guests_with_images_ < guests_.size())
+      return Waiting{
+          "the new images to be pulled on " + guests_[guests_with_images_]->name(), {}, 1h};
     if (auto waiting = await_health()) return *waiting;
     cluster_.state().commit([&](auto& it) { it.kubernetes_target = spec_.kubernetes; });
   }
@@ -141,6 +146,30 @@ std::optional<Waiting> KubernetesUpgrade::await_health() {
     }
   }
   return std::nullopt;
+}
+
+/// Talos stops a part before it fetches the new one, and an upgrade that has begun cannot go back.
+void KubernetesUpgrade::pull_images(const TalosGuest& guest) const {
+  // Only a control plane's config names kube-proxy, which runs on every node.
+  nodeconfig::MachineConfig config = guests_.front()->wanted_config();
+  for (const KubernetesPart part : kubernetes_parts()) {
+    const bool runs = part == KubernetesPart::proxy
+                          ? pod_network_of(config).has_proxy
+                          : part == KubernetesPart::kubelet || guest.is_control_plane();
+    if (!runs) continue;
+    set_kubernetes_version(config, part, spec_.kubernetes);
+    try {
+      guest.client().pull_image(
+          part == KubernetesPart::kubelet ? ImageStore::system : ImageStore::cri,
+          kubernetes_image(config, part));
+    } catch (const RpcError& error) {
+      throw Error(
+          error.kind(), error.what(),
+          fmt::format(
+              "the upgrade has not begun; check `kubernetes` and the mirrors, or set it back to {}",
+              running().first.str()));
+    }
+  }
 }
 
 /// Returns why the move is not yet complete.

@@ -30,6 +30,7 @@ class KubernetesUpgrade final : public engine::Step {
   [[nodiscard]] std::pair<Version, Version> running() const;
   [[nodiscard]] bool is_complete() const;
   std::optional<engine::Waiting> await_health();
+  void pull_images(const TalosGuest& guest) const;
   std::optional<std::string> make(const Move& move);
   std::optional<std::string> why_not_running(const Move& move);
   std::optional<std::string> update_addons();
@@ -38,6 +39,7 @@ class KubernetesUpgrade final : public engine::Step {
   const fleet::Cluster& spec_;
   std::vector<TalosGuest*> guests_;
   std::vector<Move> moves_;
+  std::size_t guests_with_images_ = 0;
   std::size_t moves_done_ = 0;
   /// By path.
   std::set<std::string> sent_addons_;

@@ -23,7 +23,7 @@ Service etcd_service(const TalosGuest& guest) {
 
 /// The kubelet's: the node can reach it, and it is a whole Debian.
 std::string clearing_image(const TalosGuest& guest) {
-  return nodeconfig::value_at(guest.wanted_config().main, "machine.kubelet.image").text();
+  return kubernetes_image(guest.wanted_config(), nodeconfig::KubernetesPart::kubelet);
 }
 
 }  // namespace

@@ -144,9 +144,25 @@ Outcome TalosRoll::upgrade() {
   factory_.submit(nodeconfig::schematic_for(guest_.spec().node.talos).text(), image.schematic_id);
   record(node::RollState{node::RollState::Phase::upgrading, boot_id_, roll().restarts,
                          roll().has_staged});
+  send_kernel_arguments();
   guest_.client().upgrade(image.installer());
   has_sent_upgrade_ = true;
   return await_return("it is upgrading");
+}
+
+/// The installer reads them from the running config. The rest of the new config may be for the new
+/// version alone.
+void TalosRoll::send_kernel_arguments() {
+  const Value wanted = guest_.wanted_config().main["machine"]["install"];
+  if (wanted.contains("grubUseUKICmdline") && guest_.version().minor < 12) return;
+  nodeconfig::MachineConfig config = guest_.active_config();
+  Value& install = config.main.at("machine").at("install");
+  const Value before = install;
+  for (const char* key : {"extraKernelArgs", "grubUseUKICmdline"}) {
+    install.erase(key);
+    if (wanted.contains(key)) install.set(key, wanted[key]);
+  }
+  if (install != before) guest_.client().apply(config.text(), ApplyMode::no_reboot);
 }
 
 /// nullopt when a power cycle comes next.

@@ -23,6 +23,7 @@ class TalosRoll final : public node::Roll {
   [[nodiscard]] std::optional<Error> upgrade_refusal() const;
   [[nodiscard]] std::optional<Error> encryption_refusal() const;
   engine::Outcome upgrade();
+  void send_kernel_arguments();
   std::optional<engine::Outcome> send_config();
 
   TalosGuest& guest_;

@@ -23,7 +23,7 @@ void Succession::observe() {
   // Only the listing tells of a resource that HA is set to ignore.
   const auto listing = vm_.inventory().listing();
   const proxmox::Guest* guest = listing->find_guest(record.vmid);
-  const bool is_in_ha = vm_.is_ha_managed() || (guest != nullptr && guest->is_ha_resource);
+  const bool is_in_ha = vm_.is_kept_running() || (guest != nullptr && guest->is_ha_resource);
   seen_.replication = proxmox::read_replication_jobs(vm_.api(), record.vmid);
   if (!is_in_ha && seen_.empty()) return;
   release_ = vm_.inventory().facts(record.host).release;

@@ -69,7 +69,7 @@ class Vm final : public machine::Machine {
   void survey();
   [[nodiscard]] const engine::Observation& last_observation() const { return observation_; }
   [[nodiscard]] State state() const { return state_; }
-  [[nodiscard]] bool is_ha_managed() const { return status_.is_ha_managed; }
+  [[nodiscard]] bool is_kept_running() const override { return status_.is_ha_managed; }
   [[nodiscard]] const proxmox::VmConfig& config() const { return config_; }
   /// Who has the VMID, when it is foreign.
   [[nodiscard]] const std::string& holder() const { return holder_; }
