@@ -143,9 +143,9 @@ TEST(Creation, StopsAtAFailedTaskWithItsReasonAndResumes) {
 }
 
 TEST(Creation, ABadPatchIsAnErrorAndNotAHungNode) {
-  World world(small_fleet({.worker = "talos: {patches: [{machine: {kubelet: {nope: 1}}}]}"}));
-  EXPECT_TRUE(apply(world).is(1, {"a-w-1", "nope"}));
-  world.edit("nope: 1", "disableManifestsDirectory: true");
+  World world(small_fleet({.worker = "talos: {patches: [{machine: {nodeLabels: {nope!: x}}}]}"}));
+  EXPECT_TRUE(apply(world).is(1, {"a-w-1", "nope!"}));
+  world.edit("nope!", "fine");
   EXPECT_TRUE(world.converges());
 }
 

@@ -27,7 +27,8 @@ bool has_variable(std::string_view text) {
 
 void find_leftovers(const Value& value, const fleet::Patch& patch) {
   const auto check_text = [&](const std::string& text, Mark mark) {
-    if (!has_variable(text)) return;
+    // Text of several lines is a file or a script.
+    if (contains(text, "\n") || !has_variable(text)) return;
     refuse_patch(patch, mark, "this holds a ${...} variable, and slipway substitutes none",
                  "write the value itself");
   };
