@@ -30,6 +30,18 @@ TEST(Creation, UploadsTheImageWhenTheHostsMayNotDownloadIt) {
   EXPECT_EQ(world.proxmox().snapshot(), before);
 }
 
+TEST(Creation, ASlowUploadWhoseReplyWasLostLeavesNoIsoWithKeys) {
+  World world(small_fleet({.cluster = "talos: {delivery: iso}"}));
+  world.fault({"task-slow", "imgcopy", "600"});
+  world.fault({"lose-reply", "POST", "*/upload"});
+  ASSERT_TRUE(apply(world).is(0));
+  world.pass(15min);
+  const Value contents = world.proxmox().snapshot();
+  EXPECT_FALSE(contents["files"].empty()) << "the boot image";
+  for (const Value::Entry& file : contents["files"].entries())
+    EXPECT_FALSE(file.key.ends_with(".iso")) << file.key;
+}
+
 TEST(Creation, RejoinsALongDownloadAfterAnInterruption) {
   World world(small_fleet(), {.scenario = {.hosts = 1}});
   world.fault({"task-slow", "download", "3600"});

@@ -17,6 +17,8 @@ engine::Outcome SeedUpload::act(const engine::ReportTransfer& /*report*/) {
   }
   // One left by an earlier run may be cut short or out of date, and is small enough to send again.
   if (has_uploaded_) return engine::Done{"first-boot ISO stored"};
+  // One whose reply was lost could otherwise end after the ISO has been deleted, and bring it back.
+  if (auto waiting = vm_.await_earlier_upload()) return *waiting;
   vm_.commit([&](VmRecord& record) {
     if (record.seed) return;
     record.seed = {record.host, vm_.spec().site.image_storage, "iso",

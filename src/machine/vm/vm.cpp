@@ -17,21 +17,6 @@ using engine::Waiting;
 
 namespace {
 
-/// The task runs on whichever host took the request, and does not name its file.
-bool is_storing_an_upload(Inventory& inventory) {
-  const auto listing = inventory.listing();
-  for (const proxmox::Host& host : listing->hosts) {
-    if (!host.is_online) continue;
-    for (const auto& task : proxmox::running_tasks(inventory.api(), host.name, std::nullopt)) {
-      if (proxmox::task_type(task) == "imgcopy" &&
-          proxmox::task_user(task) == inventory.api().token_id()) {
-        return true;
-      }
-    }
-  }
-  return false;
-}
-
 Value live_status(proxmox::Api& api, const VmRecord& record) {
   return api.get(
       fmt::format("/nodes/{}/qemu/{}/status/current", percent_encode(record.host), record.vmid));
@@ -259,10 +244,25 @@ Outcome Vm::clear_media() {
   return delete_seed();
 }
 
+/// The task runs on whichever host took the request, and does not name its file.
+std::optional<Waiting> Vm::await_earlier_upload() const {
+  if (!record_.seed) return std::nullopt;
+  const auto listing = inventory_.listing();
+  for (const proxmox::Host& host : listing->hosts) {
+    if (!host.is_online) continue;
+    for (const auto& task : proxmox::running_tasks(api(), host.name, std::nullopt)) {
+      if (proxmox::task_type(task) == "imgcopy" && proxmox::task_user(task) == api().token_id())
+        return Waiting{.what = "Proxmox to store an earlier upload", .limit = 30min};
+    }
+  }
+  return std::nullopt;
+}
+
 Outcome Vm::delete_seed() {
   // An upload whose run did not live to record it would put the file there after our look.
-  if (record_.seed && record_.phase == Phase::assigned && is_storing_an_upload(inventory_))
-    return Waiting{.what = "Proxmox to store an earlier upload", .limit = 30min};
+  if (record_.phase == Phase::assigned) {
+    if (auto waiting = await_earlier_upload()) return *waiting;
+  }
   if (!record_.seed) return engine::Done{};
   proxmox::StoredFile file = *record_.seed;
   bool exists = false;

@@ -99,6 +99,8 @@ class Vm final : public machine::Machine {
   engine::Outcome remove(const RemovalTerms& terms = {});
   /// The next move toward having no install or first-boot ISO in a drive, and the latter deleted.
   engine::Outcome clear_media();
+  /// The wait while an upload of its first-boot ISO, whose task is not known, may still be running.
+  [[nodiscard]] std::optional<engine::Waiting> await_earlier_upload() const;
   [[nodiscard]] proxmox::VmApi calls() const { return {api(), record_.host, record_.vmid}; }
 
  private:
