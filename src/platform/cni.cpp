@@ -32,7 +32,7 @@ std::string cni_by(std::string_view KnownCni::* sign, std::string_view text) {
 
 }  // namespace
 
-std::string cni_of(const Component& component) {
+std::string cni_of(const fleet::Component& component) {
   if (component.chart) return cni_by(&KnownCni::chart, component.chart->name);
   const bool is_cni =
       !component.is_own() && is_one_of(component.name, catalog::providers_of("cni"));

@@ -80,7 +80,7 @@ const std::vector<std::pair<std::string, std::string>> layers = {
      "node/cluster node/storage node workspace node/graph"},
     {"distro/k3s",
      "clients/kube clients/proxmox platform nodeconfig/seed nodeconfig/talos nodeconfig/k3s "
-     "secrets machine/vm node/cluster node workspace node/graph autoscaler/upkeep"},
+     "secrets machine/vm node/cluster node/storage node workspace node/graph autoscaler/upkeep"},
     {"distro", "node/cluster node/graph distro/talos distro/k3s"},
     {"preflight",
      "clients/kube clients/talos platform fleet/load gitops/capi machine/vm machine/templates site "

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "fleet/model/versions.hpp"
 #include "node/health.hpp"
+#include "node/storage/evacuation.hpp"
 #include "nodeconfig/k3s/objects.hpp"
 
 namespace slipway::k3s {
