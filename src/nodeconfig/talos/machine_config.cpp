@@ -100,28 +100,21 @@ NodeFacts sample_facts(const fleet::Cluster& cluster, const fleet::Node& node) {
   return facts;
 }
 
-/// Once for all the nodes that it is true of.
-void note_once(const Diagnostic& problem, std::vector<Diagnostic>& problems) {
-  const auto is_same = [&](const Diagnostic& other) { return render(other) == render(problem); };
-  if (std::ranges::none_of(problems, is_same)) problems.push_back(problem);
-}
-
 void try_patches(const fleet::Fleet& fleet, const fleet::Cluster& cluster, const fleet::Node& node,
                  std::vector<Diagnostic>& problems) {
   try {
     const MachineConfig config =
         node.talos.patches.empty() ? MachineConfig() : sample_config(fleet, cluster, node);
     for (const auto& [extension, service] : unconfigured_extensions(config, node)) {
-      note_once(
+      problems.push_back(
           {fleet.source.file(), cluster.find_pool(node.pool)->marks.self,
            fmt::format("Talos never finishes booting with {} and no config for it", extension),
            fmt::format("add to talos.patches a document with `apiVersion: v1alpha1`, `kind: "
                        "ExtensionServiceConfig` and `name: {}`",
-                       service)},
-          problems);
+                       service)});
     }
   } catch (const InputError& error) {
-    for (const Diagnostic& problem : error.diagnostics()) note_once(problem, problems);
+    problems.insert(problems.end(), error.diagnostics().begin(), error.diagnostics().end());
   }
 }
 
