@@ -1,5 +1,6 @@
 summary: The Cluster API operator, with the core, Proxmox and IPAM providers
 version: 0.28.0
+newestKubernetes: 35
 namespace: cluster-api
 # Roles that slipway renders name the core provider's ServiceAccount.
 fixedNamespace: true

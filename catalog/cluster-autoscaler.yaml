@@ -1,5 +1,6 @@
 summary: cluster-autoscaler, with slipway's provider for Proxmox
 version: 9.59.0
+newestKubernetes: 36
 namespace: kube-system
 podSecurity: baseline
 

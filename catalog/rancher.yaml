@@ -1,5 +1,6 @@
 summary: Rancher, behind an ingress or on a tailnet
 version: 2.14.4
+newestKubernetes: 35
 namespace: cattle-system
 fixedNamespace: true
 # For the pods that it starts later.

@@ -1,5 +1,6 @@
 summary: Rook with a Ceph cluster on the disks marked for it, and a block storage class
 version: v1.19.10
+newestKubernetes: 35
 namespace: rook-ceph
 podSecurity: privileged
 provides: [storage-class]

@@ -36,7 +36,8 @@ MachineConfig config_for(const fleet::Node& node) {
   return nodeconfig::machine_config(two_nodes(), cluster, node, facts,
                                     {.cluster_secret = Secret("cluster"),
                                      .bootstrap_token = Secret("bootstrap"),
-                                     .trustd_token = Secret("trustd")});
+                                     .trustd_token = Secret("trustd")},
+                                    nodeconfig::unread_secret);
 }
 
 void check_patched(const MachineConfig& before, const MachineConfig& after, const Version& talos) {

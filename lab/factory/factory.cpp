@@ -168,10 +168,17 @@ OsImage ImageFactory::build(const std::string& id, const std::string& version) c
   OsImage image{.os = "talos",
                 .version = known_version(version),
                 .schematic = id,
+                .schematic_text = canonical_schematic(found->second),
                 .extensions = customization["systemExtensions"]["officialExtensions"].to_strings(),
                 .kernel_args = customization["extraKernelArgs"].to_strings(),
                 .virtual_size = disk_size};
-  for (const std::string& name : image.extensions) {
+  for (std::string& name : image.extensions) {
+    for (const auto& [older, newer] :
+         {std::pair("siderolabs/i915-ucode", "siderolabs/i915"),
+          {"siderolabs/amdgpu-firmware", "siderolabs/amdgpu"},
+          {"siderolabs/nvidia-container-toolkit", "siderolabs/nvidia-container-toolkit-lts"}}) {
+      if (name == older) name = newer;
+    }
     if (is_one_of(name, official_extensions())) continue;
     throw Refusal(400, "error enhancing profile from schematic: official extension \"" + name +
                            "\" is not available for Talos version " + image.version);

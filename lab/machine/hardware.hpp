@@ -55,7 +55,11 @@ struct Hardware {
   int cpus = 1;
   Bytes memory = 0;
   bool is_uefi = false;
+  /// With Microsoft's keys.
   bool enforces_secure_boot = false;
+  /// The firmware's variables and the TPM's state. Null if it has none.
+  std::shared_ptr<Volume> efi_disk;
+  std::shared_ptr<Volume> tpm;
   bool has_agent_port = false;
   std::vector<Drive> drives;
   std::vector<Nic> nics;

@@ -66,6 +66,7 @@ std::string encode_image(const OsImage& image) {
                                   {"architecture", image.architecture},
                                   {"secureBoot", image.secure_boot},
                                   {"schematic", image.schematic},
+                                  {"schematicText", image.schematic_text},
                                   {"extensions", Value::strings(image.extensions)},
                                   {"kernelArgs", Value::strings(image.kernel_args)},
                                   {"virtualSize", image.virtual_size}});
@@ -87,6 +88,7 @@ std::optional<OsImage> decode_image(std::string_view bytes) {
                    .architecture = facts["architecture"].text(),
                    .secure_boot = facts["secureBoot"].is_true(),
                    .schematic = facts["schematic"].text(),
+                   .schematic_text = facts["schematicText"].text(),
                    .extensions = facts["extensions"].to_strings(),
                    .kernel_args = facts["kernelArgs"].to_strings(),
                    .format = format,

@@ -26,6 +26,7 @@ struct OsImage {
   bool secure_boot = false;
   /// Empty unless the Image Factory made it.
   std::string schematic = {};
+  std::string schematic_text = {};
   /// As in "siderolabs/qemu-guest-agent". For a cloud image, the packages that it already has.
   std::vector<std::string> extensions = {};
   std::vector<std::string> kernel_args = {};

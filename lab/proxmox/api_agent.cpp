@@ -84,6 +84,10 @@ Value file_read(Call& call) {
     fail("Agent error: failed to open file '" + call.text("file") +
          "' (mode: 'r'): No such file or directory");
   }
+  // The kernel's log has no end, and the agent does not wait for more.
+  if (call.text("file") == "/dev/kmsg" &&
+      number_or(call.parameters, "count", 16 * mib) > std::ssize(*file))
+    fail("Agent error: failed to read file: Resource temporarily unavailable");
   const auto offset = std::min(number_or(call.parameters, "offset", 0), std::ssize(*file));
   const std::string part = file->substr(offset, number_or(call.parameters, "count", 16 * mib));
   Value reply = Value::map({{"content", call.text("decode") == "0" ? base64_encode(part) : part},

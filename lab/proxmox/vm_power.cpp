@@ -159,6 +159,12 @@ void start_vm(Cluster& cluster, Vm& vm, Task& task) {
   }
   check_volumes(cluster, vm, task);
   Hardware board = make_board(cluster, vm);
+  for (const auto& [key, volume] :
+       {std::pair("efidisk0", &board.efi_disk), {"tpmstate0", &board.tpm}}) {
+    if (vm.config.contains(key))
+      *volume =
+          find_volume(cluster, vm.host, cluster.properties(key, vm.config.at(key)).at("file"));
+  }
   if (board.is_uefi && !vm.config.contains("efidisk0")) {
     task.warn("no efidisk configured! Using temporary efivars disk.");
   }

@@ -87,10 +87,17 @@ HttpResponse Relay::handle(const HttpRequest& request) {
   }
 
   HttpResponse response = way_out_.send(exchange.request);
-  if (exchange.part(5) == "agent" && contains(response.reason, "guest agent is not running")) {
-    const auto answer = guests_.ask_agent(vmid, request.method, "/agent/" + exchange.part(6),
-                                          exchange.parameters());
-    if (answer) return reply_of(200, "OK", Value::map({{"data", *answer}}));
+  // Whatever Proxmox would have passed to an agent is for the guest that the lab plays.
+  const bool is_passed_on = response.ok() || contains(response.reason, "Agent error") ||
+                            contains(response.reason, "guest agent is not running");
+  if (exchange.part(5) == "agent" && is_passed_on) {
+    try {
+      const auto answer = guests_.ask_agent(vmid, request.method, "/agent/" + exchange.part(6),
+                                            exchange.parameters());
+      if (answer) return reply_of(200, "OK", Value::map({{"data", *answer}}));
+    } catch (const Error& refusal) {
+      return {500, refusal.what()};
+    }
   }
   if (!response.ok()) return response;
   try {

@@ -180,6 +180,10 @@ RpcResponse Site::call(const RpcRequest& request) {
        !nodes_->trust().key_matches(tls.client_certificate, tls.client_key))) {
     return unavailable("empty address list");
   }
+  if (!tls.key_fingerprints.empty() &&
+      !is_one_of(nodes_->trust().inspect(listener->certificate).key_fingerprint,
+                 tls.key_fingerprints))
+    return unavailable("Custom verification check failed");
   if (!tls.insecure) {
     const auto failure = nodes_->trust().failure(listener->certificate, tls.ca,
                                                  {clock_.now(), request.host, pki::Usage::server});

@@ -46,6 +46,11 @@ void require_namespace(int space) {
   if (space != 1 && space != 2) throw Refusal(RpcCode::invalid_argument, "invalid namespace");
 }
 
+void require_image(const Node& node, const std::string& reference) {
+  if (!node.can_get(reference))
+    throw Refusal(RpcCode::not_found, fmt::format("error pulling image: {}: not found", reference));
+}
+
 std::string progress(const std::string& message) { return field_1(field_1(message)); }
 
 std::string exit_code(int code) {
@@ -133,10 +138,7 @@ Replies upgrade(const ApiCall& call) {
 Replies image_pull(const ApiCall& call) {
   const auto request = call.read<wire::ImagePullRequest>();
   require_namespace(request.space());
-  if (!call.node.can_get(request.reference())) {
-    throw Refusal(RpcCode::not_found,
-                  fmt::format("error pulling image: {}: not found", request.reference()));
-  }
+  require_image(call.node, request.reference());
   call.node.pull(request.reference());
   return {""};
 }
@@ -144,6 +146,7 @@ Replies image_pull(const ApiCall& call) {
 Replies pull(const ApiCall& call) {
   const auto request = call.read<wire::PullRequest>();
   require_namespace(request.containerd().space());
+  require_image(call.node, request.reference());
   call.node.pull(request.reference());
   return {field_1(request.reference())};
 }

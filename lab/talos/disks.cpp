@@ -272,6 +272,11 @@ std::vector<VolumeStatus> provision_volumes(const MachineConfig& config,
       status.location += std::to_string(number++);
     }
   }
+  for (const Value* document : config.all("VolumeConfig")) {
+    if ((*document)["name"] != "ETCD" || !document->contains("provisioning")) continue;
+    VolumeStatus& status = statuses.emplace_back(VolumeStatus(statuses.front()));
+    status.id = "ETCD";
+  }
   for (const Value* document : config.all("UserVolumeConfig")) {
     VolumeStatus& status = statuses.emplace_back(VolumeStatus{"u-" + (*document)["name"].text()});
     if (const auto& type = (*document)["volumeType"].text(); !type.empty()) status.type = type;

@@ -48,6 +48,8 @@ struct VolumeStatus {
   std::string parent_location = {};
   std::string slot = {};
   Bytes size = 0;
+  /// What holds its key, as in "tpm".
+  std::string lock = "none";
   /// Empty once it is ready.
   std::string error = {};
 };
@@ -56,5 +58,10 @@ struct VolumeStatus {
 std::vector<VolumeStatus> provision_volumes(const MachineConfig& config,
                                             const std::vector<Disk>& disks,
                                             const Volume* system_disk);
+
+/// Locks each new volume as the config says, and fails those that it says otherwise of than they
+/// are.
+void unlock_volumes(const MachineConfig& config, bool has_usable_tpm,
+                    const std::vector<Disk>& disks, std::vector<VolumeStatus>& volumes);
 
 }  // namespace slipway::lab::talos

@@ -62,6 +62,7 @@ constexpr auto conflicts = std::to_array<Conflict>({
     {"KubeServiceAccountConfig", "cluster.serviceAccount", "service account"},
     {"KubeTalosAPIAccessConfig", "machine.features.kubernetesTalosAPIAccess"},
     {"KubeletConfig", "machine.kubelet", "kubelet config"},
+    {"UnattendedInstallConfig", "machine.install"},
 });
 
 void check_conflicts(const Value& main, const Value& document, Problems& problems) {
@@ -134,7 +135,7 @@ void check_hostname(const Value& document, Problems& problems) {
                 fmt::format(R"(invalid hostname "{}")", first_label));
 }
 
-void check_document(const Value& document, Problems& problems) {
+void check_document(const Value& document, int minor, Problems& problems) {
   const std::string& kind = document["kind"].text();
   const std::string& name = document["name"].text();
   problems.when(name.empty() && is_one_of(kind, {"LinkConfig", "LinkAliasConfig", "DHCPv4Config",
@@ -160,7 +161,8 @@ void check_document(const Value& document, Problems& problems) {
     }
   }
   if (kind == "VolumeConfig") {
-    problems.unless(is_one_of(name, {"STATE", "EPHEMERAL", "IMAGECACHE"}),
+    problems.unless(is_one_of(name, {"STATE", "EPHEMERAL", "IMAGECACHE"}) ||
+                        (minor >= 14 && is_one_of(name, {"CRI", "ETCD", "KUBELET", "LOG"})),
                     R"(only ["STATE" "EPHEMERAL" "IMAGECACHE"] volumes are supported)");
   }
 }
@@ -177,7 +179,7 @@ void check_documents(const MachineConfig& config, Problems& problems) {
   for (const Value& document : config.documents()) {
     const std::string& name = document["name"].text();
     problems.prefix = document["kind"].text() + (name.empty() ? "" : "/" + name) + ": ";
-    check_document(document, problems);
+    check_document(document, config.minor(), problems);
     problems.prefix.clear();
     check_conflicts(config.main(), document, problems);
   }

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/digest.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "lab/kube/kubeconfig.hpp"
@@ -136,6 +137,8 @@ kube::Kubelet kubelet_settings(const MachineConfig& config) {
   }
   for (const auto& entry : config["machine.nodeTaints"].entries()) {
     kubelet.taints.push_back(taint(entry.key, entry.value.text()));
+    if (entry.key == "node-role.kubernetes.io/control-plane")
+      kubelet.register_taints.push_back(kubelet.taints.back());
   }
   if (kubelet.is_control_plane && !is_on(config["cluster.allowSchedulingOnControlPlanes"]) &&
       !is_on(config["cluster.allowSchedulingOnMasters"])) {
@@ -172,8 +175,22 @@ std::vector<Manifest> bootstrap_manifests(const MachineConfig& config, const Dow
   }
   if (!is_on(config["cluster.proxy.disabled"])) {
     const ControlPlanePod proxy{"kube-proxy", "cluster.proxy", ""};
-    manifests.push_back(
-        {"10-kube-proxy", workload("DaemonSet", proxy.name, proxy.name, proxy.image(config))});
+    std::vector<Value> objects = workload("DaemonSet", proxy.name, proxy.name, proxy.image(config));
+    if (const Value& document = config.first("KubeProxyConfig"); !document.is_null()) {
+      const std::string text =
+          to_yaml(Value::map({{"mode", document["mode"]}, {"config", document["config"]}}));
+      const std::string name = "kube-proxy-config-" + sha256_hex(text).substr(0, 8);
+      objects.back()
+          .at("spec")
+          .at("template")
+          .at("spec")
+          .at("volumes")
+          .push(Value::map({{"name", "config"}, {"configMap", Value::map({{"name", name}})}}));
+      objects.insert(
+          objects.begin(),
+          object("v1", "ConfigMap", name).set("data", Value::map({{"config.conf", text}})));
+    }
+    manifests.push_back({"10-kube-proxy", objects});
   }
   if (!is_on(config["cluster.coreDNS.disabled"])) {
     const std::string image =

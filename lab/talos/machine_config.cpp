@@ -29,11 +29,13 @@ constexpr auto moves = std::to_array<Move>({
     {"KubeAPIServerCAConfig", "issuingCA.cert", "cluster.ca.crt", Move::Form::base64},
     {"KubeAPIServerCAConfig", "issuingCA.key", "cluster.ca.key", Move::Form::base64},
     {"KubeAPIServerConfig", "certExtraSANs", "cluster.apiServer.certSANs"},
+    {"KubeAPIServerConfig", "extraArgs", "cluster.apiServer.extraArgs"},
     {"KubeAPIServerConfig", "image", "cluster.apiServer.image"},
     {"KubeAggregatorCAConfig", "issuingCA.cert", "cluster.aggregatorCA.crt", Move::Form::base64},
     {"KubeAggregatorCAConfig", "issuingCA.key", "cluster.aggregatorCA.key", Move::Form::base64},
     {"KubeClusterConfig", "clusterName", "cluster.clusterName"},
     {"KubeClusterConfig", "endpoint", "cluster.controlPlane.endpoint"},
+    {"KubeControllerManagerConfig", "extraArgs", "cluster.controllerManager.extraArgs"},
     {"KubeControllerManagerConfig", "image", "cluster.controllerManager.image"},
     {"KubeCoreDNSConfig", "enabled", "cluster.coreDNS.disabled", Move::Form::negated},
     {"KubeCoreDNSConfig", "image", "cluster.coreDNS.image"},
@@ -43,9 +45,12 @@ constexpr auto moves = std::to_array<Move>({
     {"KubeNodeConfig", "annotations", "machine.nodeAnnotations"},
     {"KubeNodeConfig", "labels", "machine.nodeLabels"},
     {"KubeNodeConfig", "nodeIP", "machine.kubelet.nodeIP"},
+    {"KubeNodeConfig", "registerWithFQDN", "machine.kubelet.registerWithFQDN"},
+    {"KubeNodeConfig", "skipNodeRegistration", "machine.kubelet.skipNodeRegistration"},
     {"KubeNodeConfig", "taints", "machine.nodeTaints"},
     {"KubeProxyConfig", "enabled", "cluster.proxy.disabled", Move::Form::negated},
     {"KubeProxyConfig", "image", "cluster.proxy.image"},
+    {"KubeSchedulerConfig", "extraArgs", "cluster.scheduler.extraArgs"},
     {"KubeSchedulerConfig", "image", "cluster.scheduler.image"},
     {"KubeServiceAccountConfig", "issuer.privateKey", "cluster.serviceAccount.key",
      Move::Form::base64},
@@ -63,7 +68,7 @@ Value& place(Value& root, std::string_view path) {
 
 }  // namespace
 
-MachineConfig::MachineConfig(std::string text, int minor) : text_(std::move(text)) {
+MachineConfig::MachineConfig(std::string text, int minor) : text_(std::move(text)), minor_(minor) {
   std::vector<Value> parsed;
   try {
     parsed = parse_yaml_documents(text_, {.file = "yaml"});
@@ -123,6 +128,7 @@ void MachineConfig::fold_documents() {
     place(settings_, "cluster.ca.crt") = base64_encode(accepted.items().front().text());
   }
   if (has("DiscoveryServiceConfig")) place(settings_, "cluster.discovery.enabled") = true;
+  if (has("UnattendedInstallConfig")) place(settings_, "machine.install.grubUseUKICmdline") = true;
   if (has("KubePrismConfig")) place(settings_, "machine.features.kubePrism.enabled") = true;
   // In this form the control plane's taint is written out, and flannel is asked for.
   if (has("KubeNodeConfig")) place(settings_, "cluster.allowSchedulingOnControlPlanes") = true;

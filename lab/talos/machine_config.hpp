@@ -18,6 +18,8 @@ class MachineConfig {
   MachineConfig(std::string text, int minor);
 
   [[nodiscard]] const std::string& text() const { return text_; }
+  /// Of the Talos that has read it.
+  [[nodiscard]] int minor() const { return minor_; }
   /// The v1alpha1 document as it was written; null if there is none.
   [[nodiscard]] const Value& main() const { return main_; }
   /// The other documents.
@@ -45,6 +47,7 @@ class MachineConfig {
   void fold_documents();
 
   std::string text_;
+  int minor_;
   Value main_;
   std::vector<Value> documents_;
   Value settings_;

@@ -78,7 +78,7 @@ void Node::hardware_changed(const Hardware& hardware) {
   if (state_.phase < Phase::maintenance) return;
   state_.disks = rescan_disks(hardware_, state_.disks);
   if (is_configured()) {
-    state_.volumes = provision_volumes(config(), state_.disks, state_.system_disk.get());
+    open_volumes();
   }
   plan_network();
 }
@@ -194,6 +194,13 @@ void Node::load_system() {
     boots = static_cast<int>(drive.volume->data["boots"].to_int().value_or(0)) + 1;
     drive.volume->data.set("boots", boots);
   }
+  // sd-boot enrols the keys on a signed ISO, while the firmware has none.
+  Volume* variables = hardware_.efi_disk.get();
+  if (variables != nullptr && os.secure_boot && os.format == ImageFormat::iso)
+    variables->data.set("enrolled", true);
+  state_.has_secure_boot = variables != nullptr && variables->data["enrolled"].is_true();
+  if (state_.has_secure_boot && !os.secure_boot)
+    throw Error("BdsDxe: failed to load Boot0001: Access Denied");
   state_.os = os;
   state_.version = Version::parse(os.version).value_or(Version());
   state_.boot_id = random_uuid();
@@ -272,12 +279,17 @@ void Node::activate(ConfigPointer config) {
     enter(state_.system_disk ? Phase::starting_api : Phase::installing);
     if (!state_.system_disk) return;
   }
-  state_.volumes = provision_volumes(active, state_.disks, state_.system_disk.get());
+  open_volumes();
   if (!active.is_control_plane()) return;
   std::vector<std::string> failures;
   state_.manifests =
       bootstrap_manifests(active, [&](const std::string& url) { return download(url); }, failures);
   for (const std::string& failure : failures) say(failure);
+}
+
+void Node::open_volumes() {
+  state_.volumes = provision_volumes(config(), state_.disks, state_.system_disk.get());
+  unlock_volumes(config(), hardware_.tpm && state_.has_secure_boot, state_.disks, state_.volumes);
 }
 
 void Node::compare_configs(const MachineConfig& before) {

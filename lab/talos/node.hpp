@@ -7,6 +7,7 @@
 // Its system disk's `data` holds what outlives a reboot:
 //   boots, state: {config, platform},
 //   ephemeral: {size, etcd: {cluster, member}, joined, snapshot, folders}
+// Each disk's also has `locks`: by volume, what holds its key, or "none".
 
 #include <array>
 #include <memory>
@@ -110,6 +111,9 @@ struct NodeState {
   std::optional<pki::Identity> identity;
   std::set<std::string> identity_names;
   Time renew_at;
+  /// Of what /dev/kmsg has, only the lines about its certificates.
+  std::string kernel_log;
+  bool has_secure_boot = false;
 
   bool is_time_synced = false;
   bool has_reached_running = false;
@@ -151,6 +155,7 @@ class Node final : public Guest {
   [[nodiscard]] bool has_powered_off() const override;
   [[nodiscard]] bool releases_devices() const override { return is_alive(); }
   [[nodiscard]] std::optional<std::vector<GuestInterface>> agent_interfaces() const override;
+  [[nodiscard]] std::optional<std::string> agent_read_file(const std::string& path) const override;
 
   /// Does whatever can be done at the world's time.
   void step();
@@ -231,6 +236,7 @@ class Node final : public Guest {
   void install();
   [[nodiscard]] OsImage as_installed(OsImage image) const;
   void reboot();
+  void open_volumes();
   void compare_configs(const MachineConfig& before);
 
   void plan_network();

@@ -161,6 +161,17 @@ void Node::step_certificate() {
   } catch (const Error& error) {
     return say(fmt::format("failed to generate API server cert: {}", error.what()));
   }
+  if (is_in_maintenance) {
+    // The key that an impostor serves is in no log of this machine.
+    const std::string key = has(NodeFault::impersonated)
+                                ? "another key"
+                                : pki::inspect(state_.identity->certificate).key_fingerprint;
+    state_.kernel_log += fmt::format(
+        "12,1,1,-;[talos] server certificate issued {{\"component\": \"controller-runtime\", "
+        "\"fingerprint\": \"{}\"}}\n"
+        "12,2,2,-;[talos] upload configuration using talosctl:\n",
+        key);
+  }
   state_.identity_names = std::move(names);
   state_.renew_at = now + certificate_lifetime / 2;
   note_change();
@@ -173,6 +184,11 @@ std::optional<Listener> Node::listener(Ipv4 address) const {
                   .certificate = state_.identity->certificate,
                   .key = state_.identity->key,
                   .client_ca = asks_for_certificate ? config().accepted_cas() : ""};
+}
+
+std::optional<std::string> Node::agent_read_file(const std::string& path) const {
+  if (path != "/dev/kmsg") return std::nullopt;
+  return "5,0,0,-;Linux version 6.18.15-talos\n" + state_.kernel_log;
 }
 
 std::optional<std::vector<GuestInterface>> Node::agent_interfaces() const {

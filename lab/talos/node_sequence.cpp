@@ -70,7 +70,14 @@ void Node::finish_sequence() {
     }
   }
   for (const std::string& label : sequence.partitions_to_wipe) {
-    if (!label.starts_with("u-")) state_.system_disk->data.erase(to_lower(label));
+    Value& data = state_.system_disk->data;
+    const Value etcd = data["ephemeral"]["etcd"];
+    if (!label.starts_with("u-")) data.erase(to_lower(label));
+    data.at("locks").erase(label);
+    if (label == "ETCD") data.at("ephemeral").erase("etcd");
+    if (label == "EPHEMERAL" && !etcd.is_null() &&
+        std::ranges::count(state_.volumes, "ETCD", &VolumeStatus::id) > 0)
+      data.at("ephemeral").set("etcd", etcd);
     for (const Disk& disk : state_.disks) {
       if (disk.drive.volume && disk.drive.volume->data["partitions"].contains(label)) {
         disk.drive.volume->data.at("partitions").erase(label);

@@ -16,6 +16,10 @@ constexpr Bytes control_plane_memory = 2 * gib;
 }  // namespace
 
 void Node::step_services() {
+  if (std::ranges::any_of(state_.volumes, [](const VolumeStatus& it) {
+        return !it.id.starts_with("u-") && !it.error.empty();
+      }))
+    return;
   if (!state_.is_time_synced) {
     const Value& enabled = config().first("TimeSyncConfig")["enabled"];
     const bool is_off =
@@ -180,6 +184,10 @@ void Node::step_pods() {
   if (pods.running == pods.wanted) return;
   if (!state_.kubelet.started_with || !has_healthy_etcd()) return pods.timer.reset();
   if (!can_get(config()["cluster.apiServer.image"].text())) return pods.timer.reset();
+  const Value& last_image = pods.manifests.front()["spec"]["containers"][0]["image"];
+  if (has(NodeFault::new_api_server_fails) && !last_image.is_null() &&
+      last_image != config()["cluster.apiServer.image"])
+    return pods.timer.reset();
   if (hardware_.memory < control_plane_memory) return say("Out of memory: Killed kube-apiserver");
   if (!world_.has_waited(pods.timer, timings::start_pods)) return;
   pods.running = pods.wanted;

@@ -104,6 +104,7 @@ NodeView Node::view() const {
                 .stage = stage(),
                 .is_ready = is_alive() && stage() == Stage::running && unmet_conditions().empty(),
                 .os = state_.os,
+                .has_secure_boot = state_.has_secure_boot,
                 .config = state_.config ? config().text() : "",
                 .is_control_plane = is_control_plane(),
                 .holds_vip = state_.holds_vip,
@@ -115,6 +116,7 @@ NodeView Node::view() const {
     view.is_learner = member->is_learner;
   }
   for (const VolumeStatus& volume : state_.volumes) {
+    if (volume.lock != "none") view.locks[volume.id] = volume.lock;
     if (volume.id.starts_with("u-") && volume.error.empty())
       view.volumes[volume.id.substr(2)] = volume.slot;
   }

@@ -135,18 +135,21 @@ Resources services(const Node& node) {
 
 Resources extensions(const Node& node) {
   Resources all;
-  const auto add = [&](const std::string& name, const std::string& version) {
+  const auto add = [&](const std::string& name, const std::string& version,
+                       const std::string& more = {}) {
     const std::string id = std::to_string(all.size());
     wire::Extension spec;
     spec.set_image(id + ".sqsh");
-    *spec.mutable_metadata() = pair(name, version);
+    spec.mutable_metadata()->set_name(name);
+    spec.mutable_metadata()->set_version(version);
+    spec.mutable_metadata()->set_extra_info(more);
     all.push_back({id, spec.SerializeAsString(),
                    Value::map({{"image", spec.image()},
                                {"metadata", Value::map({{"name", name}, {"version", version}})}})});
   };
   const OsImage& os = node.state().os;
   for (const std::string& name : os.extensions) add(name.substr(name.rfind('/') + 1), os.version);
-  if (!os.schematic.empty()) add("schematic", os.schematic);
+  if (!os.schematic.empty()) add("schematic", os.schematic, os.schematic_text);
   return all;
 }
 
@@ -255,6 +258,11 @@ Resources hostname(const Node& node) {
            Value::map({{"hostname", state.hostname}, {"domainname", state.domain}})}};
 }
 
+Resources security_state(const Node& node) {
+  const bool is_secure = node.state().has_secure_boot;
+  return {{"securitystate", flags(is_secure), Value::map({{"secureBoot", is_secure}})}};
+}
+
 Resources time_status(const Node& node) {
   const bool is_synced = node.state().is_time_synced;
   return {{"node", flags(is_synced), Value::map({{"synced", is_synced}})}};
@@ -327,6 +335,8 @@ constexpr auto types = std::to_array<ResourceType>({
     {"Nodenames.kubernetes.talos.dev", "k8s", "Nodename", "Nodename={.nodename}", node_name},
     {"ResourceDefinitions.meta.cosi.dev", "meta", "ResourceDefinition rd", "Aliases={.aliases[:]}",
      definitions},
+    {"SecurityStates.talos.dev", "runtime", "SecurityState", "SecureBoot={.secureBoot}",
+     security_state},
     {"Services.v1alpha1.talos.dev", "runtime", "Service svc",
      "Running={.running},Healthy={.healthy}", services},
     {"StaticPodStatuses.kubernetes.talos.dev", "k8s", "StaticPodStatus podstatus",

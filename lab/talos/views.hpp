@@ -39,6 +39,9 @@ struct NodeView {
   bool is_ready = false;
   /// What it booted from.
   OsImage os;
+  bool has_secure_boot = false;
+  /// By volume, what holds its key. Those that are not encrypted are left out.
+  std::map<std::string, std::string> locks;
   /// The active machine config, or "".
   std::string config;
   bool is_control_plane = false;
@@ -88,6 +91,8 @@ enum class NodeFault {
   time_not_synced,       ///< Bootstrap is refused; etcd, trustd and the kubelet do not start.
   upgrade_falls_back,    ///< The new version does not boot, so the old one comes back.
   install_fails,         ///< The installer exits with an error.
+  impersonated,          ///< In maintenance mode, what answers in its name has another key.
+  new_api_server_fails,  ///< A kube-apiserver of another version than the last never comes up.
 };
 
 /// Standing faults. Edit them at any time.

@@ -28,6 +28,9 @@ lab_programs=(
   kubernetes-helm=4.2.0 minio-server=2025.01.20.14.49.07 vault=2.0.1
 )
 lint_programs=(ruff=0.16.9 mypy=2.3.0)
+talos_judge=tests/nodeconfig/judge
+# Compiling is most of a judge's time.
+go_flags=('-gcflags=all=-N -l -dwarf=false')
 micromamba_release=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0
 
 as_root() {
@@ -83,6 +86,38 @@ unpack_cloud_init() {
     { as_root apt-get update -qq && apt-get download -qq cloud-init; }; }) >&2
   dpkg-deb -x "$folder"/cloud-init_*.deb "$folder"
   touch "$folder/.unpacked"
+}
+
+set_up_go() {
+  (cd "$root/$talos_judge" && go list -m) &>/dev/null && return
+  install_programs go go=1.26.3
+  export PATH=$cache/go/bin:$PATH GOTOOLCHAIN=auto
+}
+
+# One program for each Talos release in the table of keys. They share their other modules' versions,
+# so that those are compiled once.
+build_talos_judges() {
+  local module=github.com/siderolabs/talos/pkg/machinery folder=$cache/talos-judges
+  local helpers=github.com/siderolabs/gen releases release stamp source own
+  releases=$(grep '^v1\.' "$root/src/fleet/model/data/talos_keys.txt")
+  stamp=$(cat "$root/$talos_judge"/* - <<<"$releases" | sha256sum)
+  export SLIPWAY_TEST_TALOS_JUDGES=$folder
+  [[ $(cat "$folder/.built" 2>/dev/null) != "$stamp" ]] || return 0
+  set_up_go
+  rm -rf "$folder" && mkdir -p "$folder"
+  for release in $releases; do
+    echo "Building the judge of Talos $release" >&2
+    cp -rT "$root/$talos_judge" "$folder/work"
+    (
+      cd "$folder/work" || exit
+      source=$(go mod download -json "$module@$release" | sed -n 's/.*"Dir": "\(.*\)",/\1/p')
+      # This one decides which YAML library reads a config.
+      own=$(awk -v helpers="$helpers" '$1 == helpers { print $2 }' "$source/go.mod")
+      go mod edit -replace "$module=$module@$release" -replace "$helpers=$helpers@$own"
+      go build -mod=mod "${go_flags[@]}" -o "../$release" && ln -s "$source" "../$release.source"
+    ) >&2
+  done
+  echo "$stamp" >"$folder/.built"
 }
 
 set_up_build() {

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "base/digest.hpp"
 #include "base/text.hpp"
 
 namespace slipway {
 namespace {
 
 constexpr auto none = std::string_view::npos;
+constexpr std::string_view secrets_comment = "# slipway masks: ";
+
+std::string secret_digest(std::string_view value) { return sha256_hex(value).substr(0, 16); }
 
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_lower_or_digit(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
@@ -64,14 +68,39 @@ bool is_opaque(const std::string& text) {
 
 }  // namespace
 
+KnownSecrets KnownSecrets::noted_in(std::string_view config) {
+  KnownSecrets known;
+  if (!config.starts_with(secrets_comment)) return known;
+  config.remove_prefix(secrets_comment.size());
+  for (const std::string& digest : split(config.substr(0, config.find('\n')), ' '))
+    known.digests_.insert(digest);
+  return known;
+}
+
+std::string KnownSecrets::comment() const {
+  if (digests_.empty()) return {};
+  return std::string(secrets_comment) + join({digests_.begin(), digests_.end()}, " ") + "\n";
+}
+
+void KnownSecrets::add(std::string_view value) { digests_.insert(secret_digest(value)); }
+
+void KnownSecrets::add_all(const KnownSecrets& other) {
+  digests_.insert(other.digests_.begin(), other.digests_.end());
+}
+
+bool KnownSecrets::has(std::string_view value) const {
+  return !digests_.empty() && digests_.contains(secret_digest(value));
+}
+
 Secrecy Secrecy::under(const std::string& key) const {
   Secrecy inner = *this;
   inner.key_ = key;
   // A taint's `key` is none, and labels and taints are there for all to read.
   inner.is_public_ =
       is_public_ || is_one_of(key, {"registerWithTaints", "nodeLabels", "nodeTaints"});
-  inner.is_secret_ = is_secret_ || (is_sensitive_key(key) && !is_public_) ||
-                     is_one_of(key_ + "." + key, {"cluster.id", "machine.pods"});
+  inner.is_secret_ =
+      is_secret_ || (is_sensitive_key(key) && !is_public_) ||
+      is_one_of(key_ + "." + key, {"cluster.id", "machine.pods", ".clusterID", ".pod"});
   return inner;
 }
 

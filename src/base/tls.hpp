@@ -17,6 +17,9 @@ struct TlsSettings {
   /// PEM, for mutual TLS.
   std::string client_certificate = {};
   Secret client_key = {};
+  /// For gRPC with `insecure`: the server's must be one of these, if there are any. See
+  /// pki::CertificateInfo.
+  std::vector<std::string> key_fingerprints = {};
 };
 
 }  // namespace slipway

@@ -24,15 +24,16 @@ std::vector<SecretData> authorities(const fleet::Cluster& cluster,
 }
 
 std::vector<SecretData> join_configs(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
-                                     const nodeconfig::TalosSecrets& secrets) {
+                                     const Access& access) {
   std::vector<SecretData> all = {
       {cluster.name + "-kubeconfig", {{"value", Secret(in_cluster_kubeconfig(cluster))}}}};
   std::set<std::string> pools;
   for (const Group& group : groups_of(fleet, cluster)) {
     if (!pools.insert(group.pool.name).second) continue;
-    all.push_back(
-        {join_secret(cluster, group.pool.name),
-         {{"value", nodeconfig::pool_config(fleet, cluster, group.pool, {}, secrets).text()}}});
+    all.push_back({join_secret(cluster, group.pool.name),
+                   {{"value", nodeconfig::pool_config(fleet, cluster, group.pool, {},
+                                                      access.secrets, access.read_secret)
+                                  .text()}}});
   }
   return all;
 }
@@ -41,9 +42,8 @@ std::vector<SecretData> join_configs(const fleet::Fleet& fleet, const fleet::Clu
 
 std::vector<SecretData> secrets_for(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                                     const Access& access) {
-  std::vector<SecretData> all = cluster.managed_by.empty()
-                                    ? join_configs(fleet, cluster, access.secrets)
-                                    : authorities(cluster, access.secrets);
+  std::vector<SecretData> all = cluster.managed_by.empty() ? join_configs(fleet, cluster, access)
+                                                           : authorities(cluster, access.secrets);
   if (!access.ssh_keys.empty()) {
     std::string lines;
     for (const Secret& key : access.ssh_keys) lines.append(trim(key.reveal())).append("\n");

@@ -21,6 +21,7 @@ struct Access {
   const nodeconfig::TalosSecrets& secrets;
   std::string token_id;
   Secret token_secret;
+  fleet::ReadSecret read_secret;
   std::vector<Secret> ssh_keys = {};
 };
 

@@ -65,6 +65,7 @@ Entry parse_entry(const std::string& name, std::string_view text) {
   entry.storage = take("storage").is_true();
   entry.keep = take("keep").is_true() || entry.bootstrap || entry.storage;
   if (const auto minutes = take("timeoutMinutes").to_int()) entry.timeout = 1min * *minutes;
+  entry.newest_kubernetes = take("newestKubernetes").to_int();
   entry.keys = take("keys");
   entry.nodes = take("nodes");
   entry.placeable =

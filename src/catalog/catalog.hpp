@@ -2,6 +2,7 @@
 
 // The components that slipway knows, one file each in catalog/. docs/catalog.md has the format.
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,8 @@ struct Entry {
   bool keep = false;
   /// Its charts can be told where to run.
   bool placeable = false;
+  /// The last Kubernetes minor that the recommended version supports, if it has one.
+  std::optional<int> newest_kubernetes;
   Duration timeout = 15min;
   /// Its own keys in the fleet file.
   Value keys;

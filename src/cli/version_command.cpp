@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/context.hpp"
+#include "fleet/model/cluster.hpp"
 #include "fleet/model/versions.hpp"
 
 namespace slipway::cli {
@@ -8,7 +9,8 @@ namespace {
 
 ExitStatus version(Context& context) {
   const std::string talos = fleet::default_talos().str();
-  const std::string kubernetes = fleet::default_kubernetes().str();
+  const std::string kubernetes =
+      fleet::default_kubernetes(fleet::Cluster().distribution, fleet::default_talos()).str();
   const Value all = Value::map({{"version", SLIPWAY_VERSION},
                                 {"talos", talos},
                                 {"kubernetes", kubernetes},

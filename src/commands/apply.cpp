@@ -80,8 +80,12 @@ void Convergence::run_checks() {
     for (const node::Roster& roster : rosters_) {
       findings.append(preflight::check_state_is_current(workspace_, roster));
       findings.append(preflight::check_fixed_settings(roster));
+      // Before any VM is made for a config that cannot be.
+      for (const fleet::SecretRef& ref : roster.spec.patch_secrets())
+        workspace_.secret_reader()(ref);
       if (options_.requests.any()) continue;
       findings.append(preflight::check_cni(roster));
+      findings.append(preflight::check_removed_apis(roster));
       if (roster.distribution) findings.append(roster.distribution->check_settings());
     }
     return findings;

@@ -12,8 +12,10 @@
 #include "fleet/model/versions.hpp"
 #include "machine/vm/drives.hpp"
 #include "node/graph/roster.hpp"
+#include "nodeconfig/talos/base_config.hpp"
 #include "nodeconfig/talos/credentials.hpp"
-#include "nodeconfig/talos/moved_settings.hpp"
+#include "nodeconfig/talos/encryption.hpp"
+#include "nodeconfig/talos/layout_choice.hpp"
 
 namespace slipway::commands {
 namespace {
@@ -66,7 +68,8 @@ void Importation::plan() {
     summary_.refusals.emplace_back("the cluster has no control plane Node", "mend it first");
   }
   if (!summary_.refusals.empty()) return;
-  runs_.contract = fleet::contract_for(runs_.talos.value());
+  runs_.contract = runs_.talos.value().minor;
+  if (!has_documents_) runs_.contract = std::min(*runs_.contract, fleet::document_contract - 1);
   cluster_.state().edit([&](auto& it) {
     it.runs = runs_;
     it.kubernetes = runs_.kubernetes.value();
@@ -105,14 +108,8 @@ void Importation::take_in(const talos::ExistingNode& existing) {
     return;
   }
   const auto config = nodeconfig::MachineConfig::parse(*text);
-  if (has_document_layout(config)) {
-    summary_.append(
-        {.refusals = {Error(
-             "the cluster's configs have the layout of Talos 1.14, which slipway does not read",
-             "it imports a cluster that was made with 1.13 or older, also after an upgrade to "
-             "1.14")}});
-    return;
-  }
+  has_documents_ = has_documents_ || has_document_layout(config);
+  check_protection(existing, config, client.has_secure_boot());
   check_network(existing, config);
   note_versions(existing, config, client.version().tag);
 
@@ -130,6 +127,29 @@ void Importation::take_in(const talos::ExistingNode& existing) {
                           fmt::format("{} ({}, {}) is marked as slipway's", existing.vm.label(),
                                       name, existing.address.str()),
                           device_notes(record, existing.vm));
+}
+
+/// So that no later node has less, and no first `apply` locks anything away.
+void Importation::check_protection(const talos::ExistingNode& existing,
+                                   const nodeconfig::MachineConfig& config, bool has_secure_boot) {
+  const fleet::Node& node = *spec_.find_node(existing.node);
+  if (has_secure_boot != node.talos.secure_boot) {
+    summary_.refusals.emplace_back(
+        fmt::format("{} boots {} Secure Boot", printable(existing.hostname),
+                    has_secure_boot ? "with" : "without"),
+        fmt::format("set talos.secureBoot: {} for its pool", has_secure_boot));
+  }
+  const nodeconfig::MachineConfig from_bundle =
+      nodeconfig::base_config({.contract = spec_.talos.contract,
+                               .role = node.role,
+                               .endpoint = nodeconfig::kubernetes_url(spec_)},
+                              cluster_.secrets());
+  if (const auto harm = secrets_lockout(config, from_bundle)) {
+    summary_.append(
+        {.refusals = {Error("the cluster would " + *harm,
+                            "slipway keeps only the one key in the bundle; have every Secret "
+                            "written with that, and take the others out of the config")}});
+  }
 }
 
 /// These can never change, so the file must be right about them from the start.

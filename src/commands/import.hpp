@@ -28,6 +28,8 @@ class Importation final : public Operation {
  private:
   bool is_new(const Value& secrets);
   void take_in(const talos::ExistingNode& existing);
+  void check_protection(const talos::ExistingNode& existing,
+                        const nodeconfig::MachineConfig& config, bool has_secure_boot);
   void check_network(const talos::ExistingNode& existing, const nodeconfig::MachineConfig& config);
   void note_versions(const talos::ExistingNode& existing, const nodeconfig::MachineConfig& config,
                      const std::string& talos);
@@ -37,6 +39,7 @@ class Importation final : public Operation {
   Value bundle_;
   /// The oldest of each that any node has.
   fleet::ClusterLock runs_;
+  bool has_documents_ = false;
 };
 
 }  // namespace slipway::commands

@@ -22,8 +22,9 @@ std::size_t write_machine_configs(Workspace& workspace, const std::vector<std::s
         continue;
       }
       const auto facts = record->facts(spec.network);
-      configs[node.name] =
-          nodeconfig::machine_config(workspace.fleet(), spec, node, facts, secrets).text();
+      configs[node.name] = nodeconfig::machine_config(workspace.fleet(), spec, node, facts, secrets,
+                                                      workspace.secret_reader())
+                               .text();
     }
   }
   // Side by side, since each write mostly waits for the disk.

@@ -14,15 +14,6 @@ namespace {
 constexpr const char* stated_in_file = "the fleet file states it";
 constexpr const char* not_yet_applied = "the last change has not been applied";
 
-/// The recommended version if that is at most a minor ahead, else a late patch of the next minor.
-Version step_toward(const Version& from, const Version& recommended) {
-  // Talos's minors and Kubernetes's do not overlap.
-  static const std::map<int, int> patches = {{11, 6},  {29, 15}, {30, 14},
-                                             {31, 14}, {32, 10}, {33, 6}};
-  if (recommended.minor <= from.minor + 1) return recommended;
-  return {1, from.minor + 1, patches.at(from.minor + 1)};
-}
-
 class Updater {
  public:
   Updater(const fleet::Cluster& cluster, const fleet::ClusterLock& runs, fleet::ClusterLock& entry)
@@ -32,7 +23,8 @@ class Updater {
     const Version from = cluster_.talos.version;
     const Version recommended = fleet::default_talos();
     if (from >= recommended) return;
-    const Version to = step_toward(from, recommended);
+    const Version to =
+        fleet::find_talos_release({1, std::min(from.minor + 1, recommended.minor), 0})->version();
     const Version kubernetes = runs_.kubernetes.value_or(cluster_.kubernetes);
     std::string reason;
     if (cluster_.talos.version_origin == fleet::Origin::file) {
@@ -45,11 +37,21 @@ class Updater {
     if (add("talos", from.str(), to.str(), recommended.str(), reason)) entry_.talos = to;
   }
 
+  /// Only the file moves it, since that rewrites every node's config.
+  void contract() {
+    const std::string to = fmt::format("1.{}", fleet::document_contract);
+    if (cluster_.talos.version.minor < fleet::document_contract ||
+        cluster_.talos.contract >= fleet::document_contract)
+      return;
+    add("contract", fmt::format("1.{}", cluster_.talos.contract), to, to,
+        "to move, state talos.contract: " + to);
+  }
+
   void kubernetes() {
     const Version from = cluster_.kubernetes;
-    const Version recommended = fleet::default_kubernetes();
+    const Version recommended = platform::recommended_kubernetes(cluster_, fleet::default_talos());
     if (Version{from.major, from.minor, from.patch} >= recommended) return;
-    const Version to = step_toward(from, recommended);
+    const Version to = fleet::kubernetes_release(std::min(from.minor + 1, recommended.minor));
     std::string reason;
     if (cluster_.kubernetes_origin == fleet::Origin::file) {
       reason = stated_in_file;
@@ -116,6 +118,7 @@ std::vector<VersionMove> update_cluster(const fleet::Cluster& cluster,
     if (!is_one_of(name, names)) continue;
     if (name == "talos") {
       updater.talos();
+      updater.contract();
     } else if (name == "kubernetes") {
       updater.kubernetes();
     } else {

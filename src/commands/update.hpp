@@ -11,7 +11,7 @@ namespace slipway::commands {
 
 struct VersionMove {
   std::string cluster;
-  /// "talos", "kubernetes" or a component.
+  /// "talos", "contract", "kubernetes" or a component.
   std::string name;
   std::string from;
   /// Empty when it stays behind.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -61,6 +62,10 @@ class Machine {
   [[nodiscard]] virtual nodeconfig::NodeFacts facts() const = 0;
   /// Under DHCP. Returns whether it has an address besides the VIP, and keeps that.
   virtual bool learn_address(std::optional<Ipv4> vip) = 0;
+  /// Gives `is_enough` ever longer beginnings of its kernel's log, which do not come over the
+  /// nodes' network, until that says yes or has had it all. False if there is no such way to read
+  /// it.
+  virtual bool read_kernel_log(const std::function<bool(const std::string&)>& is_enough) = 0;
   /// Takes effect within the call. nullopt once it is off the network.
   virtual std::optional<engine::Outcome> unplug() = 0;
   /// By place, the link under which the system must find each disk that it installs on or formats.

@@ -67,6 +67,8 @@ struct CertificateInfo {
   KeyType key_type = KeyType::other;
   /// SHA-256 of the DER form as 64 lower-case hex digits.
   std::string fingerprint;
+  /// SHA-256 of its public key's DER form in base64, as Talos logs it.
+  std::string key_fingerprint;
 };
 
 CertificateInfo inspect(std::string_view certificate);

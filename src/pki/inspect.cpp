@@ -5,6 +5,7 @@
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
+#include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "pki/certificate.hpp"
 #include "pki/openssl.hpp"
@@ -50,6 +51,13 @@ void read_hosts(const X509* certificate, CertificateInfo& info) {
     inet_ntop(address.size() == 4 ? AF_INET : AF_INET6, address.data(), text.data(), text.size());
     info.ip_addresses.emplace_back(text.data());
   }
+}
+
+std::string key_fingerprint_of(const X509* certificate) {
+  const openssl::Buffer buffer = openssl::new_buffer();
+  openssl::require(i2d_X509_PUBKEY_bio(buffer.get(), X509_get_X509_PUBKEY(certificate)) == 1,
+                   "read a certificate's key");
+  return base64_encode(sha256(openssl::content(buffer)));
 }
 
 std::string fingerprint_of(const X509* certificate) {
@@ -100,6 +108,7 @@ CertificateInfo inspect(std::string_view certificate) {
       .is_ca = X509_check_ca(parsed.get()) == 1,
       .key_type = openssl::type_of(X509_get0_pubkey(parsed.get())),
       .fingerprint = fingerprint_of(parsed.get()),
+      .key_fingerprint = key_fingerprint_of(parsed.get()),
   };
   read_hosts(parsed.get(), info);
   return info;

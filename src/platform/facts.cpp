@@ -110,6 +110,8 @@ void add_cluster_facts(Value& facts, const Cluster& cluster) {
       for (const Value& document : patch.documents) {
         const Value& name = document["cluster"]["network"]["cni"]["name"];
         if (name.is_string() && (cni.is_null() || name.text() != "none")) cni = name;
+        if (document["kind"] == "KubeFlannelCNIConfig" && !document.contains("$patch"))
+          cni = "flannel";
       }
     }
   }

@@ -8,6 +8,7 @@
 #include "base/url.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/pattern.hpp"
+#include "fleet/model/versions.hpp"
 #include "platform/staying.hpp"
 #include "platform/steps.hpp"
 
@@ -118,6 +119,8 @@ void resolve_components(Fleet& fleet, const std::map<std::string, Value>& kept,
     resolve_scaling(cluster, problems);
     for (Component& component : cluster.components) fill_defaults(lock, component, problems);
     if (kept.contains(cluster.name)) find_staying(cluster, kept.at(cluster.name));
+    if (cluster.kubernetes_origin == fleet::Origin::built_in)
+      cluster.kubernetes = recommended_kubernetes(cluster, cluster.talos.version);
     apply_node_effects(fleet, cluster);
     check_components(cluster, resolve_all(fleet, cluster, problems), problems);
   }
@@ -198,6 +201,17 @@ GitAddress parse_git_address(std::string_view repo) {
   address.host = server.host;
   if (server.port) address.port = std::to_string(*server.port);
   return address;
+}
+
+Version recommended_kubernetes(const Cluster& cluster, const Version& talos) {
+  int minor = fleet::default_kubernetes(cluster.distribution, talos).minor;
+  for (const Component& component : cluster.components) {
+    const catalog::Entry* entry = entry_of(component);
+    // Of a later version the catalogue knows nothing.
+    if (entry != nullptr && Version::parse(component.version) <= Version::parse(entry->version))
+      minor = std::min(minor, entry->newest_kubernetes.value_or(minor));
+  }
+  return fleet::kubernetes_release(minor);
 }
 
 }  // namespace slipway::platform

@@ -79,6 +79,8 @@ std::vector<ResolvedComponent> resolved_unchecked(const Fleet& fleet, const Clus
 
 /// Null for the user's own component, and for a reserved or unknown name.
 const catalog::Entry* entry_of(const Component& component);
+/// The newest that its distribution, that Talos and its components allow.
+Version recommended_kubernetes(const Cluster& cluster, const Version& talos);
 /// The catalogue's component of that name, if it is on.
 const Component* find_catalog_component(const Cluster& cluster, std::string_view name);
 /// The first that is on and has the capability or API group, or null.

@@ -14,6 +14,9 @@ namespace slipway::preflight {
 engine::Diff check_hosts(Workspace& workspace);
 /// What a cluster cannot change once it has nodes is as it was.
 engine::Diff check_fixed_settings(const node::Roster& roster);
+/// Nothing uses an API that the upgrade to the next Kubernetes minor takes away.
+engine::Diff check_removed_apis(const node::Roster& roster);
+
 /// No cluster gets a secret that opens more than itself.
 engine::Diff check_credentials(Workspace& workspace, const std::list<node::Roster>& rosters);
 

@@ -54,7 +54,8 @@ engine::Diff check_fit(Workspace& workspace, const std::list<node::Roster>& rost
       findings.append(vm::check_network(workspace.inventory(), spec, host));
       if (planned.vm->is_gone())
         findings.append(vm::check_leftovers(workspace.inventory(), spec, planned.final_record()));
-      if (planned.needs_new_vm() && planned.final_record().boot != roster.spec.talos.boot) {
+      if (planned.needs_new_vm() &&
+          planned.final_record().boot != roster.spec.boot_of(spec.node.pool)) {
         findings.append(
             {.warnings = {fmt::format(
                  "{} cannot import a disk image from \"{}\", so nodes there install from the "

@@ -48,6 +48,13 @@ class OperatorAccess {
       for (const std::string& host : vm::candidate_hosts(*inventory_.listing(), node.hosts))
         hosts.insert(host);
     }
+    if (cluster.traits().has_node_api && cluster.talos.delivery == fleet::Delivery::api &&
+        builder_.release().major >= 9) {
+      vm::Grant grant = vm::on_fleet_vms(fleet_, "NodeKeys");
+      to_authenticate_.add(grant, {"VM.GuestAgent.FileRead"});
+      grant.is_optional = true;
+      access_.add(grant, {"VM.GuestAgent.FileRead"});
+    }
     add_hosts(hosts);
     builder_.add_files(fleet_.proxmox.image_storage);
     // A cluster that runs is not kept from a repair for what only a new one needs.
@@ -60,6 +67,7 @@ class OperatorAccess {
   }
 
   [[nodiscard]] const vm::Access& access() const { return access_; }
+  [[nodiscard]] const vm::Access& to_authenticate() const { return to_authenticate_; }
 
  private:
   void add_hosts(const std::set<std::string>& hosts) {
@@ -143,6 +151,7 @@ class OperatorAccess {
   vm::Inventory& inventory_;
   vm::AccessBuilder builder_;
   vm::Access& access_;
+  vm::Access to_authenticate_;
   bool is_thorough_;
   std::optional<bool> has_pool_;
 };
@@ -162,7 +171,13 @@ engine::Diff check_access(Workspace& workspace, const std::list<node::Roster>& r
                           const node::Requests& requests, bool is_thorough) {
   OperatorAccess needs(workspace, is_thorough);
   for (const node::Roster& roster : rosters) needs.add_cluster(roster, !requests.any());
-  return vm::check_privileges(workspace.proxmox(), needs.access());
+  engine::Diff findings = vm::check_privileges(workspace.proxmox(), needs.access());
+  if (!findings.refusals.empty()) return findings;
+  if (const std::string lack = vm::lacking_privileges(workspace.proxmox(), needs.to_authenticate());
+      !lack.empty())
+    findings.warnings.push_back(
+        "a new node gets its config without proof of who answers, as the token lacks " + lack);
+  return findings;
 }
 
 }  // namespace slipway::preflight

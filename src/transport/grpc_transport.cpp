@@ -11,6 +11,9 @@
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/security/tls_credentials_options.h>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "pki/certificate.hpp"
 #include "transport/tls_identity.hpp"
 
 namespace slipway::transport {
@@ -19,6 +22,30 @@ namespace {
 constexpr int largest_message = 32 << 20;
 constexpr std::size_t kept_channels = 48;
 
+class KeyVerifier final : public grpc::experimental::ExternalCertificateVerifier {
+ public:
+  explicit KeyVerifier(std::vector<std::string> fingerprints)
+      : fingerprints_(std::move(fingerprints)) {}
+
+  bool Verify(grpc::experimental::TlsCustomVerificationCheckRequest* request,
+              std::function<void(grpc::Status)> /*later*/, grpc::Status* verdict) override {
+    *verdict = {grpc::StatusCode::UNAUTHENTICATED, "its key is none of those expected"};
+    try {
+      const auto pem = request->peer_cert();
+      if (is_one_of(pki::inspect({pem.data(), pem.size()}).key_fingerprint, fingerprints_))
+        *verdict = grpc::Status::OK;
+    } catch (const Error& error) {
+      *verdict = {grpc::StatusCode::UNAUTHENTICATED, error.what()};
+    }
+    return true;
+  }
+
+  void Cancel(grpc::experimental::TlsCustomVerificationCheckRequest* /*request*/) override {}
+
+ private:
+  std::vector<std::string> fingerprints_;
+};
+
 std::shared_ptr<grpc::ChannelCredentials> credentials(const TlsSettings& tls) {
   if (!tls.insecure) {
     return grpc::SslCredentials({tls.ca, tls.client_key.reveal(), tls.client_certificate});
@@ -26,7 +53,9 @@ std::shared_ptr<grpc::ChannelCredentials> credentials(const TlsSettings& tls) {
   namespace experimental = grpc::experimental;
   experimental::TlsChannelCredentialsOptions options;
   options.set_verify_server_certs(false);
-  options.set_certificate_verifier(std::make_shared<experimental::NoOpCertificateVerifier>());
+  options.set_certificate_verifier(tls.key_fingerprints.empty()
+                                       ? std::make_shared<experimental::NoOpCertificateVerifier>()
+                                       : KeyVerifier::Create<KeyVerifier>(tls.key_fingerprints));
   options.set_check_call_host(false);
   return experimental::TlsCredentials(options);
 }

@@ -155,6 +155,17 @@ Value kept_in(const node::ClusterState& state) {
   return kept;
 }
 
+fleet::ReadSecret Workspace::secret_reader() {
+  return [this](const fleet::SecretRef& ref) {
+    try {
+      return secrets_.resolve(ref);
+    } catch (const Error& error) {
+      // So that nothing takes it for a fault of the node whose config it is for.
+      throw Error(ErrorKind::bad_input, error.what(), error.hint());
+    }
+  };
+}
+
 std::vector<std::string> Workspace::ssh_keys_of(const fleet::Cluster& cluster) {
   std::vector<std::string> keys;
   int number = 0;

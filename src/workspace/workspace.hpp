@@ -61,6 +61,8 @@ class Workspace {
 
   secrets::Resolver& secrets() { return secrets_; }
   std::vector<std::string> ssh_keys_of(const fleet::Cluster& cluster);
+  /// For the references in patches.
+  fleet::ReadSecret secret_reader();
   state::Repository& repository();
   proxmox::Api& proxmox();
   vm::Inventory& inventory();

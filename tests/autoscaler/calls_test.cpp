@@ -5,6 +5,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "nodeconfig/talos/config.hpp"
 #include "tests/autoscaler/rig.hpp"
 
 namespace slipway::test {
@@ -15,6 +16,10 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 using testing::SizeIs;
+
+Value settings_in(const std::string& config) {
+  return nodeconfig::MachineConfig::parse(Secret(config)).main;
+}
 
 TEST(Calls, TakeAPoolFromZeroToFourAndBackAndLeaveNothing) {
   Rig rig(scaled_fleet("autoscale: {max: 4}, labels: {node-role.kubernetes.io/burst: ''}"));
@@ -113,8 +118,7 @@ TEST(Template, PromisesNoMoreThanTheNodeHasAndIsInBothFields) {
   labels.set("kubernetes.io/hostname", promised["metadata"]["labels"]["kubernetes.io/hostname"]);
   EXPECT_EQ(promised["metadata"]["labels"], labels);
   EXPECT_EQ(labels["patched"], "x");
-  const Value config =
-      parse_yaml_documents(rig.world.site().find_node(rig.vm_names().at(0)).value().config).at(0);
+  const Value config = settings_in(rig.world.site().find_node(rig.vm_names().at(0)).value().config);
   EXPECT_THAT(split(config["machine"]["kubelet"]["extraArgs"]["node-labels"].text(), ','),
               testing::IsSupersetOf({"a=b", "patched=x", "slipway.dev/pool=burst"}))
       << "it has them from its first moment";
@@ -160,10 +164,9 @@ TEST(Secrets, HoldNoKeyOfAnyAuthorityAndNotTheOperatorsToken) {
   const Value secret = rig.api().get({"v1", "Secret", "kube-system", "slipway-autoscaler"}).value();
   const std::string text = base64_decode(secret["data"]["settings.json"].text()).value();
   const Value settings = parse_json(text);
-  const Value worker = parse_yaml_documents(settings["pools"]["burst"]["config"].text()).at(0);
+  const Value worker = settings_in(settings["pools"]["burst"]["config"].text());
   EXPECT_EQ(worker["machine"]["type"], "worker");
-  const Value control_plane =
-      parse_yaml_documents(rig.world.site().find_node("home-cp-1").value().config).at(0);
+  const Value control_plane = settings_in(rig.world.site().find_node("home-cp-1").value().config);
   for (const Value* key :
        {&control_plane["machine"]["ca"]["key"], &control_plane["cluster"]["ca"]["key"],
         &control_plane["cluster"]["etcd"]["ca"]["key"],

@@ -77,11 +77,11 @@ TEST(Roll, ReplacesEachNodeOfAChangedPoolAndAddsBeforeItDrains) {
   // With no room for another, one at a time is out.
   ASSERT_TRUE(rig.grows_to(3));
   fewest = 3;
-  rig.world.edit("    controlPlane:", "    kubernetes: 1.34.4\n    controlPlane:");
+  rig.world.edit("    controlPlane:", "    kubernetes: 1.36.4\n    controlPlane:");
   ASSERT_TRUE(rig.world.converges());
   ASSERT_TRUE(rig.settles_at(3));
   for (const Value& node : rig.nodes())
-    EXPECT_EQ(node["status"]["nodeInfo"]["kubeletVersion"], "v1.34.4");
+    EXPECT_EQ(node["status"]["nodeInfo"]["kubeletVersion"], "v1.36.4");
   EXPECT_EQ(fewest, 2);
 
   const Words kept = rig.vm_names();

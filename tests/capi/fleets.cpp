@@ -5,6 +5,7 @@
 #include "catalog/pattern.hpp"
 #include "fleet/load/load.hpp"
 #include "gitops/capi/objects.hpp"
+#include "nodeconfig/talos/machine_config.hpp"
 #include "secrets/stores.hpp"
 #include "tests/support/paths.hpp"
 
@@ -68,7 +69,7 @@ Value find_object(const std::vector<Value>& objects, const std::string& kind,
 std::vector<SecretData> sample_secrets(const fleet::Fleet& fleet, const std::string& cluster) {
   static const auto secrets = nodeconfig::generate_secrets(SystemClock().now(), 2048);
   const fleet::Cluster& spec = *fleet.find_cluster(cluster);
-  Access access{secrets, "capi@pve!token", Secret("secret")};
+  Access access{secrets, "capi@pve!token", Secret("secret"), nodeconfig::unread_secret};
   access.ssh_keys.resize(spec.cloud_init.ssh_keys.size(), Secret("ssh-ed25519 AAAA"));
   return secrets_for(fleet, spec, access);
 }

@@ -14,6 +14,7 @@
 #include "fleet/model/cluster_api.hpp"
 #include "fleet/model/ranges.hpp"
 #include "gitops/platform.hpp"
+#include "nodeconfig/talos/config.hpp"
 #include "tests/capi/fleets.hpp"
 
 namespace slipway::capi {
@@ -126,7 +127,7 @@ TEST(Objects, AnAutoscaledGroupCanGrowFromZero) {
   const auto secrets = sample_secrets(fleet, "edge");
   const auto join = std::ranges::find(secrets, "edge-burst-join", &SecretData::name);
   ASSERT_NE(join, secrets.end());
-  const Value config = parse_yaml_documents(join->keys.at("value").reveal()).at(0);
+  const Value config = nodeconfig::MachineConfig::parse(join->keys.at("value")).main;
   EXPECT_TRUE(config["machine"]["nodeLabels"].contains(shape_label));
   for (const Value::Entry& label : config["machine"]["nodeLabels"].entries()) {
     EXPECT_THAT(split(promised, ','), Contains(label.key + "=" + label.value.text()));

@@ -37,6 +37,7 @@ std::string member(const std::string& key, const std::string& json) {
 struct TalosClient : testing::Test, RpcTransport {
   RpcResponse call(const RpcRequest& request) override {
     last = request;
+    if (request.method == unserved) return {.code = RpcCode::unimplemented};
     return response;
   }
   void reply_with(const std::string& item) { response = {.messages = {bytes(1, item)}}; }
@@ -64,6 +65,7 @@ struct TalosClient : testing::Test, RpcTransport {
 
   RpcRequest last;
   RpcResponse response;
+  std::string unserved;
   Client client{*this, "127.0.0.9", {.ca = "ca", .client_key = Secret("ED25519 PRIVATE KEY")}};
 };
 
@@ -85,8 +87,6 @@ TEST_F(TalosClient, SendsEachRequestWithItsFieldsSet) {
   client.reset({.graceful = false, .reboot = true, .partitions = {"EPHEMERAL"}});
   expect_request("Reset",
                  number(2, 1) + bytes(3, bytes(1, "EPHEMERAL") + number(2, 1)) + number(5, 1));
-  client.pull_image(ImageStore::cri, "pause");
-  expect_request("ImagePull", number(1, 2) + bytes(2, "pause"));
   client.etcd_leave();
   expect_request("EtcdLeaveCluster", "");
   client.etcd_remove_member(0xfedcba9876543210);
@@ -97,6 +97,36 @@ TEST_F(TalosClient, SendsEachRequestWithItsFieldsSet) {
   EXPECT_EQ(last.port, 50000);
   EXPECT_FALSE(last.tls.insecure);
   EXPECT_EQ(last.tls.client_key.reveal(), "PRIVATE KEY");
+}
+
+TEST_F(TalosClient, PullsThroughTheImageServiceWhereTheNodeHasIt) {
+  const auto pull = [&] { client.pull_image(ImageStore::cri, "pause"); };
+  stream({bytes(2, "progress"), bytes(1, "pause")});
+  pull();
+  EXPECT_EQ(last.method, "/machine.ImageService/Pull");
+  EXPECT_THAT(last.messages,
+              ElementsAre(bytes(1, number(1, 1) + number(2, 2)) + bytes(3, "pause")));
+  stream({bytes(2, "progress")});
+  EXPECT_THROW(pull(), Error);
+
+  unserved = last.method;
+  reply_with("");
+  pull();
+  expect_request("ImagePull", number(1, 2) + bytes(2, "pause"));
+}
+
+TEST_F(TalosClient, AnUpgradeIsInstalledOnlyIfItsInstallerEndsWell) {
+  const auto install = [&] { client.install_upgrade("installer"); };
+  const std::string line = bytes(1, bytes(1, "no room"));
+  stream({line, bytes(1, number(2, 0))});
+  install();
+  EXPECT_EQ(last.method, "/machine.LifecycleService/Upgrade");
+  EXPECT_THAT(last.messages,
+              ElementsAre(bytes(1, number(1, 1) + number(2, 1)) + bytes(2, bytes(1, "installer"))));
+  stream({line, bytes(1, number(2, 1))});
+  EXPECT_THAT(failure_of(install).what(), testing::HasSubstr("exited with 1: no room"));
+  stream({line});
+  EXPECT_THROW(install(), Error);
 }
 
 TEST_F(TalosClient, ReadsReplies) {
@@ -189,7 +219,7 @@ TEST_F(TalosClient, ReadsSingleResources) {
 TEST_F(TalosClient, ListsResources) {
   stream({resource("0", bytes(2, bytes(1, "iscsi-tools") + bytes(2, "v1"))),
           resource("1", bytes(2, bytes(1, "schematic") + bytes(2, "ce4c")))});
-  EXPECT_EQ(client.schematic_id(), "ce4c");
+  EXPECT_EQ(client.build().schematic_id, "ce4c");
   expect_list("runtime", "ExtensionStatuses.runtime.talos.dev");
 
   stream({resource("sdb", number(1, 32 * gib) + bytes(14, "/dev/sdb") + bytes(18, "link"))});

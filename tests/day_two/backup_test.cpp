@@ -52,6 +52,13 @@ void expect_one_restored_etcd(Rig& rig) {
   EXPECT_TRUE(rig.world.plans_nothing());
 }
 
+TEST(Restore, AlsoWipesThePartitionThatEtcdHasToItself) {
+  Rig rig({.control_plane = "count: 3, talos: {patches: [{apiVersion: v1alpha1, kind: "
+                            "VolumeConfig, name: ETCD, provisioning: {maxSize: 2GiB}}]}"});
+  ASSERT_TRUE(restore(rig, back_up(rig), losing_data).is(0));
+  expect_one_restored_etcd(rig);
+}
+
 TEST(Restore, TheKeyAloneBringsBackEveryControlPlaneAndTheState) {
   Rig rig({.cluster = "kubernetes: v1.33.6"}, false);
   const Value empty_site = rig.world.proxmox().snapshot();

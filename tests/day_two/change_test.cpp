@@ -107,7 +107,10 @@ TEST(Change, DisksAreAddedAndGrownLiveAndRemovedOneByName) {
 
 TEST(Change, WhatCannotBeDoneIsRefusedBeforeAnythingElseIs) {
   const std::string pool = "w: {count: 1, disks: {data: {size: 10Gi}}}";
-  Rig rig({.control_plane = "count: 1", .workers = pool, .cluster = "kubernetes: v1.33.6"});
+  Rig rig({.control_plane = "count: 1",
+           .workers = pool,
+           .cluster = "kubernetes: v1.33.6, talos: {version: v1.12.6}"});
+  rig.shape.cluster = "kubernetes: v1.33.6";
   const Shape first = rig.shape;
   const struct {
     std::string workers;
@@ -139,7 +142,8 @@ TEST(Change, WhatCannotBeDoneIsRefusedBeforeAnythingElseIs) {
 }
 
 TEST(Change, APlanMasksSecretsAndAConfigThatTheNodeRefusesCostsNoDrain) {
-  Rig rig({.control_plane = "count: 1"});
+  // On which a registry's login costs a restart.
+  Rig rig({.control_plane = "count: 1", .cluster = "talos: {version: v1.13.9}"});
   rig.shape.cluster =
       "talos: {patches: [{machine: {registries: {config: {r.example: {auth: {username: u, "
       "password: hunter2hunter2}}}}}}]}";
@@ -162,7 +166,7 @@ TEST(Change, DroppingDiskEncryptionIsRefused) {
                "talos: {patches: [{machine: {systemDiskEncryption: {state: {provider: luks2, "
                "keys: [{nodeID: {}, slot: 0}]}}}}]}"});
   rig.shape.cluster = "";
-  EXPECT_TRUE(rig.refuses({"systemDiskEncryption", "key to its data"}));
+  EXPECT_TRUE(rig.refuses({"a-cp-1 would lose the key to its STATE"}));
 }
 
 TEST(Change, ANodeThatDoesNotComeBackStopsTheRollAndIsFirstNextTime) {
@@ -263,7 +267,8 @@ TEST(Change, AnExtensionAndTheConfigThatItWaitsForComeInOneApply) {
 TEST(Trap, DoctorDoesNotCallAConfigSoundThatTalosctlRefuses) {
   Rig rig({.control_plane = "count: 1",
            .workers = "",
-           .cluster = "talos: {patches: [cluster: {network: {cni: {name: calico}}}]}"},
+           .cluster =
+               "talos: {version: v1.12.6, patches: [cluster: {network: {cni: {name: calico}}}]}"},
           false);
   rig.save();
   rig.world.environment["PATH"] = parent_path(tool("talosctl"));

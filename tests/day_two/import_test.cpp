@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include <fmt/core.h>
 
 #include "base/json.hpp"
@@ -171,23 +173,49 @@ TEST_F(Import, RefusesWhatItCouldNotManageAndGoesOnAfterACut) {
   EXPECT_THAT(rig.plan(), Contains("update vm a-w-1 none"));
 }
 
-TEST_F(Import, RefusesTheLayoutOf114AndGuessesNoRanges) {
-  const auto bundle = nodeconfig::secrets_from(parse_yaml(read_file(secrets)), secrets);
-  const talos::Client worker(rig.world.site(), address(4),
-                             nodeconfig::talos_credentials(bundle, rig.world.clock().now()));
-  for (const char* version : {"v1.13.9", "v1.14.1"}) {
-    worker.upgrade(fmt::format("factory.talos.dev/nocloud-installer/{}:{}", id, version));
-    rig.world.pass(1min);
-  }
-  auto config = nodeconfig::MachineConfig::parse(Secret(rig.talos("k8s-4").config));
-  config.main.at("cluster").erase("network");
-  config.documents.push_back(parse_yaml(
-      "{apiVersion: v1alpha1, kind: KubeNetworkConfig, dnsDomain: cluster.local, podSubnets: "
-      "[10.50.0.0/16], serviceSubnets: [10.96.0.0/12]}"));
-  worker.apply(config.text(), talos::ApplyMode::no_reboot);
-  rig.world.site().clear_calls();
-  EXPECT_TRUE(import(secrets).is(1, {"the layout of Talos 1.14"}));
-  EXPECT_THAT(rig.writes(), IsEmpty());
+/// Another tool's cluster, as far as a fleet with no state can tell.
+void disown(Rig& rig, const std::string& secrets) {
+  const Value config = nodeconfig::MachineConfig::parse(Secret(rig.talos("a-cp-1").config)).main;
+  const Value& cluster = config["cluster"];
+  write_file(
+      secrets,
+      to_yaml(Value::map(
+          {{"cluster", Value::map({{"id", cluster["id"]}, {"secret", cluster["secret"]}})},
+           {"secrets",
+            Value::map({{"bootstraptoken", cluster["token"]},
+                        {"secretboxencryptionsecret", cluster["secretboxEncryptionSecret"]}})},
+           {"trustdinfo", Value::map({{"token", config["machine"]["token"]}})},
+           {"certs", Value::map({{"etcd", cluster["etcd"]["ca"]},
+                                 {"k8s", cluster["ca"]},
+                                 {"k8saggregator", cluster["aggregatorCA"]},
+                                 {"k8sserviceaccount", cluster["serviceAccount"]},
+                                 {"os", config["machine"]["ca"]}})}})));
+  rig.administer("a-cp-1", "PUT", "/config", {{"description", ""}});
+  std::filesystem::remove(rig.world.path("fleet.lock"));
+  rig.shape.fleet = "state: {dir: other}";
+}
+
+TEST(ImportOfToday, ReadsTheLayoutOf114AndKeepsSecureBoot) {
+  const std::string talos = "talos: {secureBoot: true, encryption: tpm}";
+  Rig rig({.control_plane = "count: 1", .workers = "", .cluster = talos}, false);
+  const auto with_pods = [&] {
+    rig.save();
+    rig.world.edit("subnet: 10.1.0.0/24", "subnet: 10.1.0.0/24, pods: 10.50.0.0/16");
+  };
+  with_pods();
+  ASSERT_TRUE(rig.world.converges());
+  ASSERT_THAT(rig.talos("a-cp-1").config, HasSubstr("kind: KubeNetworkConfig"));
+  const Words import = {"import", "a", "--secrets", rig.world.path("secrets.yaml"), "--yes"};
+  disown(rig, import[3]);
+
+  rig.shape.cluster = "";
+  rig.save();
+  EXPECT_TRUE(rig.world.run(import).is(1, {"pods use 10.50.0.0/16", "set talos.secureBoot: true"}));
+  rig.shape.cluster = talos;
+  with_pods();
+  ASSERT_TRUE(rig.world.run(import).is(0));
+  EXPECT_THAT(read_file(rig.world.path("fleet.lock")), HasSubstr("contract: \"1.14\""));
+  EXPECT_THAT(rig.world.run({"plan"}).out, testing::Not(HasSubstr("talos ")));
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 TEST(Trap, AStoppedVmIsStartedAndGetsWhatItMissedInTheSameApply) {
-  Rig rig({});
+  Rig rig({.cluster = "talos: {version: v1.12.6}"});
   rig.world.fault({"stop", "a-w-2"});
   EXPECT_THAT(rig.plan(), ElementsAre("update vm a-w-2 none"));
   ASSERT_TRUE(rig.apply().is(0, {"is stopped, and will be started"}));
@@ -138,7 +138,9 @@ TEST(Repair, RebootAndReplaceWorkOnADeadNodeButSpareItsPeers) {
 }
 
 TEST(Repair, RebootOnlyRestartsAndLeavesTheFilesChangesToApply) {
-  Rig rig({.control_plane = "count: 1", .workers = "w: {count: 2, disks: {data: {size: 10Gi}}}"});
+  Rig rig({.control_plane = "count: 1",
+           .workers = "w: {count: 2, disks: {data: {size: 10Gi}}}",
+           .cluster = "talos: {version: v1.12.6}"});
   const auto before = rig.vm("a-w-1").config;
   rig.shape = {.control_plane = "count: 1, firmware: uefi",
                .workers = "w: {count: 2, storage: fast}",

@@ -6,12 +6,25 @@
 namespace slipway::test {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
 std::string daemon_image(Rig& rig, const std::string& name) {
   const Value daemon = rig.kube().get({"apps/v1", "DaemonSet", "kube-system", name}).value();
   return daemon["spec"]["template"]["spec"]["containers"][0]["image"].text();
+}
+
+/// The file that kube-proxy's pods are given.
+std::string proxy_config(Rig& rig) {
+  const Value daemon =
+      rig.kube().get({"apps/v1", "DaemonSet", "kube-system", "kube-proxy"}).value();
+  const std::string& name =
+      daemon["spec"]["template"]["spec"]["volumes"][0]["configMap"]["name"].text();
+  return rig.kube()
+      .get({"v1", "ConfigMap", "kube-system", name})
+      .value()["data"]["config.conf"]
+      .text();
 }
 
 Value locked(Rig& rig) {
@@ -41,20 +54,113 @@ TEST(Upgrade, TalosAndThenKubernetesKeepABudgetedDeploymentAvailable) {
   EXPECT_THAT(rig.cordoned_nodes(), IsEmpty());
 }
 
-TEST(Upgrade, EverySupportedMinorLeadsToTheNextWithKubernetesInTheSameApply) {
-  Rig rig({.control_plane = "count: 1",
-           .workers = "w: {count: 1}",
-           .cluster = "kubernetes: v1.31.14, talos: {version: v1.10.9}"});
+TEST(Upgrade, EverySupportedMinorLeadsToTheNextAndThenToTheNewLayoutWithTheClustersData) {
+  const std::string talos_keys =
+      ", encryption: nodeID, patches: [machine: {kubelet: {extraConfig: {maxPods: 50}}}]}";
+  Rig rig({.workers = "w: {count: 1, disks: {data: {size: 5Gi}}}",
+           .cluster = "kubernetes: v1.31.14, talos: {version: v1.10.9" + talos_keys});
+  rig.deploy(1, 0);
+  const Value deployed =
+      rig.kube().get({"apps/v1", "Deployment", "default", "web"}).value()["metadata"]["uid"];
+  const auto disks = rig.vm("a-w-1").config;
+  const auto locks = rig.talos("a-w-1").locks;
   for (const auto& [talos, kubernetes] : {std::pair("v1.11.6", "v1.32.10"),
                                           {"v1.12.6", "v1.33.6"},
                                           {"v1.13.9", "v1.34.3"},
-                                          {"v1.14.0", "v1.35.2"}}) {
-    rig.shape.cluster = join({"kubernetes: ", kubernetes, ", talos: {version: ", talos, "}"}, "");
+                                          {"v1.14.1", "v1.35.2"}}) {
+    rig.shape.cluster =
+        join({"kubernetes: ", kubernetes, ", talos: {version: ", talos, talos_keys}, "");
+    rig.world.site().clear_calls();
     ASSERT_TRUE(rig.converges()) << talos;
     EXPECT_EQ(rig.talos("a-w-1").os.version, talos);
+    EXPECT_EQ(contains(join(rig.writes(), " "), "MachineService/Upgrade"),
+              talos != std::string("v1.14.1"));
   }
-  rig.shape.cluster = "kubernetes: v1.35.2, talos: {version: v1.13.9}";
+  EXPECT_THAT(rig.talos("a-cp-1").config, testing::Not(HasSubstr("kind: Kube")));
+  EXPECT_TRUE(rig.world.run({"update"}).is(0, {"to move, state talos.contract: 1.14"}));
+
+  rig.shape.cluster = "kubernetes: v1.35.2, talos: {version: v1.14.1, contract: 1.14" + talos_keys;
+  ASSERT_TRUE(
+      rig.apply().is(0, {"documents: (none) -> ", "workloadIsolation", "4 nodes will restart"}));
+  rig.shape.cluster = "kubernetes: v1.35.2, talos: {version: v1.14.1" + talos_keys;
+  EXPECT_THAT(rig.plan(), IsEmpty()) << "the lock has it now";
+  EXPECT_THAT(rig.talos("a-w-1").config,
+              AllOf(HasSubstr("kind: KubeletConfig"), HasSubstr("maxPods: 50")));
+  EXPECT_EQ(rig.kube().get({"apps/v1", "Deployment", "default", "web"}).value()["metadata"]["uid"],
+            deployed);
+  EXPECT_EQ(rig.vm("a-w-1").config, disks);
+  EXPECT_THAT(rig.talos("a-w-1").locks, AllOf(testing::SizeIs(3), testing::Eq(locks)));
+  EXPECT_THAT(rig.talos("a-w-1").volumes, testing::SizeIs(1));
+  EXPECT_THAT(proxy_config(rig), HasSubstr("mode"));
+  EXPECT_TRUE(rig.kept_quorum());
+
+  rig.shape.cluster = "kubernetes: v1.35.2, talos: {version: v1.13.9" + talos_keys;
   EXPECT_TRUE(rig.refuses({"older minor version"}));
+}
+
+TEST(Upgrade, TheNewLayoutIsRefusedWhileItsIsolationWouldCutOffAVolume) {
+  Rig rig({.control_plane = "count: 1", .workers = "", .cluster = "talos: {contract: 1.13}"});
+  rig.kube().create(parse_yaml(
+      "{apiVersion: v1, kind: PersistentVolume, metadata: {name: nas}, spec: {iscsi: {lun: 0}}}"));
+  rig.shape.cluster = "talos: {contract: 1.14}";
+  EXPECT_TRUE(rig.refuses({"volume nas", "workloadIsolation: false"}));
+  rig.shape.cluster =
+      "talos: {contract: 1.14, patches: [{apiVersion: v1alpha1, kind: SecurityProfileConfig, "
+      "workloadIsolation: false}]}";
+  EXPECT_TRUE(rig.converges());
+}
+
+TEST(Upgrade, APatchOfKubeProxyReachesTheOneThatRuns) {
+  Rig rig({.control_plane = "count: 1", .workers = ""});
+  rig.shape.cluster =
+      "talos: {patches: [{apiVersion: v1alpha1, kind: KubeProxyConfig, config: "
+      "{metricsBindAddress: '0.0.0.0:10249'}}]}";
+  ASSERT_TRUE(rig.converges());
+  EXPECT_THAT(proxy_config(rig), HasSubstr("0.0.0.0:10249"));
+}
+
+TEST(Upgrade, OneWhoseFirstApiServerNeverComesUpCanBeTakenBack) {
+  for (const char* control_plane : {"count: 1", "count: 3"}) {
+    Rig rig({.control_plane = control_plane,
+             .workers = "w: {count: 1}",
+             .cluster = "kubernetes: v1.34.3"});
+    rig.world.fault({"new-api-server-fails", "a-cp-1"});
+    rig.shape.cluster = "kubernetes: v1.35.4";
+    EXPECT_TRUE(rig.apply().is(1, {"kube-apiserver v1.35.4 on a-cp-1"}));
+    rig.shape.cluster = "kubernetes: v1.34.3";
+    ASSERT_TRUE(rig.apply().is(0, {"which never came up"})) << control_plane;
+    EXPECT_TRUE(rig.world.plans_nothing());
+    EXPECT_THAT(rig.talos("a-cp-1").config, testing::Not(HasSubstr("v1.35.4")));
+    rig.world.fault({"clear"});
+    rig.world.fault({"new-api-server-fails", "a-cp-2"});
+    rig.shape.cluster = "kubernetes: v1.35.4";
+    rig.apply();
+    rig.shape.cluster = "kubernetes: v1.34.3";
+    EXPECT_TRUE(rig.refuses({"downgrade"}));
+  }
+}
+
+TEST(Upgrade, AnApiThatTheNextMinorRemovesMustNotBeInUse) {
+  Rig rig({.control_plane = "count: 1", .workers = "", .cluster = "kubernetes: v1.31.2"});
+  std::ignore = rig.kube().send({"GET", "/apis/flowcontrol.apiserver.k8s.io/v1beta3/flowschemas"});
+  rig.shape.cluster = "kubernetes: v1.32.10";
+  EXPECT_TRUE(rig.refuses({"1.32 removes flowcontrol.apiserver.k8s.io/v1beta3/flowschemas"}));
+  rig.shape.cluster = "kubernetes: v1.31.14";
+  EXPECT_TRUE(rig.converges());
+}
+
+TEST(Upgrade, ThePlanNamesWhatANodeGainsAndLosesAndTakesTheFactorysAliases) {
+  Rig rig({.control_plane = "count: 1",
+           .workers = "",
+           .cluster = "talos: {extensions: [iscsi-tools, i915], kernelArgs: [a=1, quiet]}"});
+  rig.shape.cluster =
+      "talos: {extensions: [i915-ucode, amdgpu-firmware], kernelArgs: [quiet, token=hunter2]}";
+  const Outcome applied = rig.apply();
+  EXPECT_TRUE(
+      applied.is(0, {"gains extensions: amdgpu\n", "loses extensions: iscsi-tools\n",
+                     "gains kernel arguments: (secret)\n", "loses kernel arguments: a=1\n"}));
+  EXPECT_THAT(applied.out + applied.err, testing::Not(HasSubstr("hunter2")));
+  EXPECT_TRUE(rig.world.plans_nothing());
 }
 
 TEST(Upgrade, ATalosThatCannotRunTodaysKubernetesIsRefused) {
@@ -136,10 +242,14 @@ TEST(Update, MovesOneMinorForEachApplyUntilItReachesTheRecommendedVersions) {
   EXPECT_EQ(locked(rig)["talos"].text(), "v1.11.6");
   ASSERT_TRUE(rig.converges());
 
-  EXPECT_EQ(rig.world.run({"update", "a", "--json"}).json()["versions"][0]["to"].text(), "v1.12.6");
-  ASSERT_TRUE(rig.converges());
-  EXPECT_EQ(rig.talos("a-cp-1").os.version, "v1.12.6");
-  EXPECT_EQ(locked(rig)["kubernetes"].text(), "v1.34.3");
+  EXPECT_EQ(rig.world.run({"update", "a", "--json"}).json()["versions"][0]["to"].text(),
+            "v1.12.11");
+  for (int step = 0; step < 4; ++step) {
+    ASSERT_TRUE(rig.converges());
+    ASSERT_TRUE(rig.world.run({"update"}).is(0));
+  }
+  EXPECT_EQ(rig.talos("a-cp-1").os.version, "v1.14.1");
+  EXPECT_EQ(locked(rig)["kubernetes"].text(), "v1.37.1");
   EXPECT_EQ(locked(rig)["contract"].text(), "1.10");
   EXPECT_TRUE(rig.world.run({"update"}).is(0, {"Nothing to update"}));
 }
@@ -156,7 +266,19 @@ TEST(Update, MovesChartsButNeverSkipsAMinorOfOneThatHoldsData) {
   const Value lock = locked(rig);
   EXPECT_EQ(lock["charts"]["longhorn"].text(), "1.5.0");
   EXPECT_EQ(lock["charts"]["metrics-server"].text(), catalog::find("metrics-server")->version);
-  EXPECT_EQ(lock["talos"].text(), "v1.13.9");
+  EXPECT_EQ(lock["talos"].text(), "v1.14.1");
+}
+
+TEST(Upgrade, AnInstallerThatFailsOnANewerTalosCostsNoRestart) {
+  Rig rig({.control_plane = "count: 1",
+           .workers = "w: {count: 1}",
+           .cluster = "talos: {version: v1.13.9}"});
+  const auto before = rig.restarts();
+  rig.world.fault({"install-fails", "a-cp-1"});
+  rig.shape.cluster = "talos: {version: v1.14.1}";
+  EXPECT_TRUE(rig.apply().is(1, {"the installer on", "exited with 1"}));
+  EXPECT_EQ(rig.restarts(), before);
+  EXPECT_THAT(rig.cordoned_nodes(), IsEmpty());
 }
 
 TEST(Upgrade, AKubernetesWhoseImageIsMissingChangesNothingAndCanBeTakenBack) {

@@ -115,8 +115,8 @@ TEST(BadInput, TextForProxmox) {
 TEST(BadInput, VersionsAndDistributions) {
   expect_refused({
       {"kubernetes: ^1.34", "not a full version"},
-      {"^kubernetes: v1.36.0", "Talos v1.12.6 (the default) cannot run Kubernetes v1.36.0",
-       "1.30 to 1.35"},
+      {"talos: {version: v1.12.6}\n^kubernetes: v1.36.0",
+       "Talos v1.12.6 cannot run Kubernetes v1.36.0", "1.30 to 1.35"},
       {"talos: {version: v1.10.9}\n^kubernetes: v1.34.3", "cannot run"},
       {"talos: {^version: v1.9.5}", "not supported", "1.10 to 1.14"},
       {"talos: {^version: v1.15.0}", "not supported"},

@@ -22,7 +22,8 @@ TEST(Lock, FileBeatsLockBeatsRunningBeatsDefault) {
     const TalosSettings settings = sample::cluster(lines, options).talos;
     return std::pair(settings.version.str(), settings.version_origin);
   };
-  EXPECT_EQ(talos(""), std::pair(std::string("v1.12.6"), Origin::built_in));
+  EXPECT_EQ(talos(""), std::pair(std::string("v1.14.1"), Origin::built_in));
+  EXPECT_EQ(talos("kubernetes: v1.30.1"), std::pair(std::string("v1.12.11"), Origin::built_in));
   options.running["a"] = {.talos = Version{1, 11, 1}, .kubernetes = Version{1, 32, 0}};
   EXPECT_EQ(talos(""), std::pair(std::string("v1.11.1"), Origin::running));
   options.lock = locked("{talos: v1.11.2}").lock;
@@ -41,7 +42,7 @@ TEST(Lock, KeepsWhatWasTrueAtCreation) {
   EXPECT_FALSE(sample::cluster("workers: {w: {count: 1}}").schedulable);
   EXPECT_FALSE(
       sample::cluster("controlPlane: {count: 1, schedulable: false}", created).schedulable);
-  EXPECT_EQ(sample::cluster("talos: {version: v1.14.0}").talos.contract, 13);
+  EXPECT_EQ(sample::cluster("talos: {version: v1.14.0}").talos.contract, 14);
   EXPECT_EQ(sample::cluster("talos: {version: v1.11.6}", locked("{contract: 1.12}")).talos.contract,
             11);
 }
@@ -84,7 +85,7 @@ TEST(Lock, HasOneTextAndKeepsMissingClusters) {
   const std::string text = format_lock(lock);
   EXPECT_EQ(replace_all(text.substr(text.find('\n') + 1), "\"", ""),
             "version: 1\nclusters:\n"
-            "  a:\n    talos: v1.12.6\n    kubernetes: v1.34.3\n    contract: 1.12\n"
+            "  a:\n    talos: v1.14.1\n    kubernetes: v1.37.1\n    contract: 1.14\n"
             "    schedulable: true\n"
             "  gone:\n    contract: 1.10\n    charts:\n      b: 2.0.0\n      z: 1.10\n"
             "    loadBalancers:\n      p/web: 10.0.0.9\n");
@@ -100,7 +101,7 @@ TEST(Lock, ADamagedOneIsNeverTakenForEmpty) {
       {"version: 1\n<<<<<<< HEAD\n", "2:1: error: the lock holds an unresolved git conflict"},
       {"version: 1\nclusters: [a]", "clusters must be a map"},
       {"version: 1\nclusters: {a: {talos: new}}", "2:16: error: talos is not a version"},
-      {"version: 1\nclusters: {a: {contract: 1.14}}", "contract is not one that"},
+      {"version: 1\nclusters: {a: {contract: 1.15}}", "contract is not one that"},
       {"version: 1\nclusters: {a: {talso: v1.12.6}}", "unknown key \"talso\""},
       {"version: 1\nclusters: {a: {loadBalancers: {p: auto}}}", "p is not an address"},
   };
@@ -114,10 +115,11 @@ TEST(Versions, EachTalosHasADefaultKubernetesThatItRuns) {
   ASSERT_EQ(talos_releases().size(), 5U);
   for (const TalosRelease& release : talos_releases()) {
     const Version talos{1, release.minor, 0};
-    EXPECT_TRUE(talos_runs_kubernetes(talos, default_kubernetes_for(talos))) << talos.str();
+    EXPECT_TRUE(talos_runs_kubernetes(talos, default_kubernetes(Distribution::talos, talos)))
+        << talos.str();
   }
-  EXPECT_TRUE(talos_runs_kubernetes(default_talos(), {1, 30, 0}));
-  EXPECT_FALSE(talos_runs_kubernetes(default_talos(), {1, 29, 9}));
+  EXPECT_TRUE(talos_runs_kubernetes(default_talos(), {1, 32, 0}));
+  EXPECT_FALSE(talos_runs_kubernetes(default_talos(), {1, 31, 9}));
   EXPECT_EQ(k3s_release({1, 34, 3}), "v1.34.3+k3s1");
   EXPECT_EQ(k3s_release({1, 34, 3, "+k3s2"}), "v1.34.3+k3s2");
 }

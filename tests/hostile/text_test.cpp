@@ -12,6 +12,7 @@
 #include "base/json.hpp"
 #include "base/yaml.hpp"
 #include "fleet/load/schema.hpp"
+#include "nodeconfig/talos/config.hpp"
 #include "secrets/stores.hpp"
 #include "tests/harness/platform/platform.hpp"
 
@@ -104,7 +105,9 @@ state: {{dir: @name@}}
 
   EXPECT_EQ(submitted, arguments);
   EXPECT_EQ(world.proxmox().find_vm("a-w-1")->config.at("startup"), "order=1,up=2");
-  const Value machine = parse_yaml_documents(world.site().find_node("a-w-1")->config)[0]["machine"];
+  const Value machine =
+      nodeconfig::MachineConfig::parse(Secret(world.site().find_node("a-w-1")->config))
+          .main["machine"];
   EXPECT_EQ(machine["env"]["A"], Value(awkward_text));
   EXPECT_EQ(machine["nodeAnnotations"]["a"], Value(awkward_name));
   EXPECT_TRUE(path_exists(world.path(awkward_name + "/a.state")));

@@ -83,7 +83,8 @@ const std::vector<std::pair<std::string, std::string>> layers = {
      "secrets machine/vm node/cluster node/storage node workspace node/graph autoscaler/upkeep"},
     {"distro", "node/cluster node/graph distro/talos distro/k3s"},
     {"preflight",
-     "clients/kube clients/talos platform fleet/load gitops/capi machine/vm machine/templates site "
+     "clients/kube clients/talos platform fleet/load nodeconfig/talos gitops/capi machine/vm "
+     "machine/templates site "
      "workspace node/graph autoscaler/upkeep autoscaler/graph capi capi/graph"},
     {"commands",
      "clients/proxmox clients/unifi platform fleet/load nodeconfig/talos gitops state machine/vm "

@@ -11,6 +11,7 @@
 #include "nodeconfig/talos/diff.hpp"
 #include "nodeconfig/talos/schematic.hpp"
 #include "secrets/stores.hpp"
+#include "tests/nodeconfig/judges.hpp"
 #include "tests/nodeconfig/support.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/paths.hpp"
@@ -56,8 +57,9 @@ workers:
 )");
 }
 
-fleet::Fleet patched_fleet(const std::string& patches) {
-  return fleet_with("talos: {patches: [" + patches + R"(]}
+fleet::Fleet patched_fleet(const std::string& patches, const std::string& version = "v1.12.6") {
+  return fleet_with("kubernetes: v1.34.3\ntalos: {version: " + version + ", patches: [" + patches +
+                    R"(]}
 network: {subnet: 10.0.0.0/24, ntp: [ours.example.net], searchDomain: example.net}
 controlPlane: {count: 1}
 workers: {w: {count: 1}})");
@@ -75,18 +77,23 @@ TEST(MachineConfig, TalosctlAcceptsEveryNodeOfEveryExample) {
     const fleet::Fleet fleet =
         fleet::load(secrets::fleet_schema(), test::source_path("examples/" + name));
     check_patches(fleet);
-    for (const auto& cluster : fleet.clusters) {
+    for (fleet::Cluster cluster : fleet.clusters) {
       if (cluster.distribution != fleet::Distribution::talos) continue;
+      cluster.talos.version = {1, 12, 6};
+      cluster.talos.contract = 12;
       for (const auto& node : cluster.nodes) {
         const NodeFacts facts = facts_for(cluster, node);
-        EXPECT_EQ(talosctl.objections(machine_config(fleet, cluster, node, facts, test_secrets())),
+        EXPECT_EQ(talosctl.objections(
+                      machine_config(fleet, cluster, node, facts, test_secrets(), test_secret)),
                   "")
             << name << ": " << node.name;
         ++checked;
       }
       for (const auto& pool : cluster.workers) {
         if (!pool.autoscale) continue;
-        EXPECT_EQ(talosctl.objections(pool_config(fleet, cluster, pool, {}, test_secrets())), "");
+        EXPECT_EQ(
+            talosctl.objections(pool_config(fleet, cluster, pool, {}, test_secrets(), test_secret)),
+            "");
       }
     }
   }
@@ -218,7 +225,9 @@ TEST(MachineConfig, NamesDisksBySlotAndInstallsFromTheBootSchematic) {
   const fleet::Node& node = *cluster.find_node("c-gpu-1");
   NodeFacts facts = facts_for(cluster, node);
   facts.disk_slots = {{"a", 1}, {"data", 11}};
-  const auto build = [&] { return machine_config(fleet, cluster, node, facts, test_secrets()); };
+  const auto build = [&] {
+    return machine_config(fleet, cluster, node, facts, test_secrets(), test_secret);
+  };
   const MachineConfig config = build();
   expect_at(config, "machine.install.disk", "/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-scsi0");
   expect_at(config, "machine.install.image",
@@ -246,7 +255,7 @@ TEST(MachineConfig, APoolsConfigNamesNoNodeAndHoldsNoCaKey) {
   const fleet::Fleet fleet = patched_fleet("");
   const fleet::Cluster& cluster = fleet.clusters[0];
   const std::string text =
-      pool_config(fleet, cluster, cluster.workers[0], {.host = "pve1"}, test_secrets())
+      pool_config(fleet, cluster, cluster.workers[0], {.host = "pve1"}, test_secrets(), test_secret)
           .text()
           .reveal();
   for (const std::string& part :
@@ -255,7 +264,8 @@ TEST(MachineConfig, APoolsConfigNamesNoNodeAndHoldsNoCaKey) {
         base64_encode(test_secrets().kubernetes_ca.key.reveal())}) {
     EXPECT_THAT(text, Not(HasSubstr(part)));
   }
-  EXPECT_THROW(pool_config(fleet, cluster, cluster.control_plane, {}, test_secrets()), Error);
+  EXPECT_THROW(pool_config(fleet, cluster, cluster.control_plane, {}, test_secrets(), test_secret),
+               Error);
 }
 
 TEST(MachineConfig, KubernetesMovesOnePartAtATime) {
@@ -308,13 +318,17 @@ TEST(MachineConfig, CommonPatchesWork) {
     EXPECT_TRUE(contains(config.text().reveal(), c.present)) << c.patch;
     EXPECT_FALSE(contains(config.text().reveal(), c.absent)) << c.patch;
     EXPECT_EQ(talosctl.objections(config), "") << c.patch;
+    EXPECT_EQ(
+        verdict(judged_releases().back(), config_of(patched_fleet(c.patch, "v1.14.1"), "c-cp-1")),
+        "")
+        << c.patch;
   }
 }
 
 TEST(MachineConfig, PatchesThatWouldBreakANodeAreRefusedOffline) {
   const std::pair<const char*, const char*> cases[] = {
       {"{machine: {network: {hostname: x}}}",
-       "fleet.yaml:6:44: error: a patch cannot change machine.network.hostname"},
+       "fleet.yaml:7:62: error: a patch cannot change machine.network.hostname"},
       {"{apiVersion: v1alpha1, kind: HostnameConfig, auto: stable}", "cannot change the hostname"},
       {"{machine: {install: {disk: /dev/sda}}}", "by slot"},
       {"{machine: {install: {diskSelector: {size: '> 1GB'}}}}", "by slot"},
@@ -323,7 +337,7 @@ TEST(MachineConfig, PatchesThatWouldBreakANodeAreRefusedOffline) {
       {"{machine: {install: {extensions: [{image: a}]}}}", "Talos ignores"},
       {"{machine: {kubelet: {image: a}}}", "set `kubernetes`"},
       {"{machine: {token: hunter2}}", "cannot change machine.token"},
-      {"[{op: remove, path: /cluster/ca}]", ":6:24: error: a patch cannot change cluster.ca"},
+      {"[{op: remove, path: /cluster/ca}]", ":7:42: error: a patch cannot change cluster.ca"},
       {"[{op: replace, path: /machine, value: 1}]", "cannot change machine.type"},
       {"{cluster: {network: {podSubnets: [10.1.0.0/16]}}}", "set network.pods"},
       {"{cluster: {etcd: {extraArgs: {a: b}}}}", "controlPlane.talos.patches"},

@@ -65,28 +65,66 @@ TEST(PatchChecks, EveryKeyAndKindMustBeOneOfTheClustersTalos) {
             "");
 }
 
-TEST(PatchChecks, NoPatchInTheLayoutOf114IsIgnoredOrLeftForTheNodeToRefuse) {
-  for (const char* version : {"v1.12.6", "v1.14.1"}) {
-    EXPECT_THAT(refusal(of_kind("KubeFlannelCNIConfig", "$patch: delete"), version),
-                HasSubstr("cluster: {network: {cni: {name: none}}}"));
-    EXPECT_THAT(refusal(of_kind("KubeletConfig", "config: {maxPods: 200}"), version),
-                HasSubstr("keeps that setting in machine.kubelet"));
-  }
-  EXPECT_THAT(refusal(of_kind("ResolverConfig", "hostDNS: {enabled: true}")),
-              HasSubstr("machine.features.hostDNS"));
-  const std::string dns = of_kind("KubeCoreDNSConfig", "enabled: false");
-  EXPECT_EQ(refusal(dns), "");
-  EXPECT_THAT(refusal(dns, "v1.14.1", "", "{w: {count: 1}}"), HasSubstr("on a worker"));
+TEST(PatchChecks, WhatNoLayoutCanHoldIsRefusedOffline) {
+  const std::string mounts =
+      "{machine: {kubelet: {extraMounts: [{source: /var/a, destination: /var/a}]}}}";
+  const std::string flags = "{cluster: {proxy: {extraArgs: {v: 2}}}}";
+  const struct {
+    std::string patch;
+    const char* version;
+    const char* message;
+  } cases[] = {
+      {of_kind("KubeProxyConfig", "config: {metricsBindAddress: hunter2}"), "v1.13.9",
+       "it needs Talos 1.14"},
+      {of_kind("KubeProxyConfig", "config: {metricsBindAddress: a}") + ", " + flags, "v1.14.1",
+       "KubeProxyConfig.config beside cluster.proxy.extraArgs.v"},
+      {of_kind("KubeAuthenticationConfig", "configuration: {jwt: [a]}") +
+           ", {cluster: {apiServer: {extraArgs: {oidc-client-id: a}}}}",
+       "v1.14.1", "beside cluster.apiServer.extraArgs.oidc-client-id"},
+      {of_kind("KubeFlannelCNIConfig", "kubeNetworkPoliciesEnabled: true"), "v1.12.6",
+       "it needs Talos 1.13"},
+      {of_kind("ResolverConfig", "nameservers: [{address: 1.1.1.1, protocol: DoT}]"), "v1.13.9",
+       "it needs Talos 1.14"},
+      {of_kind("KubeProxyConfig", "$patch: delete"), "v1.14.1", "`enabled: false`"},
+      {of_kind("KubeAuthorizerConfig", "name: rbac, $patch: delete"), "v1.14.1",
+       "RBAC authorizers"},
+      {of_kind("KubeAdmissionControlConfig", "name: podsecurity, $patch: delete"), "v1.12.6",
+       "it has KubeAdmissionControlConfig/PodSecurity"},
+      {of_kind("KubeletConfig", "image: hunter2"), "v1.14.1", "cannot change KubeletConfig.image"},
+      {of_kind("KubeClusterConfig", "endpoint: 'https://a:6443'"), "v1.12.6",
+       "set network.endpoint"},
+      {of_kind("UnattendedInstallConfig", "provisioning: {diskSelector: {match: 'true'}}"),
+       "v1.14.1", "by slot"},
+      {of_kind("KubeEtcdEncryptionConfig", "config: {resources: [{resources: [configmaps]}]}"),
+       "v1.14.1", "keeps the cluster's secrets"},
+      {of_kind("KubeNodeConfig", "nodeIP: {validSubnets: [10.9.9.0/24]}"), "v1.14.1",
+       "KubeNodeConfig.nodeIP.validSubnets holds none"},
+  };
+  for (const auto& c : cases)
+    EXPECT_THAT(refusal(c.patch, c.version), HasSubstr(c.message)) << c.patch;
+  EXPECT_EQ(refusal(mounts + ", " + flags), "");
+  EXPECT_THAT(
+      refusal(of_kind("KubeCoreDNSConfig", "enabled: false"), "v1.14.1", "", "{w: {count: 1}}"),
+      HasSubstr("on a worker"));
+  EXPECT_EQ(
+      refusal(of_kind("KubeFlannelCNIConfig", "$patch: delete"), "v1.14.1", "", "{w: {count: 1}}"),
+      "");
 }
 
-TEST(PatchChecks, WhatAHintSaysToWriteInsteadOfADeletionIsTaken) {
-  for (const char* kind :
-       {"DiscoveryServiceConfig", "KubeAdmissionControlConfig", "KubeCoreDNSConfig",
-        "KubeFlannelCNIConfig", "KubePrismConfig", "KubeProxyConfig"}) {
-    const std::string text = refusal(of_kind(kind, "$patch: delete"));
-    const std::size_t start = text.find("write `") + 7;
-    EXPECT_EQ(refusal("{" + text.substr(start, text.rfind('`') - start) + "}"), "") << kind;
+TEST(PatchChecks, AFlagOrGateThatTheClustersKubernetesLacksIsRefused) {
+  // These Talos run Kubernetes 1.33 and 1.35 by default.
+  for (const auto& [patch, message] :
+       {std::pair<std::string, std::string>(
+            "{machine: {kubelet: {extraArgs: {pod-infra-container-image: a}}}}",
+            "1.35 removed its flag pod-infra-container-image"),
+        {"{cluster: {apiServer: {extraArgs: {feature-gates: 'A=true,PodIndexLabel=true'}}}}",
+         "1.35 removed the feature gate PodIndexLabel"},
+        {of_kind("KubeletConfig", "config: {featureGates: {NodeSwap: false}}"),
+         "1.34 locked the feature gate NodeSwap to true"}}) {
+    EXPECT_THAT(refusal(patch, "v1.12.6"), HasSubstr(message));
+    EXPECT_EQ(refusal(patch, "v1.10.9"), "");
   }
+  EXPECT_EQ(refusal("{machine: {kubelet: {extraConfig: {featureGates: {NodeSwap: true}}}}}"), "");
 }
 
 TEST(PatchChecks, LeftoversOfOtherToolsAreRefusedButAFilesVariablesAreItsOwn) {

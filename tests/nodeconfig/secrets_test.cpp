@@ -44,8 +44,6 @@ TEST(BaseConfig, Contract13OnlyDropsTheEmptyNetwork) {
   MachineConfig expected = base_config(base_settings(12), test_secrets());
   expected.main.at("machine").erase("network");
   EXPECT_TRUE(base_config(base_settings(13), test_secrets()).text() == expected.text());
-  EXPECT_THAT(test::error_from([] { base_config(base_settings(14), test_secrets()); }).what(),
-              HasSubstr("1.10 to 1.13"));
 }
 
 TEST(Secrets, TalosctlsOwnBundleIsReadAndWrittenUnchanged) {

@@ -15,6 +15,8 @@ const TalosSecrets& test_secrets() {
   return secrets;
 }
 
+Secret test_secret(const fleet::SecretRef& ref) { return Secret("hunter2-" + ref.name); }
+
 BaseSettings base_settings(int contract, fleet::Role role) {
   return {contract, role, "c", "https://10.0.0.2:6443", {1, 33, 6}, "/dev/vda", "installer:v1"};
 }
@@ -48,7 +50,8 @@ MachineConfig config_of(const fleet::Fleet& fleet, const std::string& node) {
   const fleet::Cluster& cluster = fleet.clusters.front();
   const fleet::Node* found = cluster.find_node(node);
   if (found == nullptr) throw Error("the fleet has no node " + node);
-  return machine_config(fleet, cluster, *found, facts_for(cluster, *found), test_secrets());
+  return machine_config(fleet, cluster, *found, facts_for(cluster, *found), test_secrets(),
+                        test_secret);
 }
 
 CommandResult Talosctl::operator()(std::vector<std::string> arguments) const {

@@ -12,6 +12,8 @@ namespace slipway::nodeconfig {
 
 /// Made once for each run.
 const TalosSecrets& test_secrets();
+/// "hunter2-NAME", for any reference.
+Secret test_secret(const fleet::SecretRef& ref);
 BaseSettings base_settings(int contract, fleet::Role role = fleet::Role::control_plane);
 fleet::Patch patch_of(const std::string& yaml);
 

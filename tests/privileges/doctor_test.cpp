@@ -108,8 +108,9 @@ TEST(DoctorsGrants, CoverAPoolThatIsYetToBeMadeAndNoVmOutsideIt) {
   for (const int major : {8, 9}) {
     World world(small_fleet({.proxmox = "pool: k8s"}), with_new_token(major));
     const Outcome doctor = world.run({"doctor"});
-    EXPECT_TRUE(doctor.is(
-        1, {"'/pool/k8s' --roles SlipwayPools,SlipwayVMs", "'/vms' --roles SlipwayAudit --users"}));
+    EXPECT_TRUE(doctor.is(1, {fmt::format("'/pool/k8s' --roles {}SlipwayPools,SlipwayVMs",
+                                          major == 9 ? "SlipwayNodeKeys," : ""),
+                              "'/vms' --roles SlipwayAudit --users"}));
     ASSERT_TRUE(follows_doctor(world));
     expect_whole_life(world);
   }

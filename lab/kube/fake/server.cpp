@@ -124,6 +124,13 @@ ApiReply Server::handle(const User& user, const ApiRequest& request) {
 }
 
 ApiReply Server::route(const User& user, const ApiRequest& request) {
+  if (request.path == "/metrics") return {200, join({metrics_.begin(), metrics_.end()}, "")};
+  // Of the deprecated APIs it counts this one, and serves none.
+  if (request.path == "/apis/flowcontrol.apiserver.k8s.io/v1beta3/flowschemas") {
+    metrics_.insert(
+        "apiserver_requested_deprecated_apis{group=\"flowcontrol.apiserver.k8s.io\",removed_"
+        "release=\"1.32\",resource=\"flowschemas\",subresource=\"\",version=\"v1beta3\"} 1\n");
+  }
   std::optional<Target> target = find_target(store_.kinds(), request.path);
   if (!target) {
     if (request.method != "GET") throw no_such_method();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "lab/kube/api.hpp"
@@ -45,6 +46,7 @@ class Server {
   Store& store_;
   Value pod_security_;
   std::string version_;
+  std::set<std::string> metrics_;
 };
 
 }  // namespace slipway::lab::kube::fake

@@ -246,9 +246,9 @@ const engine::Resource& Scaling::add_pools(const node::ClusterGraph& cluster, no
     return minted ? std::optional(Secret(minted->id + "=" + minted->secret.reveal()))
                   : std::nullopt;
   };
-  ProviderConfig& provider_config =
-      scaled.provider_config.emplace(roster.fleet, roster.spec, roster.cluster, scaled.offered,
-                                     token, workspace_.ssh_keys_of(roster.spec));
+  ProviderConfig& provider_config = scaled.provider_config.emplace(
+      roster.fleet, roster.spec, roster.cluster, scaled.offered, token,
+      workspace_.ssh_keys_of(roster.spec), workspace_.secret_reader());
   const engine::Resource& object_set =
       delivery.add_object_set(name, name,
                               {.name = autoscaler_object_set,

@@ -31,13 +31,14 @@ std::string system_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
 ProviderConfig::ProviderConfig(const fleet::Fleet& fleet, const fleet::Cluster& spec,
                                node::LiveCluster& cluster, Allotment offered,
                                std::function<std::optional<Secret>()> token,
-                               std::vector<std::string> ssh_keys)
+                               std::vector<std::string> ssh_keys, fleet::ReadSecret read_secret)
     : fleet_(fleet),
       spec_(spec),
       cluster_(cluster),
       offered_(std::move(offered)),
       token_(std::move(token)),
-      ssh_keys_(std::move(ssh_keys)) {
+      ssh_keys_(std::move(ssh_keys)),
+      read_secret_(std::move(read_secret)) {
   make_keys();
   if (!vm::ClusterSpec::of(fleet, spec).boots_with_iso()) return;
   ProviderState::edit(cluster.state(),
@@ -81,7 +82,8 @@ const std::vector<PoolSettings>& ProviderConfig::pools() {
     nodeconfig::NodeFacts facts;
     int slot = 0;
     for (const fleet::DataDisk& disk : pool->machine.disks) facts.disk_slots[disk.name] = ++slot;
-    const distro::WantedPool wanted{fleet_, spec_, *pool, cluster_.secrets(), ssh_keys_};
+    const distro::WantedPool wanted{fleet_,    spec_,       *pool, cluster_.secrets(),
+                                    ssh_keys_, read_secret_};
     const Secret config = distro::pool_system(spec_.distribution).pool_config(wanted, facts);
     pools.push_back({*pool, config, {}, generation_of(cluster_, wanted, config)});
   }

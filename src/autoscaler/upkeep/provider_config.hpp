@@ -19,7 +19,7 @@ class ProviderConfig {
   /// Makes the certificates that the state lacks. `token` gives nullopt until there is one.
   ProviderConfig(const fleet::Fleet& fleet, const fleet::Cluster& spec, node::LiveCluster& cluster,
                  Allotment offered, std::function<std::optional<Secret>()> token,
-                 std::vector<std::string> ssh_keys);
+                 std::vector<std::string> ssh_keys, fleet::ReadSecret read_secret);
 
   /// `volume` gives "" until the image has its name.
   void add_image(const std::string& pool, const std::string& host,
@@ -54,6 +54,7 @@ class ProviderConfig {
   Allotment offered_;
   std::function<std::optional<Secret>()> token_;
   std::vector<std::string> ssh_keys_;
+  fleet::ReadSecret read_secret_;
   /// By pool, then by host.
   std::map<std::string, std::map<std::string, Source>> sources_;
   std::mutex pools_mutex_;

@@ -72,7 +72,7 @@ std::optional<std::vector<Value>> machine_secret_objects(Workspace& workspace,
   node::LiveCluster& cluster = workspace.cluster(spec.name);
   const auto token = site::token_for(workspace.site_context(spec.name), proxmox_role);
   if (!token || !cluster.has_secrets()) return std::nullopt;
-  Access access{cluster.secrets(), token->id, token->secret};
+  Access access{cluster.secrets(), token->id, token->secret, workspace.secret_reader()};
   for (const fleet::TextOrRef& key : spec.cloud_init.ssh_keys) {
     access.ssh_keys.push_back(workspace.secrets().resolve(key));
   }

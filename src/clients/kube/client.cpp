@@ -94,6 +94,13 @@ void Client::require_ready() {
               printable(fmt::format("/readyz answers {} {}", response.status, join(failing, " "))));
 }
 
+std::string Client::metrics() {
+  HttpResponse response = send("GET", "/metrics", {}, "", "text/plain");
+  if (!response.ok())
+    throw StatusError(response.status, try_parse_json(response.body), "GET /metrics");
+  return std::move(response.body);
+}
+
 std::optional<Value> Client::get(const std::string& path) {
   return read_if_found(send("GET", path), path);
 }

@@ -36,6 +36,9 @@ class Client {
 
   /// Throws, with the failing checks, unless /readyz says ok.
   void require_ready();
+  /// In Prometheus's text format.
+  std::string metrics();
+
   /// nullopt for a 404.
   std::optional<Value> get(const std::string& path);
   /// The same, but perhaps with nothing except `metadata`, which saves much for a CRD.

@@ -32,10 +32,13 @@ Upid convert_to_template(Api& api, const VmPlace& vm) {
   return to_upid(api.post(path_of_vm(vm) + "/template"));
 }
 
-std::optional<std::string> read_guest_file(Api& api, const VmPlace& vm, const std::string& path) {
+std::optional<std::string> read_guest_file(Api& api, const VmPlace& vm, const std::string& path,
+                                           std::optional<Bytes> count) {
+  Parameters parameters = {{"file", path}};
+  if (count) parameters.emplace_back("count", std::to_string(*count));
   const std::string call = path_of_vm(vm) + "/agent/file-read";
   try {
-    const Value reply = api.get(call, {{"file", path}});
+    const Value reply = api.get(call, parameters);
     if (!reply["content"].is_scalar()) throw_unexpected(call);
     return reply["content"].text();
   } catch (const ApiError& error) {

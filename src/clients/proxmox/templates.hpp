@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/size.hpp"
 #include "clients/proxmox/vms.hpp"
 
 namespace slipway::proxmox {
@@ -22,6 +23,7 @@ Upid migrate_vm(Api& api, const VmPlace& vm, const std::string& target, const st
 Upid convert_to_template(Api& api, const VmPlace& vm);
 
 /// Through the guest agent. nullopt if the agent answers and cannot open the file.
-std::optional<std::string> read_guest_file(Api& api, const VmPlace& vm, const std::string& path);
+std::optional<std::string> read_guest_file(Api& api, const VmPlace& vm, const std::string& path,
+                                           std::optional<Bytes> count = {});
 
 }  // namespace slipway::proxmox

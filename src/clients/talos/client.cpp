@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "clients/talos/call.hpp"
 #include "slipway_talos_wire.pb.h"
@@ -17,6 +18,16 @@ std::string request_of(const std::string& text) {
   wire::List request;
   request.add_items(text);
   return request.SerializeAsString();
+}
+
+/// The containerd on disk, which also has the system's images.
+template <typename Request>
+Request addressed_to(ImageStore store) {
+  constexpr int cri_driver = 1;
+  Request request;
+  request.mutable_containerd()->set_driver(cri_driver);
+  request.mutable_containerd()->set_store(static_cast<int>(store));
+  return request;
 }
 
 /// A proxying node reports a failure inside a successful reply.
@@ -36,8 +47,9 @@ Client::Client(RpcTransport& transport, std::string address, TlsSettings credent
       Secret(replace_all(tls_.client_key.reveal(), "ED25519 PRIVATE KEY", "PRIVATE KEY"));
 }
 
-Client Client::maintenance(RpcTransport& transport, std::string address) {
-  return {transport, std::move(address), {.insecure = true}};
+Client Client::maintenance(RpcTransport& transport, std::string address,
+                           std::vector<std::string> keys) {
+  return {transport, std::move(address), {.insecure = true, .key_fingerprints = std::move(keys)}};
 }
 
 Client Client::with_timeout(Duration timeout) const {
@@ -162,6 +174,27 @@ void Client::upgrade(const std::string& installer_image) const {
   unary({"upgrade Talos", "Upgrade", {request_of(installer_image)}, pull_timeout});
 }
 
+void Client::install_upgrade(const std::string& installer_image) const {
+  auto request = addressed_to<wire::InstallRequest>(ImageStore::system);
+  request.mutable_source()->set_value(installer_image);
+  const RpcResponse response = send({"upgrade Talos",
+                                     "/machine.LifecycleService/Upgrade",
+                                     {request.SerializeAsString()},
+                                     pull_timeout});
+  std::string last_line;
+  for (const std::string& message : response.messages) {
+    const auto reply = decode<wire::InstallReply>(message, address_);
+    if (!trim(reply.progress().line()).empty()) last_line = reply.progress().line();
+    if (!reply.progress().has_exit_code()) continue;
+    if (reply.progress().exit_code() == 0) return;
+    throw RpcError(RpcCode::unknown, ErrorKind::failed,
+                   fmt::format("the installer on {} exited with {}: {}", address_,
+                               reply.progress().exit_code(), scrub(last_line)),
+                   "the node runs on as it was, and no later node was touched");
+  }
+  throw_malformed(address_);
+}
+
 void Client::reboot() const { unary({"reboot Talos", "Reboot"}); }
 
 void Client::shut_down() const {
@@ -191,14 +224,42 @@ void Client::restart_service(const std::string& id) const {
 }
 
 void Client::pull_image(ImageStore store, const std::string& reference) const {
-  wire::PullRequest request;
-  request.set_store(static_cast<int>(store));
+  auto request = addressed_to<wire::ImageRequest>(store);
   request.set_reference(reference);
-  unary({.action = "pull " + printable(reference),
-         .method = "ImagePull",
-         .messages = {request.SerializeAsString()},
-         .timeout = pull_timeout,
-         .may_retry_unknown = true});
+  Call call{.action = "pull " + printable(reference),
+            .method = "/machine.ImageService/Pull",
+            .messages = {request.SerializeAsString()},
+            .timeout = pull_timeout,
+            .may_retry_unknown = true};
+  try {
+    // Progress comes first, and the image's name at the end.
+    const RpcResponse response = send(call);
+    if (response.messages.empty() ||
+        decode<wire::Name>(response.messages.back(), address_).value().empty())
+      throw_malformed(address_);
+    return;
+  } catch (const RpcError& error) {
+    if (error.code() != RpcCode::unimplemented) throw;
+  }
+  // Up to Talos 1.12.
+  wire::PullRequest older;
+  older.set_store(static_cast<int>(store));
+  older.set_reference(reference);
+  call.method = "ImagePull";
+  call.messages = {older.SerializeAsString()};
+  unary(call);
+}
+
+std::vector<std::string> keys_in_kernel_log(std::string_view log) {
+  constexpr std::string_view start = "[talos] server certificate issued {";
+  std::vector<std::string> keys;
+  for (const std::string& record : split(log, '\n')) {
+    const std::string message = record.substr(record.find(';') + 1);
+    if (!message.starts_with(start)) continue;
+    const std::string key = try_parse_json(message.substr(start.size() - 1))["fingerprint"].text();
+    if (!key.empty()) keys.push_back(key);
+  }
+  return keys;
 }
 
 }  // namespace slipway::talos

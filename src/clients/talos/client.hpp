@@ -18,9 +18,11 @@ class Client {
  public:
   /// Mutual TLS. That this works is the test for "has our config".
   Client(RpcTransport& transport, std::string address, TlsSettings credentials);
-  /// For a node with no config yet, whose certificate cannot be verified. Only apply() and the
-  /// reads of resources other than the config work on every version.
-  static Client maintenance(RpcTransport& transport, std::string address);
+  /// For a node with no config yet, whose certificate no CA vouches for. With `keys`, it must have
+  /// one of those. Only apply() and the reads of resources other than the config work on every
+  /// version.
+  static Client maintenance(RpcTransport& transport, std::string address,
+                            std::vector<std::string> keys = {});
 
   /// A copy whose quick calls give up sooner or later than after 15 s.
   [[nodiscard]] Client with_timeout(Duration timeout) const;
@@ -35,8 +37,11 @@ class Client {
   ApplyResult apply(const Secret& config, ApplyMode mode) const;
   /// The node's own verdict on a config; nothing changes.
   ApplyResult dry_run(const Secret& config, ApplyMode mode = ApplyMode::automatic) const;
-  /// The node pulls the installer before it answers, and refuses if etcd would lose quorum.
+  /// Up to Talos 1.12. The node pulls the installer before it answers, refuses if etcd would lose
+  /// quorum, and restarts by itself.
   void upgrade(const std::string& installer_image) const;
+  /// From 1.13. Runs an installer that has been pulled. The node goes on as it is until it reboots.
+  void install_upgrade(const std::string& installer_image) const;
   /// With no drain, and also while the node is still booting.
   void reboot() const;
   /// With no drain, which the guest agent's shutdown would make first.
@@ -70,8 +75,8 @@ class Client {
   [[nodiscard]] std::optional<std::string> machine_uuid() const;
   /// The config in force.
   [[nodiscard]] std::optional<Secret> active_config() const;
-  /// nullopt for an image that no Image Factory built.
-  [[nodiscard]] std::optional<std::string> schematic_id() const;
+  [[nodiscard]] Build build() const;
+  [[nodiscard]] bool has_secure_boot() const;
   [[nodiscard]] std::vector<Disk> disks() const;
   [[nodiscard]] std::vector<Volume> volumes() const;
   /// What Talos creates in Kubernetes, in the order that it does. Control planes only.
@@ -98,5 +103,8 @@ class Client {
   TlsSettings tls_;
   Duration timeout_ = 15s;
 };
+
+/// The fingerprints of the keys that a node in maintenance mode has served, from its /dev/kmsg.
+std::vector<std::string> keys_in_kernel_log(std::string_view log);
 
 }  // namespace slipway::talos

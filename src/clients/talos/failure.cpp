@@ -47,12 +47,13 @@ std::string mask_excerpts(std::string_view text) {
   return join(parts, "`");
 }
 
-void collect_secrets(const Value& value, bool is_secret, std::vector<std::string>& secrets) {
-  for (const auto& item : value.items()) collect_secrets(item, is_secret, secrets);
+void collect_secrets(const Value& value, const KnownSecrets& known, bool is_secret,
+                     std::vector<std::string>& secrets) {
+  for (const auto& item : value.items()) collect_secrets(item, known, is_secret, secrets);
   for (const auto& entry : value.entries()) {
-    collect_secrets(entry.value, is_secret || is_sensitive_key(entry.key), secrets);
+    collect_secrets(entry.value, known, is_secret || is_sensitive_key(entry.key), secrets);
   }
-  if (!is_secret) return;
+  if (!is_secret && !known.has(value.text())) return;
   // By line, since a message may quote a file in part or with its line ends escaped.
   for (const auto& line : split(value.text(), '\n')) {
     if (trim(line).size() >= 4) secrets.emplace_back(trim(line));
@@ -62,7 +63,7 @@ void collect_secrets(const Value& value, bool is_secret, std::vector<std::string
 std::string mask_known_secrets(std::string text, const Secret& config) {
   std::vector<std::string> secrets;
   for (const auto& document : try_parse_yaml(config.reveal())) {
-    collect_secrets(document, false, secrets);
+    collect_secrets(document, KnownSecrets::noted_in(config.reveal()), false, secrets);
   }
   std::sort(secrets.begin(), secrets.end(),
             [](const auto& a, const auto& b) { return a.size() > b.size(); });

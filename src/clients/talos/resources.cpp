@@ -135,12 +135,25 @@ std::optional<Secret> Client::active_config() const {
   return std::optional<Secret>(first_field(get("config", config_type, "v1alpha1"), address_));
 }
 
-std::optional<std::string> Client::schematic_id() const {
+Build Client::build() const {
+  Build build;
   for (const auto& resource : list("runtime", "ExtensionStatuses.runtime.talos.dev")) {
     const auto spec = decode<wire::ExtensionSpec>(resource.spec, address_);
-    if (spec.description().name() == "schematic") return printable(spec.description().version());
+    const auto& extension = spec.description();
+    if (extension.name() == "schematic") {
+      build.schematic_id = printable(extension.version());
+      build.schematic = extension.extra_info();
+    } else if (extension.name() != "modules.dep") {
+      build.extensions.push_back(printable(extension.name()));
+    }
   }
-  return std::nullopt;
+  return build;
+}
+
+bool Client::has_secure_boot() const {
+  const auto spec = get("runtime", "SecurityStates.talos.dev", "securitystate");
+  if (!spec) throw RpcError(RpcCode::not_found, ErrorKind::transient, "Talos is starting");
+  return decode<wire::Number>(*spec, address_).value() != 0;
 }
 
 std::vector<Disk> Client::disks() const {

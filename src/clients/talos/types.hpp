@@ -37,6 +37,16 @@ struct NodeVersion {
   std::string platform;
 };
 
+/// What is in the image that a node runs.
+struct Build {
+  /// Both "" unless an Image Factory built it. The second is YAML, which an older factory leaves
+  /// out.
+  std::string schematic_id;
+  std::string schematic;
+  /// As they call themselves, which is mostly their name without "siderolabs/".
+  std::vector<std::string> extensions;
+};
+
 /// Up to 1.13 `automatic` reboots the node when it sees the need. Maintenance mode up to 1.12
 /// refuses `no_reboot` and `staged`, and a configured 1.14 node refuses `reboot`.
 enum class ApplyMode { reboot = 0, automatic = 1, no_reboot = 2, staged = 3 };

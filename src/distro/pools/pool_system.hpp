@@ -16,6 +16,7 @@ struct WantedPool {
   const fleet::Pool& pool;
   const nodeconfig::TalosSecrets& secrets;
   const std::vector<std::string>& ssh_keys;
+  const fleet::ReadSecret& read_secret;
 };
 
 struct Kubelet {

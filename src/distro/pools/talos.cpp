@@ -30,7 +30,8 @@ class TalosPools final : public PoolSystem {
  public:
   [[nodiscard]] Secret pool_config(const WantedPool& wanted,
                                    const nodeconfig::NodeFacts& facts) const override {
-    return nodeconfig::pool_config(wanted.fleet, wanted.cluster, wanted.pool, facts, wanted.secrets)
+    return nodeconfig::pool_config(wanted.fleet, wanted.cluster, wanted.pool, facts, wanted.secrets,
+                                   wanted.read_secret)
         .text();
   }
 
@@ -42,7 +43,11 @@ class TalosPools final : public PoolSystem {
       patches.push(document);
     for (const fleet::Patch& patch : wanted.pool.talos.patches) {
       for (const Value& document : patch.documents) patches.push(document);
+      for (const fleet::SecretRef& ref : patch.secrets)
+        patches.push(wanted.read_secret(ref).reveal());
     }
+    if (wanted.pool.talos.encryption != fleet::Encryption::none)
+      patches.push(to_string(wanted.pool.talos.encryption));
     const fleet::Mirrors& mirrors = wanted.fleet.mirrors;
     Value registries = Value::map();
     for (const auto& [registry, urls] : mirrors.registries)
@@ -84,10 +89,12 @@ class TalosPools final : public PoolSystem {
     fleet::Pool bare_pool = wanted.pool;
     bare_pool.talos.patches.clear();
     bare_pool.talos.annotations = {};
+    bare_pool.talos.encryption = fleet::Encryption::none;
     bare_pool.machine.disks.clear();
     std::set<std::string> asked_for;
     for (const nodeconfig::FieldChange& change : changes_from(nodeconfig::MachineConfig::parse(
-             nodeconfig::pool_config(bare_fleet, bare_spec, bare_pool, {}, wanted.secrets)
+             nodeconfig::pool_config(bare_fleet, bare_spec, bare_pool, {}, wanted.secrets,
+                                     wanted.read_secret)
                  .text()))) {
       asked_for.insert(change.path);
     }

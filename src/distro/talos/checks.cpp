@@ -1,10 +1,13 @@
 #include "distro/talos/checks.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "clients/talos/call.hpp"
+#include "fleet/model/versions.hpp"
 #include "nodeconfig/talos/machine_config.hpp"
 #include "nodeconfig/talos/schematic.hpp"
 #include "platform/resolve.hpp"
@@ -23,6 +26,31 @@ engine::Diff check_cert_approver(const node::Roster& roster) {
       .refusals = {Error(fmt::format("cluster {} cannot get {} and a new Kubernetes in one run",
                                      roster.spec.name, approver->name),
                          "it comes with metrics-server; apply one change, and then the other")}};
+}
+
+engine::Diff check_isolation(const node::Roster& roster) {
+  const auto contract = roster.cluster.state().read().last_applied().contract;
+  const auto isolates = [&](const fleet::Node& node) {
+    const auto config = nodeconfig::sample_config(roster.fleet, roster.spec, node);
+    const Value* profile = config.find("SecurityProfileConfig");
+    return profile != nullptr && (*profile)["workloadIsolation"].is_true();
+  };
+  if (!roster.cluster.state().is_initialised() || !contract ||
+      *contract >= fleet::document_contract ||
+      roster.spec.talos.contract < fleet::document_contract ||
+      std::ranges::none_of(roster.spec.nodes, isolates)) {
+    return {};
+  }
+  for (const Value& volume : roster.cluster.kube().list("/api/v1/persistentvolumes")) {
+    if (!volume["spec"].contains("iscsi")) continue;
+    return {.refusals = {Error(
+                fmt::format(
+                    "the volume {} could not be mounted under the workload isolation of Talos 1.14",
+                    printable(volume["metadata"]["name"].text())),
+                "move it to a CSI driver, or add the patch {apiVersion: v1alpha1, kind: "
+                "SecurityProfileConfig, workloadIsolation: false}")}};
+  }
+  return {};
 }
 
 engine::Diff check_factory(Workspace& workspace, const std::vector<fleet::WantedNode>& specs) {
@@ -47,7 +75,9 @@ engine::Diff check_factory(Workspace& workspace, const std::vector<fleet::Wanted
       continue;
     }
     for (const std::string& extension : extensions) {
-      if (is_one_of(extension, *offered)) continue;
+      if (is_one_of(extension, *offered) ||
+          is_one_of(nodeconfig::extension_behind(extension), *offered))
+        continue;
       const auto guess = closest_match(extension, *offered);
       findings.refusals.emplace_back(
           fmt::format("Talos {} has no extension \"{}\"", version, extension),
@@ -59,21 +89,30 @@ engine::Diff check_factory(Workspace& workspace, const std::vector<fleet::Wanted
 }
 
 engine::Diff check_with_talosctl(Workspace& workspace, const node::Roster& roster) {
+  const auto is_judged = [](const node::PlannedNode& planned) {
+    return planned.vm && planned.needs_new_vm() && !planned.node->talos.patches.empty();
+  };
+  if (std::ranges::none_of(roster.planned_nodes, is_judged)) return {};
   Environment environment = workspace.runtime().environment;
   const auto talosctl = find_program("talosctl", environment["PATH"]);
   if (!talosctl) return {};
+  // An older one refuses what is new, and its verdict would only mislead.
+  const CommandResult version =
+      run({.arguments = {*talosctl, "version", "--client", "--short"}, .timeout = 1min});
+  const std::vector<std::string> words = split(trim(version.out), ' ');
+  const auto own = Version::parse(words.empty() ? "" : words.back());
+  if (own && own->minor < roster.spec.talos.version.minor) return {};
   engine::Diff findings;
   std::optional<nodeconfig::TalosSecrets> throwaway;
   std::set<std::string> pools;
   for (const node::PlannedNode& planned : roster.planned_nodes) {
-    if (!planned.vm || !planned.needs_new_vm() || planned.node->talos.patches.empty() ||
-        !pools.insert(planned.node->pool).second) {
+    if (!is_judged(planned) || !pools.insert(planned.node->pool).second) {
       continue;
     }
     if (!throwaway) throwaway = nodeconfig::generate_secrets(workspace.outside().clock.now(), 2048);
-    const auto config =
-        nodeconfig::machine_config(roster.fleet, roster.spec, *planned.node,
-                                   planned.final_record().facts(roster.spec.network), *throwaway);
+    const auto config = nodeconfig::machine_config(
+        roster.fleet, roster.spec, *planned.node, planned.final_record().facts(roster.spec.network),
+        *throwaway, workspace.secret_reader());
     const CommandResult result =
         run({.arguments = {*talosctl, "validate", "-m", "metal", "-c", "/dev/stdin"},
              .input = config.text().reveal(),

@@ -5,6 +5,7 @@
 #include "distro/talos/automatic_backup.hpp"
 #include "distro/talos/checks.hpp"
 #include "distro/talos/etcd.hpp"
+#include "distro/talos/kubernetes_retreat.hpp"
 #include "distro/talos/kubernetes_upgrade.hpp"
 #include "distro/talos/new_disks.hpp"
 #include "distro/talos/recovery.hpp"
@@ -23,7 +24,9 @@ class Talos final : public node::Distribution {
       : parts_(parts), graph_(parts.graph), roster_(roster), position_(position) {}
 
   [[nodiscard]] engine::Diff check_settings() const override {
-    return check_cert_approver(roster_);
+    engine::Diff findings = check_cert_approver(roster_);
+    findings.append(check_isolation(roster_));
+    return findings;
   }
 
   [[nodiscard]] std::string way_to_drop_bundled_cni() const override {
@@ -46,7 +49,8 @@ class Talos final : public node::Distribution {
   }
 
   node::Guest& add_guest(const node::PlannedNode& planned) override {
-    return guests_.emplace_back(roster_.cluster, *planned.vm, roster_.spec_of(planned));
+    return guests_.emplace_back(roster_.cluster, *planned.vm, roster_.spec_of(planned),
+                                parts_.workspace.secret_reader());
   }
 
   const Resource* add_seed(const node::NodeSteps& steps) override {
@@ -134,6 +138,12 @@ class Talos final : public node::Distribution {
 
   void add_kubernetes_upgrade(const node::ClusterGraph& cluster,
                               const Resource& nodes_are_changed) {
+    if (const auto moved = only_node_ahead(roster_.cluster.state(), roster_.spec.kubernetes)) {
+      const auto steps = std::ranges::find_if(cluster.nodes, [&](const node::NodeSteps& it) {
+        return it.guest != nullptr && it.guest->name() == *moved;
+      });
+      if (steps != cluster.nodes.end()) return add_retreat(cluster, *steps);
+    }
     std::vector<TalosGuest*> staying = guests();
     std::erase_if(staying,
                   [&](const TalosGuest* it) { return &it->spec().node == roster_.stand_in.get(); });
@@ -142,6 +152,15 @@ class Talos final : public node::Distribution {
     graph_.order(nodes_are_changed, backup);
     graph_.order(backup, upgrade);
     graph_.order(upgrade, *cluster.nodes_are_done);
+  }
+
+  void add_retreat(const node::ClusterGraph& cluster, const node::NodeSteps& steps) {
+    const Resource& retreat = graph_.add<KubernetesRetreat>(guest_of(steps));
+    graph_.order(*steps.configured, retreat);
+    graph_.order(retreat, *cluster.api_is_ready);
+    for (const node::NodeSteps& each : cluster.nodes) {
+      if (each.roll != nullptr) graph_.order(retreat, *each.roll);
+    }
   }
 
   void add_new_disks(const node::ClusterGraph& cluster, const node::NodeSteps& own) {

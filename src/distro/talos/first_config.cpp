@@ -1,6 +1,7 @@
 #include "distro/talos/first_config.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -91,8 +92,44 @@ Outcome FirstConfig::configure() {
                           guest_.machine().label())};
 }
 
+/// Talos logs the key of each certificate that it serves in maintenance mode.
+std::optional<Client> FirstConfig::authenticate(std::string& doubt) const {
+  RpcTransport& transport = guest_.cluster().outside().rpc;
+  std::optional<Client> proven;
+  std::vector<std::string> keys;
+  doubt = "it has logged no key";
+  const auto has_its_key = [&](const std::string& log) {
+    if (const auto tried = std::exchange(keys, keys_in_kernel_log(log));
+        keys.empty() || keys == tried)
+      return false;
+    try {
+      const Client client = Client::maintenance(transport, guest_.address(), keys);
+      if (client.machine_uuid()) proven = client;
+    } catch (const RpcError&) {
+      doubt = "what answers there has none of the keys that the node has logged";
+    }
+    return proven.has_value();
+  };
+  try {
+    if (!guest_.machine().read_kernel_log(has_its_key))
+      return Client::maintenance(transport, guest_.address());
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::transient) throw;
+    doubt = error.what();
+  }
+  return proven;
+}
+
 Outcome FirstConfig::deliver() {
   node::LiveCluster& cluster = guest_.cluster();
+  std::string doubt;
+  const std::optional<Client> proven = authenticate(doubt);
+  if (!proven) {
+    return Waiting{"proof that the node itself answers at " + guest_.address(), doubt, 5min,
+                   fmt::format("it was sent nothing; check that no other device has that address, "
+                               "and that {} runs the guest agent",
+                               guest_.machine().label())};
+  }
   if (guest_.is_control_plane() && cluster.state().has_joined(guest_.name()) &&
       !cluster.is_restoring()) {
     // Its disk was wiped, so the member that etcd remembers can never come back.
@@ -100,7 +137,7 @@ Outcome FirstConfig::deliver() {
       return Waiting{.what = "etcd to drop its old member", .seen = *obstacle, .limit = 5min};
     }
   }
-  const auto client = Client::maintenance(cluster.outside().rpc, guest_.address());
+  const Client& client = *proven;
   require_disks(client);
   const Secret config = guest_.wanted_config().text();
   client.dry_run(config);

@@ -23,6 +23,9 @@ class FirstConfig final : public engine::Resource {
   [[nodiscard]] bool is_distrusted() const;
   [[nodiscard]] engine::Observation distrust() const;
   [[nodiscard]] bool awaits_restart() const;
+  /// A client that talks to this node alone, where its machine gives a way to tell. Else nullopt,
+  /// and why.
+  std::optional<Client> authenticate(std::string& doubt) const;
   engine::Outcome deliver();
   void require_disks(const Client& client) const;
 

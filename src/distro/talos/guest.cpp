@@ -6,6 +6,7 @@
 
 #include "base/digest.hpp"
 #include "base/text.hpp"
+#include "distro/talos/build_changes.hpp"
 #include "node/cluster/etcd.hpp"
 
 namespace slipway::talos {
@@ -68,7 +69,9 @@ bool TalosGuest::probe() {
       const auto config = ours.active_config();
       if (!config || !Version::parse(tag)) throw Error(ErrorKind::transient, "Talos is starting");
       version_ = *Version::parse(tag);
-      schematic_id_ = ours.schematic_id().value_or("");
+      build_ = ours.build();
+      has_secure_boot_ =
+          spec_.node.machine.firmware == fleet::Firmware::uefi && ours.has_secure_boot();
       active_config_ = *config;
       compare_config();
       return true;
@@ -154,15 +157,9 @@ std::vector<std::string> TalosGuest::image_changes() const {
   if (version_ != wanted.version) {
     fields.push_back(fmt::format("Talos: {} -> {}", version_.str(), wanted.version.str()));
   }
-  if (schematic_id_ != wanted.schematic_id) {
-    const nodeconfig::Schematic schematic = nodeconfig::schematic_for(spec_.node.talos);
-    std::vector<std::string> parts = schematic.extensions;
-    parts.insert(parts.end(), schematic.kernel_args.begin(), schematic.kernel_args.end());
-    fields.push_back(
-        fmt::format("schematic: {} -> {} ({})",
-                    schematic_id_.empty() ? "(none)" : printable(schematic_id_.substr(0, 12)),
-                    wanted.schematic_id.substr(0, 12), join(parts, ", ")));
-  }
+  if (build_.schematic_id == wanted.schematic_id) return fields;
+  for (std::string& field : build_changes(build_, nodeconfig::schematic_for(spec_.node.talos)))
+    fields.push_back(std::move(field));
   return fields;
 }
 
@@ -196,6 +193,11 @@ std::string TalosGuest::release() const {
 }
 
 void TalosGuest::conclude_joining() {
+  if (spec_.node.talos.secure_boot && is_configured() && !has_secure_boot_) {
+    throw Error("it booted without Secure Boot, so the firmware did not enrol Talos's keys",
+                fmt::format("look at the console of {}, then run `slipway replace {}`",
+                            machine_.label(), name()));
+  }
   const std::vector<std::string> changes = image_changes();
   if (changes.empty() || cluster_.is_restoring()) return;
   throw Error("it does not run the image that it was given: " + join(changes, ", "),
@@ -214,14 +216,18 @@ bool TalosGuest::shut_down() {
 }
 
 nodeconfig::TalosImage TalosGuest::image() const {
-  return nodeconfig::talos_image(spec_.fleet, spec_.cluster, spec_.node.talos);
+  nodeconfig::TalosImage wanted =
+      nodeconfig::talos_image(spec_.fleet, spec_.cluster, spec_.node.talos);
+  wanted.secure_boot = wanted.secure_boot || has_secure_boot_;
+  return wanted;
 }
 
 nodeconfig::MachineConfig TalosGuest::wanted_config() const {
   fleet::Node node = spec_.node;
   node.name = cluster_.state().hostname_of(name());
+  node.talos.secure_boot = node.talos.secure_boot || has_secure_boot_;
   nodeconfig::MachineConfig config = nodeconfig::machine_config(
-      spec_.fleet, spec_.cluster, node, machine_.facts(), cluster_.secrets());
+      spec_.fleet, spec_.cluster, node, machine_.facts(), cluster_.secrets(), read_secret_);
   const auto reached = cluster_.state().read().kubernetes;
   auto ahead = parts_ahead();
   for (const KubernetesPart part : kubernetes_parts()) {

@@ -15,7 +15,9 @@ namespace slipway::talos {
 /// The Talos inside a wanted node's VM: what it should be, and what was last seen of it.
 class TalosGuest final : public node::Guest {
  public:
-  using node::Guest::Guest;
+  TalosGuest(node::LiveCluster& cluster, machine::Machine& machine, const fleet::WantedNode& spec,
+             fleet::ReadSecret read_secret)
+      : Guest(cluster, machine, spec), read_secret_(std::move(read_secret)) {}
 
   engine::Observation observe() override;
   void remember() override;
@@ -40,7 +42,7 @@ class TalosGuest final : public node::Guest {
   [[nodiscard]] std::map<std::string, std::string> parts_ahead() const;
   /// Whether it had the wanted image and config when it last answered.
   [[nodiscard]] bool was_last_seen_current() const;
-  // These four hold only while it is configured.
+  // These five hold only while it is configured.
   [[nodiscard]] nodeconfig::MachineConfig active_config() const {
     return nodeconfig::MachineConfig::parse(active_config_);
   }
@@ -48,9 +50,11 @@ class TalosGuest final : public node::Guest {
   [[nodiscard]] const std::vector<nodeconfig::FieldChange>& config_changes() const {
     return config_changes_;
   }
+  [[nodiscard]] bool has_secure_boot() const { return has_secure_boot_; }
   /// How its Talos version and schematic differ from the wanted ones, as plan fields.
   [[nodiscard]] std::vector<std::string> image_changes() const;
 
+  /// Signed also if only the node, and not the file, has Secure Boot: no other would boot.
   [[nodiscard]] nodeconfig::TalosImage image() const;
   /// With the Kubernetes versions that the cluster's upgrade has reached for this node.
   [[nodiscard]] nodeconfig::MachineConfig wanted_config() const;
@@ -61,10 +65,12 @@ class TalosGuest final : public node::Guest {
   bool is_this_vm(const Client& client);
   bool find_leased_address();
 
+  fleet::ReadSecret read_secret_;
   Mode mode_ = Mode::off;
   std::string silence_;
   Version version_;
-  std::string schematic_id_;
+  Build build_;
+  bool has_secure_boot_ = false;
   Secret active_config_;
   /// For remember().
   std::map<std::string, std::string> seen_ahead_;

@@ -15,6 +15,10 @@ using nodeconfig::KubernetesPart;
 
 namespace {
 
+constexpr const char* stop_hint =
+    "the upgrade stops here; mend that, then run `slipway apply` to go on";
+constexpr const char* addons_follow = "kube-proxy, CoreDNS and flannel follow the nodes' config";
+
 /// Talos creates these once and never updates them. Its other manifests may be the user's, and may
 /// since have passed to GitOps.
 bool follows_kubernetes(const Manifest& manifest) {
@@ -76,7 +80,10 @@ std::pair<Version, Version> KubernetesUpgrade::running() const {
     versions.insert(Version::parse(ahead[state_key(part)]).value_or(reached));
   }
   const auto target = state.read().kubernetes_target;
-  return {*versions.begin(), std::max(*versions.rbegin(), target.value_or(reached))};
+  // A target counts only once some part has been sent there.
+  return {*versions.begin(), *versions.rbegin() == reached
+                                 ? reached
+                                 : std::max(*versions.rbegin(), target.value_or(reached))};
 }
 
 bool KubernetesUpgrade::is_complete() const {
@@ -93,7 +100,9 @@ engine::Diff KubernetesUpgrade::diff() const {
     return {
         .refusals = {Error(move + ": that is a downgrade", "set `kubernetes` to " + newest.str())}};
   }
-  if (is_complete()) return {};
+  if (is_complete() && !cluster_.state().read().addons_are_stale) return {};
+  if (is_complete())
+    return {.changes = {{address(), engine::Action::update, addons_follow, {}, {addons_follow}}}};
   if (to.minor > from.minor + 1) {
     return {.refusals = {Error(move + ": that skips a minor version",
                                fmt::format("apply v{}.{} first", from.major, from.minor + 1))}};
@@ -110,7 +119,9 @@ engine::Diff KubernetesUpgrade::diff() const {
 }
 
 Outcome KubernetesUpgrade::act(const engine::ReportTransfer& /*report*/) {
-  if (is_complete()) return engine::Done{};
+  const node::ClusterRecord record = cluster_.state().read();
+  if (is_complete() && !record.addons_are_stale && !record.kubernetes_target) return engine::Done{};
+  if (is_complete()) return conclude();
   const std::string target = spec_.kubernetes.str();
   if (cluster_.state().read().kubernetes_target != spec_.kubernetes) {
     if (auto waiting = guests_with_images_ == 0 ? await_health() : std::nullopt) return *waiting;
@@ -121,21 +132,29 @@ Outcome KubernetesUpgrade::act(const engine::ReportTransfer& /*report*/) {
     if (auto waiting = await_health()) return *waiting;
     cluster_.state().commit([&](auto& it) { it.kubernetes_target = spec_.kubernetes; });
   }
-  const std::string hint = "the upgrade stops here; mend that, then run `slipway apply` to go on";
   for (; moves_done_ < moves_.size(); ++moves_done_) {
     const Move& move = moves_[moves_done_];
     if (const auto why = make(move)) {
       return Waiting{fmt::format("{} {} on {}", state_key(move.part), target, move.guest->name()),
-                     *why, 15min, hint};
+                     *why, 15min, stop_hint};
     }
   }
-  if (const auto why = update_addons()) return Waiting{"kube-proxy and CoreDNS", *why, 30min, hint};
-  const auto conclude = [&](node::ClusterRecord& it) {
+  return conclude();
+}
+
+Outcome KubernetesUpgrade::conclude() {
+  if (const auto why = update_addons())
+    return Waiting{"kube-proxy and CoreDNS", *why, 30min, stop_hint};
+  const auto note_end = [&](node::ClusterRecord& it) {
     it.kubernetes = spec_.kubernetes;
     it.kubernetes_target.reset();
+    it.addons_are_stale = false;
   };
-  cluster_.state().commit(conclude, [](auto& /*id*/, auto& node) { node.kubernetes.clear(); });
-  return engine::Done{"every node runs " + target};
+  const bool was_under_way = !is_complete();
+  cluster_.state().commit(note_end, [&](auto& /*id*/, auto& node) {
+    if (was_under_way) node.kubernetes.clear();
+  });
+  return engine::Done{"every node runs " + spec_.kubernetes.str()};
 }
 
 std::optional<Waiting> KubernetesUpgrade::await_health() {
@@ -234,6 +253,13 @@ std::optional<std::string> KubernetesUpgrade::update_addons() {
       }
       const auto path = kube.path_of(object);
       const auto live = path ? kube.get(*path) : std::nullopt;
+      // kube-proxy's is named for its content, so each change makes a new one.
+      const bool is_proxy_config = object["kind"] == "ConfigMap" &&
+                                   object["metadata"]["name"].text().starts_with("kube-proxy-");
+      if (is_proxy_config && !live) {
+        if (!std::exchange(is_fenced, true)) cluster_.state().fence();
+        kube.apply(object);
+      }
       // What someone deleted stays deleted, and CoreDNS's ConfigMap is often edited by hand.
       if (!live || has_another_owner(*live) || object["kind"].text() == "ConfigMap") continue;
       const bool is_sent = sent_addons_.contains(*path);

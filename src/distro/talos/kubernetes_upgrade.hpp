@@ -33,6 +33,7 @@ class KubernetesUpgrade final : public engine::Step {
   void pull_images(const TalosGuest& guest) const;
   std::optional<std::string> make(const Move& move);
   std::optional<std::string> why_not_running(const Move& move);
+  engine::Outcome conclude();
   std::optional<std::string> update_addons();
 
   node::LiveCluster& cluster_;

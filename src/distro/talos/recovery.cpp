@@ -21,6 +21,15 @@ Service etcd_service(const TalosGuest& guest) {
   return found != services.end() ? *found : Service{.state = "not loaded"};
 }
 
+std::vector<std::string> partitions_to_wipe(const Client& client) {
+  std::vector<std::string> labels = {"EPHEMERAL"};
+  for (const Volume& volume : client.volumes()) {
+    // Mostly it is a folder of EPHEMERAL, but from Talos 1.14 it can be a partition.
+    if (volume.id == "ETCD" && !volume.disk.empty()) labels.push_back(volume.id);
+  }
+  return labels;
+}
+
 /// The kubelet's: the node can reach it, and it is a whole Debian.
 std::string clearing_image(const TalosGuest& guest) {
   return kubernetes_image(guest.wanted_config(), nodeconfig::KubernetesPart::kubelet);
@@ -178,7 +187,7 @@ std::string EtcdRecovery::empty(const TalosGuest& guest) {
     client.apply(next.text(), ApplyMode::staged);
     client.reboot();
   } else if (client.machine_status().stage != Stage::resetting) {
-    client.reset({.graceful = false, .reboot = true, .partitions = {"EPHEMERAL"}});
+    client.reset({.graceful = false, .reboot = true, .partitions = partitions_to_wipe(client)});
   }
   wiped_during_[name] = boot_id;
   return name + " is being wiped";

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "nodeconfig/talos/config_schema.hpp"
+#include "nodeconfig/talos/encryption.hpp"
 
 namespace slipway::talos {
 
@@ -17,7 +19,15 @@ namespace {
 constexpr Duration settling_after_service_change = 10s;
 
 bool restarts_a_service(const nodeconfig::FieldChange& change) {
-  return change.path.starts_with("cluster.") || change.path.starts_with("machine.kubelet");
+  return change.path.starts_with("cluster.") || change.path.starts_with("machine.kubelet") ||
+         change.path.starts_with("Kube") || change.path == nodeconfig::layout_path;
+}
+
+bool changes_an_addon(const nodeconfig::FieldChange& change) {
+  if (change.path == nodeconfig::layout_path) return contains(change.str(), "KubeProxyConfig");
+  return nodeconfig::is_under(change.path,
+                              {"cluster.proxy", "cluster.coreDNS", "cluster.network.cni.flannel",
+                               "KubeProxyConfig", "KubeFlannelCNIConfig"});
 }
 
 }  // namespace
@@ -45,22 +55,28 @@ void TalosRoll::add_findings(engine::Diff& diff) const {
     diff.changes.push_back(
         {address(), engine::Action::update, reason, engine::Disruption::restart, {reason}});
   }
-  for (const auto& refusal : {upgrade_refusal(), encryption_refusal()}) {
+  for (const auto& refusal : {upgrade_refusal(), protection_refusal()}) {
     if (refusal) diff.refusals.push_back(*refusal);
   }
 }
 
-/// Talos takes such a config, and then cannot open its own partitions.
-std::optional<Error> TalosRoll::encryption_refusal() const {
-  for (const nodeconfig::FieldChange& change : guest_.config_changes()) {
-    const bool is_about_it = change.path.starts_with("machine.systemDiskEncryption.") ||
-                             contains(change.path, ".encryption.");
-    if (!is_about_it || !change.path.ends_with(".provider") || !change.before || change.after)
-      continue;
-    return Error(fmt::format("{} would lose {}, and with it the key to its data", address().name,
-                             change.path),
-                 "keep that setting in talos.patches; to be rid of it, use `slipway replace`");
-  }
+std::optional<Error> TalosRoll::protection_refusal() const {
+  if (!guest_.is_configured()) return std::nullopt;
+  const std::string& node = address().name;
+  const std::string replace =
+      fmt::format("`slipway replace {}` makes the node anew, with empty disks", node);
+  if (guest_.spec().node.talos.secure_boot && !guest_.has_secure_boot())
+    return Error(node + " was installed without Secure Boot, and cannot be given it", replace);
+  if (guest_.config_changes().empty()) return std::nullopt;
+  const nodeconfig::MachineConfig active = guest_.active_config();
+  const nodeconfig::MachineConfig wanted = guest_.wanted_config();
+  if (const auto harm = volume_lockout(active, wanted))
+    return Error(fmt::format("{} would {}", node, *harm),
+                 "keep talos.encryption and talos.patches as they were; or " + replace);
+  if (const auto harm = secrets_lockout(active, wanted))
+    return Error(
+        fmt::format("{} would {}", node, *harm),
+        "give the node the cluster's own key again, and have every Secret written with that");
   return std::nullopt;
 }
 
@@ -141,11 +157,27 @@ std::optional<Outcome> TalosRoll::await_system(const Work& work) {
 
 Outcome TalosRoll::upgrade() {
   const nodeconfig::TalosImage image = guest_.image();
-  factory_.submit(nodeconfig::schematic_for(guest_.spec().node.talos).text(), image.schematic_id);
+  const Client client = guest_.client();
+  const bool installs_while_running = guest_.version().minor >= 13;
+  if (!has_installed_) {
+    factory_.submit(nodeconfig::schematic_for(guest_.spec().node.talos).text(), image.schematic_id);
+    state().fence();
+    send_kernel_arguments();
+  }
+  if (installs_while_running && !has_installed_) {
+    client.pull_image(ImageStore::system, image.installer());
+    client.install_upgrade(image.installer());
+    has_installed_ = true;
+    // This way the node checks nothing itself, so the cluster's health is asked about once more.
+    return Waiting{"its restart"};
+  }
   record(node::RollState{node::RollState::Phase::upgrading, boot_id_, roll().restarts,
                          roll().has_staged});
-  send_kernel_arguments();
-  guest_.client().upgrade(image.installer());
+  if (installs_while_running) {
+    client.reboot();
+  } else {
+    client.upgrade(image.installer());
+  }
   has_sent_upgrade_ = true;
   return await_return("it is upgrading");
 }
@@ -178,6 +210,9 @@ std::optional<Outcome> TalosRoll::send_config() {
   if (stages) state().note_for(guest_.name(), &node::NodeState::reboot, node::Reboot{boot_id_});
   node::RollState stored = roll();
   stored.has_staged = stages;
+  if (guest_.is_control_plane() && guest_.has_joined() &&
+      std::ranges::any_of(changes, changes_an_addon))
+    state().edit([](node::ClusterRecord& it) { it.addons_are_stale = true; });
   record(stored);
   try {
     guest_.client().apply(config, stages ? ApplyMode::staged : ApplyMode::no_reboot);

@@ -21,7 +21,7 @@ class TalosRoll final : public node::Roll {
   engine::Outcome await_guest() override;
 
   [[nodiscard]] std::optional<Error> upgrade_refusal() const;
-  [[nodiscard]] std::optional<Error> encryption_refusal() const;
+  [[nodiscard]] std::optional<Error> protection_refusal() const;
   engine::Outcome upgrade();
   void send_kernel_arguments();
   std::optional<engine::Outcome> send_config();
@@ -29,6 +29,7 @@ class TalosRoll final : public node::Roll {
   TalosGuest& guest_;
   factory::Client& factory_;
   FirstConfig first_config_;
+  bool has_installed_ = false;
   bool has_sent_upgrade_ = false;
   bool has_sent_config_ = false;
 };

@@ -43,7 +43,7 @@ void check_distribution(const Field& field, const Cluster& cluster, Problems& pr
     needs("template", "name a VM template that has kubeadm and the kubelet installed");
   } else if (cluster.distribution == Distribution::k3s) {
     check_exclusive(field, {"template", "image"}, problems);
-    check_k3s(field, problems);
+    check_k3s(field, cluster.kubernetes, problems);
     if (!field["image"].written()) {
       needs("template", "name a cloud-init VM template, or give image: {url, sha256}");
     }
@@ -81,9 +81,21 @@ void check_versions(const Field& field, const Cluster& cluster, Problems& proble
   const std::string named_talos = with_origin(cluster.talos.version, cluster.talos.version_origin);
   const TalosRelease* release = find_talos_release(cluster.talos.version);
   if (release == nullptr) {
+    const Version newest = default_talos();
     problems.add(talos_key.mark(), fmt::format("Talos {} is not supported", named_talos),
-                 fmt::format("this slipway supports Talos 1.{} to 1.{}",
-                             talos_releases().front().minor, talos_releases().back().minor));
+                 fmt::format("this slipway supports Talos 1.{} to 1.{}; {}",
+                             talos_releases().front().minor, newest.minor,
+                             cluster.talos.version > newest
+                                 ? "upgrade slipway, or until then state version: " + newest.str()
+                                 : "upgrade the nodes with talosctl first"));
+  } else if (const Field contract = field["talos"]["contract"];
+             contract.present() && (cluster.talos.contract < talos_releases().front().minor ||
+                                    cluster.talos.contract > release->minor)) {
+    problems.add(
+        contract.mark(),
+        fmt::format("Talos {} does not take the config of {}", named_talos, contract.text()),
+        fmt::format("state one from 1.{} to 1.{}, or raise talos.version",
+                    talos_releases().front().minor, release->minor));
   } else if (!talos_runs_kubernetes(cluster.talos.version, kubernetes)) {
     problems.add(
         kubernetes_key.written() ? kubernetes_key.mark() : talos_key.mark(),
@@ -116,6 +128,7 @@ void check_capi_pool(const Field& field, const Pool& pool, Problems& problems) {
         elsewhere);
   }
   refuse("nodes", !pool.autoscale && !field["nodes"].entries().empty(), elsewhere);
+  refuse("talos", pool.talos.secure_boot, "Secure Boot installs from an ISO; use provider: native");
   refuse("memory", machine.memory % (8 * mib) != 0, "use a multiple of 8Mi");
   refuse("disk", machine.disk % gib != 0, "use whole GiB");
 }

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "fleet/load/checks.hpp"
+#include "fleet/model/kubernetes_removals.hpp"
 
 namespace slipway::fleet {
 namespace {
@@ -40,6 +41,19 @@ void check_kubelet_arguments(const Value& stated, Problems& problems) {
   }
 }
 
+void check_removed_flags(const Value& config, const Version& kubernetes, Problems& problems) {
+  for (const std::string program :
+       {"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "kubelet"}) {
+    const Value& stated = config[program + "-arg"];
+    for (const Value& argument : stated.is_list() ? stated.items() : std::vector{stated}) {
+      const std::string text = argument.text().substr(argument.text().starts_with("--") ? 2 : 0);
+      const auto why = why_flag_is_refused(kubernetes, program, text.substr(0, text.find('=')),
+                                           text.substr(text.find('=') + 1));
+      if (why) problems.add(argument.mark(), *why, refused_flag_hint);
+    }
+  }
+}
+
 void check_written_files(const Value& files, Problems& problems) {
   for (const Value& file : files.items()) {
     const Value& path = file["path"];
@@ -52,7 +66,7 @@ void check_written_files(const Value& files, Problems& problems) {
 
 }  // namespace
 
-void check_k3s(const Field& field, Problems& problems) {
+void check_k3s(const Field& field, const Version& kubernetes, Problems& problems) {
   for (const Value::Entry& entry : field["k3s"]["config"].value().entries()) {
     if (entry.value.is_null()) continue;
     if (const std::string why = why_k3s_key_is_taken(entry.key); !why.empty()) {
@@ -72,6 +86,7 @@ void check_k3s(const Field& field, Problems& problems) {
                  "slipway adds its own items to it");
   }
   check_kubelet_arguments(field["k3s"]["config"].value()["kubelet-arg"], problems);
+  check_removed_flags(field["k3s"]["config"].value(), kubernetes, problems);
   check_written_files(field["cloudInit"].value()["write_files"], problems);
   const Field url = field["image"]["url"];
   const std::string path = Url::parse(url.text()).value_or(Url()).path;

@@ -113,14 +113,13 @@ void check_memory_layout(const StatedOptions& vm, const MachineSettings& machine
 }
 
 void check_vm_options(const StatedOptions& vm, const MachineSettings& machine,
-                      const Cluster& cluster) {
+                      bool installs_talos) {
   if (vm.number("vcpus", 0) > machine.cores * vm.number("sockets", 1))
     vm.refuse("vcpus", "is more than cores times sockets", "lower it, or raise cores");
   if (vm["kvm"] == "0" && machine.cpu == "host")
     vm.refuse("kvm", "is off, and cpu: host needs it", "use another cpu, such as max");
   if (vm.is_set("freeze")) vm.refuse("freeze", "would keep the node from booting", "remove it");
-  if (vm["reboot"] == "0" && cluster.distribution == Distribution::talos &&
-      cluster.talos.boot == Boot::iso) {
+  if (vm["reboot"] == "0" && installs_talos) {
     vm.refuse("reboot", "is off, so the VM would stop once Talos is installed", "remove it");
   }
   auto type = parts_of_option(vm["machine"], "type");
@@ -161,10 +160,12 @@ void check_disk_options(const StatedOptions& options, const DataDisk& disk) {
 }  // namespace
 
 void check_machine(const Field& field, const MachineSettings& machine, const Cluster& cluster,
-                   Role role, Problems& problems) {
-  check_guest_needs(field, machine, cluster, role, problems);
+                   const Pool& pool, Problems& problems) {
+  check_guest_needs(field, machine, cluster, pool.role, problems);
   const StatedOptions vm(field["vm"], machine.vm, problems);
-  check_vm_options(vm, machine, cluster);
+  check_vm_options(vm, machine,
+                   cluster.distribution == Distribution::talos &&
+                       (cluster.talos.boot == Boot::iso || pool.talos.secure_boot));
   for (const PciDevice& device : machine.pci) {
     if (!device.pcie || vm["machine"].empty() || contains(vm["machine"], "q35")) continue;
     problems.add(device.mark, "pcie needs a q35 machine, and vm.machine names another",

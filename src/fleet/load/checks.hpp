@@ -8,7 +8,7 @@ namespace slipway::fleet {
 /// Whether the cluster's distribution, versions and way of scaling fit together.
 void check_cluster(const Field& field, const Cluster& cluster, Problems& problems);
 
-void check_k3s(const Field& field, Problems& problems);
+void check_k3s(const Field& field, const Version& kubernetes, Problems& problems);
 
 /// Names, ids and references that reach across the fleet.
 void check_fleet(const Fleet& fleet, Problems& problems);

@@ -92,6 +92,7 @@ std::vector<HandedSecret> handed_secrets(const Fleet& fleet, const Cluster& clus
   };
   add(fleet.proxmox.cluster_token, "its controllers");
   for (const TextOrRef& key : cluster.cloud_init.ssh_keys) add(key.ref, "sshKeys");
+  for (const SecretRef& ref : cluster.patch_secrets()) add(ref, "talos.patches");
   if (const auto& gitops = fleet.gitops; cluster.engine != Engine::none) {
     add(gitops->password, "its engine");
     add(gitops->ssh_key, "its engine");

@@ -16,9 +16,7 @@ constexpr const char* repair_hint =
 
 std::optional<int> parse_contract(const std::string& text) {
   const auto version = Version::parse(text + ".0");
-  if (!version || find_talos_release(*version) == nullptr || version->minor > newest_contract) {
-    return std::nullopt;
-  }
+  if (!version || find_talos_release(*version) == nullptr) return std::nullopt;
   return version->minor;
 }
 

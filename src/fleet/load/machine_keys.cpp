@@ -42,7 +42,8 @@ void Fields::list(fleet::Taint& item) {
 
 template <>
 void Fields::list(fleet::Pool& item) {
-  auto& [cores, memory, disk, storage, cpu, firmware, pci, vm, disks, nics, marks] = item.machine;
+  auto& [cores, memory, disk, storage, cpu, firmware, pci, vm, disks, nics, has_tpm, marks] =
+      item.machine;
   required("cores", cores);
   required("memory", memory);
   required("disk", disk);
@@ -52,6 +53,7 @@ void Fields::list(fleet::Pool& item) {
   always("vm", vm);
   always("labels", item.labels);
   if_set("pci", pci);
+  if_set("tpm", has_tpm);
   by_name("disks", disks, &fleet::DataDisk::name);
   by_name("nics", nics, &fleet::Nic::name);
   if_set("taints", item.taints);
@@ -154,7 +156,8 @@ MachineSettings read_machine(const Field& field, const Loading& context, const F
 }
 
 Value shown_machine(const MachineSettings& machine) {
-  const auto& [cores, memory, disk, storage, cpu, firmware, pci, vm, disks, nics, marks] = machine;
+  const auto& [cores, memory, disk, storage, cpu, firmware, pci, vm, disks, nics, has_tpm, marks] =
+      machine;
   Value shown = Value::map({{"cores", cores},
                             {"memory", format_size(memory)},
                             {"disk", format_size(disk)},

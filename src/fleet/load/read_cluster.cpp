@@ -31,14 +31,17 @@ ClusterLock entry_of(const std::map<std::string, ClusterLock>& entries, const st
   return found != entries.end() ? found->second : ClusterLock();
 }
 
-TalosSettings read_talos(const Field& field, const Loading& context, const Memory& memory) {
+TalosSettings read_talos(const Field& cluster, const Loading& context, const Memory& memory) {
+  const Field field = cluster["talos"];
   TalosSettings talos;
-  talos.version_origin = memory.choose(Version::parse(field["version"].text()), &ClusterLock::talos,
-                                       default_talos(), talos.version);
-  const int newest = contract_for(talos.version);
-  memory.choose({}, &ClusterLock::contract, newest, talos.contract);
+  talos.version_origin =
+      memory.choose(Version::parse(field["version"].text()), &ClusterLock::talos,
+                    default_talos(Version::parse(cluster["kubernetes"].text())), talos.version);
+  const auto stated = Version::parse(field["contract"].text() + ".0");
+  memory.choose(stated ? std::optional(stated->major == 1 ? stated->minor : 0) : std::nullopt,
+                &ClusterLock::contract, talos.version.minor, talos.contract);
   // A node cannot read a config that is newer than itself.
-  talos.contract = std::min(talos.contract, newest);
+  if (!stated) talos.contract = std::min(talos.contract, talos.version.minor);
   talos.boot = field["boot"].word<Boot>();
   talos.delivery = field["delivery"].word<Delivery>();
   talos.additions = read_talos_additions(field, context);
@@ -47,9 +50,7 @@ TalosSettings read_talos(const Field& field, const Loading& context, const Memor
 }
 
 void read_kubernetes(const Field& field, const Memory& memory, Cluster& cluster) {
-  const Version built_in = cluster.distribution == Distribution::talos
-                               ? default_kubernetes_for(cluster.talos.version)
-                               : default_kubernetes();
+  const Version built_in = default_kubernetes(cluster.distribution, cluster.talos.version);
   cluster.kubernetes_origin = memory.choose(Version::parse(field.text()), &ClusterLock::kubernetes,
                                             built_in, cluster.kubernetes);
 }
@@ -121,7 +122,7 @@ Cluster read_cluster(const Field& field, const std::string& name, const Loading&
   cluster.is_protected = field["protected"].boolean();
   cluster.pre_pull = field["prePull"].texts();
   if (cluster.distribution == Distribution::talos) {
-    cluster.talos = read_talos(field["talos"], context, memory);
+    cluster.talos = read_talos(field, context, memory);
   } else {
     cluster.cloud_init = read_cloud_init(field, context);
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -44,24 +45,38 @@ class PoolReader {
     pool.role = role;
     pool.marks = field.marks();
     read_size(field, pool);
-    pool.machine = checked_machine(field, role);
+    pool.talos = read_talos_additions(field["talos"], context_, cluster_.talos.additions);
+    check_encryption(field, pool);
+    pool.machine = checked_machine(field, pool);
     for (const Field& host : field["hosts"].items()) check_host(host);
     pool.hosts = field["hosts"].texts();
     if (pool.hosts.empty()) pool.hosts = fleet_.proxmox.hosts;
     for (const Field& label : field["labels"].entries()) pool.labels[label.name()] = label.text();
     pool.taints = read_taints(field["taints"], problems_);
-    pool.talos = read_talos_additions(field["talos"], context_, cluster_.talos.additions);
     add_nodes(field, pool);
     if (role == Role::control_plane) check_control_plane(field, pool);
     return pool;
   }
 
  private:
-  [[nodiscard]] MachineSettings checked_machine(const Field& field, Role role) const {
+  void check_encryption(const Field& field, const Pool& pool) const {
+    if (pool.talos.encryption != Encryption::tpm || pool.talos.secure_boot) return;
+    const Field own = field["talos"];
+    problems_.add(own.present() ? own.mark() : cluster_.talos.marks["encryption"],
+                  "a TPM gives up its key only to an image that Secure Boot has checked",
+                  "add secureBoot: true, or use encryption: nodeID");
+  }
+
+  [[nodiscard]] MachineSettings checked_machine(const Field& field, const Pool& pool) const {
     const std::size_t earlier = problems_.count();
     MachineSettings machine = read_machine(field, context_, fleet_, cluster_);
+    machine.has_tpm = pool.talos.encryption == Encryption::tpm;
+    if (pool.talos.secure_boot &&
+        std::exchange(machine.firmware, Firmware::uefi) != Firmware::uefi &&
+        field["firmware"].present())
+      problems_.add(field["firmware"].mark(), "talos.secureBoot needs UEFI", "remove firmware");
     if (field.sound() && problems_.count() == earlier)
-      check_machine(field, machine, cluster_, role, problems_);
+      check_machine(field, machine, cluster_, pool, problems_);
     return machine;
   }
 
@@ -129,12 +144,12 @@ class PoolReader {
         continue;
       }
       Node& node = cluster_.nodes.emplace_back(make_node(cluster_.name, pool, index));
-      if (found != overrides.end()) apply_overrides(found->second, node);
+      if (found != overrides.end()) apply_overrides(found->second, pool, node);
     }
   }
 
-  void apply_overrides(const Field& field, Node& node) const {
-    node.machine = checked_machine(field, node.role);
+  void apply_overrides(const Field& field, const Pool& pool, Node& node) const {
+    node.machine = checked_machine(field, pool);
     node.marks = field.marks();
     if (field["host"].present()) {
       check_host(field["host"]);

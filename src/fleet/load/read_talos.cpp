@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "fleet/load/patch_references.hpp"
 #include "fleet/load/read.hpp"
 
 namespace slipway::fleet {
@@ -68,6 +69,7 @@ Patch read_patch(const Field& field, const Loading& context) {
     context.problems.add({patch.file, document.mark(), "this is not a Talos patch",
                           "write a map, as in machine: {...}, or a list of JSON 6902 operations"});
   }
+  take_references(patch, field.path(), context);
   return patch;
 }
 
@@ -85,6 +87,8 @@ TalosAdditions read_talos_additions(const Field& field, const Loading& context,
   for (const Field& patch : field["patches"].items()) {
     base.patches.push_back(read_patch(patch, context));
   }
+  if (field["secureBoot"].present()) base.secure_boot = field["secureBoot"].boolean();
+  if (field["encryption"].present()) base.encryption = field["encryption"].word<Encryption>();
   return base;
 }
 

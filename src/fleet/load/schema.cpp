@@ -176,6 +176,10 @@ ShapePtr talos_additions() {
       {"kernelArgs", list(free_text(f::word)), "Further kernel arguments."},
       {"patches", list(share({.kind = Kind::patch, .sensitive = true})),
        "Machine config patches, inline or as paths, applied in order."},
+      {"secureBoot", boolean(),
+       "Boot Talos's signed image under UEFI Secure Boot; off when left out."},
+      {"encryption", word<Encryption>(),
+       "What holds the key to the node's volumes; none when left out."},
   });
 }
 
@@ -335,6 +339,8 @@ ShapePtr cluster() {
   const ShapePtr talos =
       extend(talos_additions(),
              {{"version", text(f::version), "The Talos version; fleet.lock's when left out."},
+              {"contract", text(f::minor_version),
+               "The Talos minor whose config the nodes get; fleet.lock's when left out."},
               {"boot", word<Boot>(), "Import the disk image, or install from ISO.", "image"},
               {"delivery", word<Delivery>(), "How a node gets its first config.", "api"}});
   const ShapePtr image = record({{"url", text(f::download_url), "Its URL.", required},

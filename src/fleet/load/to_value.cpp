@@ -176,7 +176,9 @@ Value show(const Patch& patch) {
 Value show(const TalosAdditions& talos) {
   return Value::map({{"extensions", show(talos.extensions)},
                      {"kernelArgs", mask_settings(show(talos.kernel_args))},
-                     {"patches", show(talos.patches)}});
+                     {"patches", show(talos.patches)},
+                     {"secureBoot", talos.secure_boot},
+                     {"encryption", to_string(talos.encryption)}});
 }
 
 Value show(const TalosSettings& talos) {

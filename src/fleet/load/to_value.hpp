@@ -21,7 +21,9 @@ namespace slipway::fleet {
 ///   gitops    {repo, tls, revision, dir, path, engine, username, password, sshKey, knownHosts}
 ///   mirrors   {imageFactory, charts, registries: {<host>: [url]}, tls}
 ///   clusters  {<name>: {distribution, kubernetes, protected, prePull,
-///       talos: {version, contract: "1.12", extensions, kernelArgs, patches, boot, delivery},
+///       talos: {version, contract: "1.12", extensions, kernelArgs, patches, secureBoot,
+///       encryption,
+///               boot, delivery},
 ///       template: VMID or name, image: {url, sha256, tls}, sshKeys, k3s: {config}, cloudInit,
 ///       nodeNeeds: {defaultCni, kubeProxy, externalCloudProvider, signedKubeletCertificates},
 ///       network: {subnet, vlan, bridge, mtu, gateway, nameservers, ntp, searchDomain, addressing,

@@ -151,6 +151,10 @@ struct Cluster {
   [[nodiscard]] const Pool* find_pool(std::string_view pool) const;
   [[nodiscard]] const Node* find_node(std::string_view node) const;
   [[nodiscard]] const Component* find_component(std::string_view component) const;
+  /// Only the ISO enrols Secure Boot's keys on every Talos.
+  [[nodiscard]] Boot boot_of(std::string_view pool) const;
+  /// Those of every pool's patches, each once.
+  [[nodiscard]] std::vector<SecretRef> patch_secrets() const;
   /// Fixed nodes plus each autoscaled pool's maximum.
   [[nodiscard]] int most_nodes() const;
 };

@@ -82,6 +82,25 @@ const Component* Cluster::find_component(std::string_view component) const {
   return find_named(components, component);
 }
 
+Boot Cluster::boot_of(std::string_view pool) const {
+  const Pool* found = find_pool(pool);
+  return found != nullptr && found->talos.secure_boot ? Boot::iso : talos.boot;
+}
+
+std::vector<SecretRef> Cluster::patch_secrets() const {
+  std::vector<SecretRef> refs;
+  for (const Pool* pool : pools()) {
+    for (const Patch& patch : pool->talos.patches) {
+      for (const SecretRef& ref : patch.secrets) {
+        if (std::ranges::count(refs, describe(ref), describe) == 0) refs.push_back(ref);
+      }
+    }
+  }
+  return refs;
+}
+
+std::string stand_in_for(const SecretRef& ref) { return "(from " + describe(ref) + ")"; }
+
 int Cluster::most_nodes() const {
   auto most = static_cast<int>(nodes.size());
   for (const Pool& pool : workers) most += pool.autoscale ? pool.autoscale->max : 0;
@@ -118,6 +137,7 @@ std::vector<SecretRef> Fleet::secret_refs() const {
   }
   for (const Cluster& cluster : clusters) {
     for (const TextOrRef& key : cluster.cloud_init.ssh_keys) add(key.ref);
+    for (const SecretRef& ref : cluster.patch_secrets()) add(ref);
     for (const Component& component : cluster.components) {
       for (const auto& [_, ref] : component.secret_settings) add(ref);
       for (const auto& secret : component.secrets) {

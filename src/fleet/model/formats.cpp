@@ -191,6 +191,9 @@ const Format schedule{"a cron schedule", R"(write five fields, as in "0 3 * * *"
                       is_schedule};
 const Format version{"a full version", "write all three numbers, as in v1.12.6",
                      [](Text t) { return Version::parse(t).has_value(); }};
+const Format minor_version{"a minor version", "write two numbers, as in 1.14", [](Text t) {
+                             return Version::parse(std::string(t) + ".0").has_value();
+                           }};
 const Format chart_version{"an exact chart version", "write one version, as in 1.2.3, not a range",
                            [](Text t) { return is_token(t, ".-+_", 128); }};
 const Format sha256{"a SHA-256 checksum", "write the 64 hex digits that sha256sum prints",

@@ -24,7 +24,7 @@ namespace formats {
 
 // Text and names
 extern const Format text, word, path, inner_path, absolute_path, name, disk_name, index, variable,
-    email, schedule, version, chart_version, sha256, fingerprint;
+    email, schedule, version, minor_version, chart_version, sha256, fingerprint;
 // Proxmox
 extern const Format host, storage, bridge, resource_pool, cpu, mapping, option_name, option_value,
     size, percent, vmid_range, mac, template_id;

@@ -17,7 +17,7 @@ inline constexpr int lock_format = 1;
 struct ClusterLock {
   std::optional<Version> talos = {};
   std::optional<Version> kubernetes = {};
-  /// The Talos minor at creation, at most newest_contract. Upgrades keep it.
+  /// The Talos minor at creation, unless the file has stated another. Upgrades keep it.
   std::optional<int> contract = {};
   std::optional<bool> schedulable = {};
   /// Versions, by catalogue component.

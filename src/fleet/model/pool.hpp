@@ -12,6 +12,7 @@
 #include "base/ipv4.hpp"
 #include "base/size.hpp"
 #include "base/value.hpp"
+#include "fleet/model/site.hpp"
 #include "fleet/model/source.hpp"
 
 namespace slipway::fleet {
@@ -21,6 +22,8 @@ using slipway::to_string;
 BOOST_DEFINE_ENUM_CLASS(Role, control_plane, worker)
 BOOST_DEFINE_ENUM_CLASS(Firmware, bios, uefi)
 BOOST_DEFINE_ENUM_CLASS(DiskUse, volume, longhorn, ceph, raw)
+// Spelt as Talos spells its kinds of key.
+BOOST_DEFINE_ENUM_CLASS(Encryption, none, tpm, nodeID)
 
 struct PciDevice {
   std::string mapping;
@@ -67,6 +70,8 @@ struct MachineSettings {
   /// Both sorted by name.
   std::vector<DataDisk> disks;
   std::vector<Nic> nics;
+  /// For `talos.encryption`.
+  bool has_tpm = false;
   Marks marks;
 };
 
@@ -90,7 +95,11 @@ struct Patch {
   std::string path = {};
   /// The item's place in the fleet file.
   Mark mark = {};
+  /// Where one stood, `documents` have its stand_in_for().
+  std::vector<SecretRef> secrets = {};
 };
+
+std::string stand_in_for(const SecretRef& ref);
 
 struct TalosAdditions {
   /// Full names such as "siderolabs/iscsi-tools", each once. The guest agent is not among them
@@ -98,6 +107,8 @@ struct TalosAdditions {
   std::vector<std::string> extensions;
   std::vector<std::string> kernel_args;
   std::vector<Patch> patches;
+  bool secure_boot = false;
+  Encryption encryption = Encryption::none;
   /// What components want on the Node: a map, or null.
   Value annotations = {};
 };

@@ -3,6 +3,7 @@
 // The top level of the fleet file: the systems around the clusters. Text that is neither stated
 // nor has a default is "".
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -53,6 +54,9 @@ struct SecretRef {
   std::string place = {};
   Mark mark = {};
 };
+
+/// Gives its value, or throws.
+using ReadSecret = std::function<Secret(const SecretRef&)>;
 
 /// A key that takes a literal or a reference.
 struct TextOrRef {

@@ -240,7 +240,7 @@ fleet::Boot boot_method(Inventory& inventory, const VmSpec& spec, const fleet::C
                         const std::string& host) {
   const HostFacts& facts = inventory.facts(host);
   const std::string& storage = spec.site.image_storage;
-  const bool imports = cluster.talos.boot == fleet::Boot::image &&
+  const bool imports = cluster.boot_of(spec.pool) == fleet::Boot::image &&
                        facts.release >= first_with_import &&
                        !storage_problem(facts, storage, "import");
   const auto problem = storage_problem(facts, storage, "iso");

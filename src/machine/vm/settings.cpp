@@ -82,8 +82,8 @@ std::vector<fleet::Nic> VmSpec::nics() const {
 }
 
 proxmox::Settings wanted_settings(const VmSpec& spec, const VmRecord& record) {
-  const auto& [cores, memory, size, storage, cpu, firmware, pci, more, disks, nics, marks] =
-      spec.machine;
+  const auto& [cores, memory, size, storage, cpu, firmware, pci, more, disks, nics, has_tpm,
+               marks] = spec.machine;
   proxmox::Settings settings = {{"name", spec.name},
                                 {"cores", std::to_string(cores)},
                                 {"memory", std::to_string(memory / mib)},
@@ -146,9 +146,10 @@ proxmox::Settings create_settings(const VmSpec& spec, const VmRecord& record, co
   }
   if (record.firmware == fleet::Firmware::uefi) {
     settings["bios"] = "ovmf";
-    // With Microsoft's keys enrolled, Secure Boot would refuse the image.
+    // Microsoft's keys sign no Talos. With none enrolled, a signed ISO enrols its own.
     settings["efidisk0"] = spec.machine.storage + ":1,efitype=4m,pre-enrolled-keys=0";
   }
+  if (spec.machine.has_tpm) settings["tpmstate0"] = spec.machine.storage + ":1,version=v2.0";
   if (record.seed) {
     settings[seed_slot] = record.seed->volume() + ",media=cdrom";
   } else {

@@ -50,6 +50,7 @@ class Vm final : public machine::Machine {
     return record_.facts(spec().network);
   }
   bool learn_address(std::optional<Ipv4> vip) override;
+  bool read_kernel_log(const std::function<bool(const std::string&)>& is_enough) override;
   std::optional<engine::Outcome> unplug() override;
   [[nodiscard]] std::map<std::string, std::string> disk_links() const override;
   [[nodiscard]] std::map<std::string, std::string> ceph_disks() const override;

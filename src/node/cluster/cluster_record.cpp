@@ -78,6 +78,7 @@ void Fields::list(node::ClusterRecord& item) {
   if_set("kubernetesTarget", item.kubernetes_target);
   if_set("kubernetesReached", item.kubernetes_reached);
   if_set("backedUpForTalos", item.backed_up_for_talos);
+  if_set("addonsAreStale", item.addons_are_stale);
   if_set("importing", item.is_importing);
   if_set("restoring", item.is_restoring);
   if_set("restoreKeepsVar", item.restore_keeps_var);

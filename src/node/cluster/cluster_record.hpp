@@ -80,6 +80,9 @@ struct ClusterRecord {
   std::optional<Version> kubernetes_target;
   std::optional<Version> kubernetes_reached;
   std::optional<Version> backed_up_for_talos;
+  /// A config has changed Talos's kube-proxy, CoreDNS or flannel, which Talos itself never updates.
+  bool addons_are_stale = false;
+
   /// Until that command has finished.
   bool is_importing = false;
   bool is_restoring = false;

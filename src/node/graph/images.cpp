@@ -19,7 +19,8 @@ nodeconfig::TalosImage image_of(const fleet::WantedNode& spec) {
 
 /// Ends with the point before the format.
 std::string file_stem(const nodeconfig::TalosImage& image) {
-  return fmt::format("talos-{}-{}.", image.version.str(), image.schematic_id.substr(0, 12));
+  return fmt::format("talos-{}-{}{}.", image.version.str(), image.schematic_id.substr(0, 12),
+                     image.flavour());
 }
 
 }  // namespace

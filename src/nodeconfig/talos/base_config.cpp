@@ -4,6 +4,8 @@
 
 #include "base/encoding.hpp"
 #include "base/url.hpp"
+#include "fleet/model/versions.hpp"
+#include "nodeconfig/talos/layout_choice.hpp"
 
 namespace slipway::nodeconfig {
 namespace {
@@ -116,19 +118,16 @@ Value cluster_section(const BaseSettings& settings, const TalosSecrets& secrets)
 }  // namespace
 
 MachineConfig base_config(const BaseSettings& settings, const TalosSecrets& secrets) {
-  if (settings.contract < 10 || settings.contract > 13) {
-    throw Error(ErrorKind::bad_input,
-                fmt::format("cluster {} needs the config format of Talos 1.{}, but this slipway "
-                            "writes those of 1.10 to 1.13",
-                            settings.cluster_name, settings.contract),
-                "check `contract` in fleet.lock, or use a newer slipway");
-  }
   MachineConfig config{Value::map({{"version", "v1alpha1"}, {"debug", false}, {"persist", true}})};
   config.main.set("machine", machine_section(settings, secrets));
   config.main.set("cluster", cluster_section(settings, secrets));
-  if (settings.contract >= 12) {
-    config.documents.push_back(
-        Value::map({{"apiVersion", "v1alpha1"}, {"kind", "HostnameConfig"}, {"auto", "stable"}}));
+  if (settings.contract >= 12) config.document("HostnameConfig").set("auto", "stable");
+  if (settings.contract >= fleet::document_contract) {
+    add_layout_documents(config);
+    if (is_control_plane(settings)) place_at(config.main, "cluster.coreDNS.disabled") = false;
+    config.document("VolumeConfig/EPHEMERAL").at("mount").set("secure", true);
+    config.document("FilesystemTrimConfig").set("interval", "168h0m0s");
+    config.document("SecurityProfileConfig").set("workloadIsolation", true);
   }
   return config;
 }

@@ -9,7 +9,7 @@
 namespace slipway::nodeconfig {
 
 struct BaseSettings {
-  /// A Talos minor from 10 to 13.
+  /// A Talos minor.
   int contract = 0;
   fleet::Role role = fleet::Role::worker;
   std::string cluster_name;

@@ -6,6 +6,8 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "fleet/model/kubernetes_removals.hpp"
+#include "nodeconfig/talos/config_schema.hpp"
 #include "nodeconfig/talos/patch_guard.hpp"
 
 namespace slipway::nodeconfig {
@@ -89,6 +91,40 @@ void check_subnets(const MachineConfig& config, const fleet::Network& network,
                    fmt::format("remove it: slipway uses network.subnet, {}", network.subnet.str()));
     }
   }
+}
+
+void check_flags(const MachineConfig& config, const Version& kubernetes,
+                 const std::vector<fleet::Patch>& patches) {
+  const auto check = [&](const std::string& program, const std::string& flag,
+                         const std::string& value, const std::string& path) {
+    const auto why = fleet::why_flag_is_refused(kubernetes, program, flag, value);
+    for (const fleet::Patch& patch : patches) {
+      if (why && mentions(patch, split(path, '.').back()))
+        refuse_field(patch, path, *why, fleet::refused_flag_hint);
+    }
+  };
+  const bool is_worker = config.main["machine"]["type"] == "worker";
+  for (const auto& [program, section] :
+       {std::pair<std::string, std::string>("kubelet", "machine.kubelet"),
+        {"kube-apiserver", "cluster.apiServer"},
+        {"kube-controller-manager", "cluster.controllerManager"},
+        {"kube-scheduler", "cluster.scheduler"},
+        {"kube-proxy", "cluster.proxy"}}) {
+    if (is_worker && program != "kubelet") continue;
+    const std::string flags = section + ".extraArgs";
+    for (const auto& [flag, value, mark] : value_at(config.main, flags).entries())
+      check(program, flag, value.is_list() ? join(value.to_strings(), ",") : value.text(),
+            child_path(flags, flag));
+  }
+  const auto check_gates = [&](const char* program, const Value& gates, const std::string& path) {
+    for (const auto& [gate, value, mark] : gates.entries())
+      check(program, "feature-gates", fmt::format("{}={}", gate, is_switched_on(value)),
+            child_path(path, gate));
+  };
+  const std::string kubelet_gates = "machine.kubelet.extraConfig.featureGates";
+  check_gates("kubelet", value_at(config.main, kubelet_gates), kubelet_gates);
+  if (const Value* proxy = config.find("KubeProxyConfig"))
+    check_gates("kube-proxy", (*proxy)["config"]["featureGates"], "config.featureGates");
 }
 
 std::map<std::string, std::string> unconfigured_extensions(const MachineConfig& config,

@@ -1,10 +1,13 @@
 #include "nodeconfig/talos/config.hpp"
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "base/yaml.hpp"
+#include "nodeconfig/talos/layout.hpp"
 
 namespace slipway::nodeconfig {
 namespace {
@@ -38,7 +41,7 @@ MachineConfig MachineConfig::parse(const Secret& text) {
     throw Error(fmt::format("the machine config is not valid YAML at line {}",
                             error.diagnostics().front().mark.line));
   }
-  MachineConfig config;
+  MachineConfig config{.main = {}, .from_references = KnownSecrets::noted_in(text.reveal())};
   for (Value& document : parsed) {
     if (document.contains("kind")) {
       config.documents.push_back(std::move(document));
@@ -48,13 +51,36 @@ MachineConfig MachineConfig::parse(const Secret& text) {
       throw Error("the machine config has a document that is no part of one");
     }
   }
-  return config;
+  return gathered(std::move(config));
 }
 
 Secret MachineConfig::text() const {
-  std::string result = to_yaml(main);
-  for (const Value& document : documents) result += "---\n" + to_yaml(document);
+  const MachineConfig written = spread(*this);
+  std::string result = from_references.comment() + to_yaml(written.main);
+  for (const Value& each : written.documents) result += "---\n" + to_yaml(each);
   return Secret(std::move(result));
+}
+
+const Value* MachineConfig::named(std::string_view name) const {
+  const auto found = std::ranges::find(documents, name, document_name);
+  return found != documents.end() ? &*found : nullptr;
+}
+
+Value* MachineConfig::named(std::string_view name) {
+  const auto found = std::ranges::find(documents, name, document_name);
+  return found != documents.end() ? &*found : nullptr;
+}
+
+Value& MachineConfig::document(std::string_view name) {
+  if (Value* found = named(name)) return *found;
+  const std::size_t slash = name.find('/');
+  Value& added = documents.emplace_back(
+      Value::map({{"apiVersion", "v1alpha1"}, {"kind", name.substr(0, slash)}}));
+  return slash == std::string_view::npos ? added : added.set("name", name.substr(slash + 1));
+}
+
+void MachineConfig::erase(std::string_view name) {
+  std::erase_if(documents, [&](const Value& each) { return document_name(each) == name; });
 }
 
 const Value* MachineConfig::find(std::string_view kind) const {
@@ -74,6 +100,23 @@ const Value& value_at(const Value& document, std::string_view path) {
   const auto point = path.find('.');
   if (point == std::string_view::npos) return document[path];
   return value_at(document[path.substr(0, point)], path.substr(point + 1));
+}
+
+Value& place_at(Value& document, std::string_view path) {
+  const auto point = path.find('.');
+  if (point == std::string_view::npos) return document.at(path);
+  return place_at(document.at(path.substr(0, point)), path.substr(point + 1));
+}
+
+Value take_at(Value& document, std::string_view path) {
+  const auto point = path.find('.');
+  const std::string_view key = path.substr(0, point);
+  Value* inner = document.find(key);
+  if (inner == nullptr) return {};
+  Value taken = point == std::string_view::npos ? std::exchange(*inner, Value())
+                                                : take_at(*inner, path.substr(point + 1));
+  if (!inner->is_scalar() && inner->empty()) document.erase(key);
+  return taken;
 }
 
 std::string kubernetes_image(const MachineConfig& config, KubernetesPart part) {

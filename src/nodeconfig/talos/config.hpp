@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/masking.hpp"
 #include "base/secret.hpp"
 #include "base/value.hpp"
 #include "base/version.hpp"
@@ -12,23 +13,37 @@
 namespace slipway::nodeconfig {
 
 /// A Talos machine config. It holds the cluster's keys: show it only through diff_configs().
+/// Whatever the layout of its text, a setting that the main document can have is there: see
+/// layout.hpp.
 struct MachineConfig {
   /// The v1alpha1 document, with `machine` and `cluster`.
   Value main;
   /// The documents that have a `kind`.
   std::vector<Value> documents = {};
+  KnownSecrets from_references = {};
 
   /// As a node gave it. Throws Error, quoting nothing.
   static MachineConfig parse(const Secret& text);
   [[nodiscard]] Secret text() const;
   /// The first of that kind, or null.
   [[nodiscard]] const Value* find(std::string_view kind) const;
+  /// By document_name(), or null.
+  [[nodiscard]] const Value* named(std::string_view name) const;
+  [[nodiscard]] Value* named(std::string_view name);
+  /// The same, added if there is none.
+  Value& document(std::string_view name);
+  void erase(std::string_view name);
 };
 
 /// "UserVolumeConfig/data" or "TimeSyncConfig"; "" for the main document.
 std::string document_name(const Value& document);
 /// The value under keys joined by points, or null.
 const Value& value_at(const Value& document, std::string_view path);
+
+/// The same, made as null where it is missing.
+Value& place_at(Value& document, std::string_view path);
+/// Takes it out, and with it each map that this leaves empty.
+Value take_at(Value& document, std::string_view path);
 
 /// In the order in which a Kubernetes upgrade moves them. Workers have only the kubelet.
 enum class KubernetesPart { api_server, controller_manager, scheduler, proxy, kubelet };

@@ -25,10 +25,26 @@ SchemaPath child_path(const SchemaPath& parent, std::string_view key) {
 }
 
 bool is_replaced_whole(const SchemaPath& path) {
-  return is_any(path, {"machine.ca", "cluster.ca", "cluster.aggregatorCA", "cluster.etcd.ca",
-                       "cluster.network.podSubnets", "cluster.network.serviceSubnets",
-                       "cluster.apiServer.auditPolicy", "NetworkRuleConfig.ingress",
-                       "NetworkRuleConfig.portSelector.ports", "ImageVerificationConfig.rules[]"});
+  return is_any(path, {"machine.ca",
+                       "cluster.ca",
+                       "cluster.aggregatorCA",
+                       "cluster.etcd.ca",
+                       "cluster.network.podSubnets",
+                       "cluster.network.serviceSubnets",
+                       "cluster.apiServer.auditPolicy",
+                       "NetworkRuleConfig.ingress",
+                       "NetworkRuleConfig.portSelector.ports",
+                       "ImageVerificationConfig.rules[]",
+                       "BGPInstanceConfig.advertise",
+                       "BGPInstanceConfig.importRoutes",
+                       "BGPInstanceConfig.neighbors",
+                       "CRIBaseRuntimeSpecConfig.overrides",
+                       "KubeAuditPolicyConfig.configuration",
+                       "KubeAuthenticationConfig.configuration",
+                       "KubeCredentialProviderConfig.configuration",
+                       "KubeNetworkConfig.podSubnets",
+                       "KubeNetworkConfig.serviceSubnets",
+                       "KubeStaticPodConfig.pod"});
 }
 
 std::vector<std::string> item_keys(const SchemaPath& path) {
@@ -42,6 +58,9 @@ std::vector<std::string> item_keys(const SchemaPath& path) {
 
 bool holds_text(const SchemaPath& path) {
   if (is_free_form(path)) return false;
+  if (is_any(path, {"KubeNodeConfig.annotations", "KubeNodeConfig.labels", "KubeNodeConfig.taints",
+                    "SysctlConfig.params", "SysfsConfig.params", "EnvironmentConfig.variables"}))
+    return true;
   return is_any(path.substr(path.rfind('.') + 1),
                 {"sysctls", "sysfs", "env", "extraArgs", "nodeLabels", "nodeAnnotations",
                  "nodeTaints", "extraManifestHeaders"});
@@ -50,12 +69,22 @@ bool holds_text(const SchemaPath& path) {
 bool is_free_form(const SchemaPath& path) {
   return is_under(path, {"machine.kubelet.extraConfig", "machine.kubelet.credentialProviderConfig",
                          "machine.baseRuntimeSpecOverrides", "cluster.scheduler.config",
-                         "cluster.apiServer.admissionControl[].configuration"});
+                         "cluster.apiServer.admissionControl[].configuration",
+                         "KubeletConfig.config", "KubeProxyConfig.config",
+                         "KubeSchedulerConfig.config", "KubeAdmissionControlConfig.configuration"});
 }
 
 bool takes_zero(const SchemaPath& path) {
   return is_under(path, {"BondConfig", "EthernetConfig", "ZswapConfig"}) ||
          path == "machine.network.kubespan.mtu";
+}
+
+bool may_lack_keys(const SchemaPath& path) {
+  return is_section(path) || is_any(path, {"KubeNodeConfig", "KubeNodeConfig.taints"});
+}
+
+bool is_switched_on(const Value& flag) {
+  return flag.is_true() || is_one_of(to_lower(flag.text()), {"y", "yes", "on"});
 }
 
 bool is_section(const SchemaPath& path) { return is_any(path, {"", "machine", "cluster"}); }

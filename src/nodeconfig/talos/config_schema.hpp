@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/value.hpp"
+
 namespace slipway::nodeconfig {
 
 /// A path in a document: keys joined by points, with "[]" for any item of a list. It starts with
@@ -26,6 +28,12 @@ bool holds_text(const SchemaPath& path);
 bool is_free_form(const SchemaPath& path);
 /// Zero is a value of its own there, and not the lack of one.
 bool takes_zero(const SchemaPath& path);
+/// Deleting a key that it lacks is no mistake, as that depends on the fleet file.
+bool may_lack_keys(const SchemaPath& path);
+
+/// True in YAML 1.1's words too, as Talos reads them.
+bool is_switched_on(const Value& flag);
+
 /// The main document, and the two maps at its top.
 bool is_section(const SchemaPath& path);
 

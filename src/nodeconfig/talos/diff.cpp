@@ -9,13 +9,17 @@
 #include "base/masking.hpp"
 #include "base/text.hpp"
 #include "nodeconfig/talos/config_schema.hpp"
+#include "nodeconfig/talos/layout.hpp"
+#include "nodeconfig/talos/layout_choice.hpp"
 
 namespace slipway::nodeconfig {
 namespace {
 
 /// Talos takes these without a reboot, but what runs reads them only when it starts.
 bool is_read_at_boot(const std::string& path, const Version& talos) {
-  if (is_under(path, {"cluster.etcd.extraArgs", "cluster.etcd.image"})) return true;
+  if (is_under(path, {"cluster.etcd.extraArgs", "cluster.etcd.image", "SecurityProfileConfig",
+                      "VolumeConfig/EPHEMERAL.mount"}))
+    return true;
   const bool is_login = is_under(path, {"RegistryAuthConfig"}) ||
                         (is_under(path, {"machine.registries.config"}) && contains(path, ".auth."));
   return is_login && talos.minor < 14;
@@ -63,18 +67,20 @@ struct Place {
   }
 };
 
-std::string show_scalar(const Value& value, const Secrecy& secrecy) {
+std::string show_scalar(const Value& value, const Secrecy& secrecy, const KnownSecrets& known) {
+  if (known.has(value.text())) return std::string(masked);
   return value.text().empty() ? "\"\"" : printable(secrecy.mask(value).text(), 200);
 }
 
 /// For a scalar, a list of scalars, or something empty.
-std::optional<std::string> show(const Value* value, const Secrecy& secrecy) {
+std::optional<std::string> show(const Value* value, const Secrecy& secrecy,
+                                const KnownSecrets& known) {
   if (value == nullptr) return std::nullopt;
-  if (value->is_scalar()) return show_scalar(*value, secrecy);
+  if (value->is_scalar()) return show_scalar(*value, secrecy, known);
   if (value->empty()) return to_json(*value);
   if (secrecy.is_secret()) return std::string(masked);
   std::vector<std::string> items;
-  for (const Value& item : value->items()) items.push_back(show_scalar(item, secrecy));
+  for (const Value& item : value->items()) items.push_back(show_scalar(item, secrecy, known));
   return "[" + join(items, ", ") + "]";
 }
 
@@ -93,7 +99,7 @@ bool is_same(const Value& a, const Value& b, const Place& place) {
 
 class Differ {
  public:
-  explicit Differ(const Version& talos) : talos_(talos) {}
+  Differ(const Version& talos, KnownSecrets known) : talos_(talos), known_(std::move(known)) {}
 
   void compare(const Value* before, const Value* after, const Place& place) {
     if (before == nullptr && after == nullptr) return;
@@ -122,11 +128,13 @@ class Differ {
 
  private:
   void record(const Value* before, const Value* after, const Place& place) {
-    changes_.push_back({printable(mask_credentials(place.path)), show(before, place.secrecy),
-                        show(after, place.secrecy), field_needs_reboot(place.path, talos_)});
+    changes_.push_back({printable(mask_credentials(place.path)),
+                        show(before, place.secrecy, known_), show(after, place.secrecy, known_),
+                        field_needs_reboot(place.path, talos_)});
   }
 
   const Version& talos_;
+  KnownSecrets known_;
   std::vector<FieldChange> changes_;
 };
 
@@ -134,23 +142,38 @@ class Differ {
 std::map<std::string, Value> bodies_of(const MachineConfig& config) {
   std::map<std::string, Value> bodies;
   for (Value document : config.documents) {
+    if (only_marks_layout(document)) continue;
     const std::string name = document_name(document);
     for (const char* key : {"kind", "name"}) document.erase(key);
+    if (document["hostDNS"].empty()) document.erase("hostDNS");
     if (document["apiVersion"].text() == "v1alpha1") document.erase("apiVersion");
     bodies[name] = std::move(document);
   }
   return bodies;
 }
 
+/// The kinds that only mark the layout of one config, and that the other lacks.
+std::optional<std::string> kinds_only_in(const MachineConfig& config, const MachineConfig& other) {
+  std::vector<std::string> kinds;
+  for (const Value& document : config.documents) {
+    if (only_marks_layout(document) && other.named(document_name(document)) == nullptr)
+      kinds.push_back(document["kind"].text());
+  }
+  return kinds.empty() ? std::nullopt : std::optional(join(kinds, ", "));
+}
+
 }  // namespace
 
 std::string FieldChange::str() const {
-  return fmt::format("{}: {} -> {}", path, before.value_or("(none)"), after.value_or("(none)"));
+  return fmt::format("{}: {} -> {}", written_at.empty() ? path : written_at,
+                     before.value_or("(none)"), after.value_or("(none)"));
 }
 
 std::vector<FieldChange> diff_configs(const MachineConfig& before, const MachineConfig& after,
                                       const Version& talos) {
-  Differ differ(talos);
+  KnownSecrets known = before.from_references;
+  known.add_all(after.from_references);
+  Differ differ(talos, known);
   differ.compare(&before.main, &after.main, {});
   const auto from = bodies_of(before);
   const auto to = bodies_of(after);
@@ -160,7 +183,13 @@ std::vector<FieldChange> diff_configs(const MachineConfig& before, const Machine
   for (const auto& [name, body] : to) {
     if (!from.contains(name)) differ.compare(nullptr, &body, {name});
   }
-  return differ.take();
+  std::vector<FieldChange> changes = differ.take();
+  for (FieldChange& change : changes)
+    change.written_at = moved_path(
+        change.path, [&](const std::string& kind) { return after.named(kind) != nullptr; });
+  FieldChange layout{layout_path, kinds_only_in(before, after), kinds_only_in(after, before)};
+  if (layout.before || layout.after) changes.insert(changes.begin(), std::move(layout));
+  return changes;
 }
 
 bool needs_reboot(const std::vector<FieldChange>& changes) {

@@ -18,11 +18,17 @@ struct FieldChange {
   /// The node refuses it without a reboot, or takes it but acts on it only when it boots.
   bool needs_reboot = false;
 
+  /// Where a document has what `path` names in the main one.
+  std::string written_at = {};
+
   /// `path: before -> after`.
   [[nodiscard]] std::string str() const;
 };
 
-/// Empty when the two differ only in layout, comments, or the order of keys and documents.
+/// The path of the one change that names the documents into which, or from which, settings move.
+inline constexpr const char* layout_path = "documents";
+
+/// Empty when the two differ only in spelling, comments, or the order of keys and documents.
 /// `talos` is the version that the node runs.
 std::vector<FieldChange> diff_configs(const MachineConfig& before, const MachineConfig& after,
                                       const Version& talos);

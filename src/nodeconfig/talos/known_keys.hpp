@@ -1,4 +1,3 @@
-// Every key and kind of each Talos minor, from data/keys.txt.
 #pragma once
 
 #include "nodeconfig/talos/patch.hpp"

@@ -6,11 +6,12 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "fleet/model/versions.hpp"
 #include "nodeconfig/talos/boot_checks.hpp"
 #include "nodeconfig/talos/credentials.hpp"
 #include "nodeconfig/talos/known_keys.hpp"
+#include "nodeconfig/talos/layout_choice.hpp"
 #include "nodeconfig/talos/leftovers.hpp"
-#include "nodeconfig/talos/moved_settings.hpp"
 #include "nodeconfig/talos/patch.hpp"
 #include "nodeconfig/talos/patch_guard.hpp"
 #include "nodeconfig/talos/schematic.hpp"
@@ -38,7 +39,8 @@ NodeSettings settings_for(const fleet::Fleet& fleet, const fleet::Cluster& clust
                         .needs = cluster.node_needs,
                         .is_schedulable = cluster.schedulable,
                         .annotations = node.talos.annotations,
-                        .taints = node.taints};
+                        .taints = node.taints,
+                        .encryption = node.talos.encryption};
   settings.labels.set("topology.kubernetes.io/region", fleet.name);
   if (!facts.host.empty()) settings.labels.set("topology.kubernetes.io/zone", facts.host);
   for (const auto& [key, value] : node.labels) {
@@ -56,24 +58,55 @@ NodeSettings settings_for(const fleet::Fleet& fleet, const fleet::Cluster& clust
   return settings;
 }
 
+void put_secret(Value& value, const std::string& stand_in, const Secret& secret,
+                KnownSecrets& known) {
+  if (value.is_list()) {
+    for (Value& item : value.edit_items()) put_secret(item, stand_in, secret, known);
+  } else if (value.is_map()) {
+    for (Value::Entry& entry : value.edit_entries())
+      put_secret(entry.value, stand_in, secret, known);
+  } else if (value.text().ends_with(stand_in)) {
+    const Mark mark = value.mark();
+    value = value.text().substr(0, value.text().size() - stand_in.size()) + secret.reveal();
+    value.set_mark(mark);
+    known.add(value.text());
+  }
+}
+
+fleet::Patch with_secrets(fleet::Patch patch, const fleet::ReadSecret& read, KnownSecrets& known) {
+  for (const fleet::SecretRef& ref : patch.secrets) {
+    for (Value& document : patch.documents)
+      put_secret(document, stand_in_for(ref), read(ref), known);
+  }
+  return patch;
+}
+
 MachineConfig patched_config(const NodeSettings& settings, const fleet::Node& node,
-                             const TalosSecrets& secrets) {
-  MachineConfig config = write_v1alpha1(settings, secrets, node.talos.patches);
-  const Value unpatched = node.talos.patches.empty() ? Value() : config.main;
-  for (const fleet::Patch& patch : node.talos.patches) {
+                             const TalosSecrets& secrets, const fleet::ReadSecret& read) {
+  const std::vector<fleet::Patch>& patches = node.talos.patches;
+  MachineConfig config = write_v1alpha1(settings, secrets, patches);
+  const Value unpatched = patches.empty() ? Value() : config.main;
+  for (const fleet::Patch& patch : patches) {
     check_leftovers(patch);
-    check_deletions(config, patch);
     for (const Value& document : patch.documents) {
-      if (document.is_map()) check_keys(document, settings.talos, patch);
+      // On an older Talos these become fields of the main document.
+      if (document.is_map())
+        check_keys(document,
+                   is_moved_document(document) ? std::max(settings.talos, fleet::default_talos())
+                                               : settings.talos,
+                   patch);
     }
-    apply_patch(config, patch);
+    KnownSecrets known;
+    apply_patch(config, with_secrets(patch, read, known));
+    config.from_references.add_all(known);
     guard_patch(config, unpatched, patch);
-    if (std::ranges::any_of(patch.documents, &Value::is_list))
+    if (std::ranges::any_of(patch.documents,
+                            [](const Value& it) { return it.is_list() || is_moved_document(it); }))
       check_keys(config.main, settings.talos, patch);
   }
-  if (!node.talos.patches.empty()) {
-    check_documents(config, node.talos.patches);
+  if (!patches.empty()) {
     check_subnets(config, settings.network, node);
+    check_flags(config, settings.base.kubernetes, patches);
   }
   set_kernel_arguments(config, settings.kernel_args);
   Value& machine = config.main.at("machine");
@@ -85,6 +118,7 @@ MachineConfig patched_config(const NodeSettings& settings, const fleet::Node& no
       machine.contains("nodeLabels")) {
     machine.at("nodeLabels").erase(no_load_balancers);
   }
+  choose_layout(config, settings.base.contract, settings.talos, patches);
   return config;
 }
 
@@ -120,27 +154,29 @@ void try_patches(const fleet::Fleet& fleet, const fleet::Cluster& cluster, const
 
 }  // namespace
 
+Secret unread_secret(const fleet::SecretRef& ref) { return Secret(stand_in_for(ref)); }
+
 MachineConfig machine_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                              const fleet::Node& node, const NodeFacts& facts,
-                             const TalosSecrets& secrets) {
+                             const TalosSecrets& secrets, const fleet::ReadSecret& read) {
   NodeSettings settings = settings_for(fleet, cluster, node, facts);
   settings.hostname = node.name;
   settings.links = links_of(cluster.network, node, facts);
-  return patched_config(settings, node, secrets);
+  return patched_config(settings, node, secrets, read);
 }
 
 MachineConfig pool_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                           const fleet::Pool& pool, const NodeFacts& facts,
-                          const TalosSecrets& secrets) {
+                          const TalosSecrets& secrets, const fleet::ReadSecret& read) {
   if (pool.role != fleet::Role::worker) throw Error("control planes cannot share one config");
   const fleet::Node node = fleet::make_node(cluster.name, pool, 1);
   return patched_config(settings_for(fleet, cluster, node, {.disk_slots = facts.disk_slots}), node,
-                        secrets);
+                        secrets, read);
 }
 
 MachineConfig sample_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                             const fleet::Node& node) {
-  return machine_config(fleet, cluster, node, sample_facts(cluster, node), {});
+  return machine_config(fleet, cluster, node, sample_facts(cluster, node), {}, unread_secret);
 }
 
 PodNetwork pod_network_of(const MachineConfig& config) {

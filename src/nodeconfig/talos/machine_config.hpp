@@ -15,13 +15,16 @@ namespace slipway::nodeconfig {
 /// equal text. Throws InputError for a patch that cannot apply or that would break the node.
 MachineConfig machine_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                              const fleet::Node& node, const NodeFacts& facts,
-                             const TalosSecrets& secrets);
+                             const TalosSecrets& secrets, const fleet::ReadSecret& read);
 
 /// One config for every node that an autoscaler adds to a pool of workers. It has no CA key, and
 /// leaves the name and the addresses to each node's seed. Only the facts' disk slots are used.
 MachineConfig pool_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                           const fleet::Pool& pool, const NodeFacts& facts,
-                          const TalosSecrets& secrets);
+                          const TalosSecrets& secrets, const fleet::ReadSecret& read);
+
+/// Reads nothing, and gives the reference's stand-in.
+Secret unread_secret(const fleet::SecretRef& ref);
 
 /// With made-up facts and no secrets.
 MachineConfig sample_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster,

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "nodeconfig/talos/layout_choice.hpp"
 
 namespace slipway::nodeconfig {
 namespace {
@@ -46,7 +47,7 @@ void apply_patch(MachineConfig& config, const fleet::Patch& patch) {
                                name.empty() ? "the main document" : printable(name)),
                    "join the two, or list them as separate patches");
     }
-    merge_document(config, document, patch);
+    (is_moved_document(document) ? merge_moved_document : merge_document)(config, document, patch);
   }
 }
 

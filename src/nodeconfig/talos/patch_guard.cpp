@@ -1,8 +1,11 @@
 #include "nodeconfig/talos/patch_guard.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "nodeconfig/talos/layout.hpp"
 #include "nodeconfig/talos/patch.hpp"
 
 namespace slipway::nodeconfig {
@@ -134,6 +137,10 @@ void guard_patch(const MachineConfig& config, const Value& unpatched, const flee
 void refuse_field(const fleet::Patch& patch, const std::string& path, std::string problem,
                   std::string hint) {
   Mark place = patch.documents.empty() ? Mark{} : patch.documents.front().mark();
+  const std::string moved = moved_path(path, [&](const std::string& kind) {
+    return std::ranges::count(patch.documents, kind, document_name) > 0;
+  });
+  if (!moved.empty()) problem = replace_all(problem, path, moved);
   const std::string pointer = "/" + replace_all(path, ".", "/");
   for (const Value& document : patch.documents) {
     for (const Value& step : document.items()) {
@@ -141,7 +148,8 @@ void refuse_field(const fleet::Patch& patch, const std::string& path, std::strin
       if (pointer.starts_with(target) || target.starts_with(pointer)) place = step.mark();
     }
     const Value* parent = &document;
-    for (const auto& key : split(path, '.')) {
+    const std::string kind = document["kind"].text() + ".";
+    for (const auto& key : split(moved.starts_with(kind) ? moved.substr(kind.size()) : path, '.')) {
       for (const auto& entry : parent->entries()) {
         if (entry.key == key) place = entry.key_mark;
       }

@@ -1,5 +1,6 @@
 #include "nodeconfig/talos/schematic.hpp"
 
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -64,21 +65,41 @@ Schematic schematic_for(const fleet::TalosAdditions& additions) {
   return {{extensions.begin(), extensions.end()}, additions.kernel_args};
 }
 
+std::string extension_behind(const std::string& name) {
+  static const std::map<std::string, std::string> aliases = {
+      {"amdgpu-firmware", "amdgpu"},
+      {"gasket", "gasket-driver"},
+      {"i915-ucode", "i915"},
+      {"nonfree-kmod-nvidia", "nonfree-kmod-nvidia-lts"},
+      {"nvidia-container-toolkit", "nvidia-container-toolkit-lts"},
+      {"nvidia-fabricmanager", "nvidia-fabric-manager-lts"},
+      {"nvidia-open-gpu-kernel-modules", "nvidia-open-gpu-kernel-modules-lts"},
+      {"talos-vmtoolsd", "vmtoolsd-guest-agent"},
+      {"usb-modem", "usb-modem-drivers"},
+      {"v4l-uvc", "v4l-uvc-drivers"},
+      {"xe-guest-utilities", "xen-guest-agent"}};
+  const std::string owner = "siderolabs/";
+  const auto found =
+      name.starts_with(owner) ? aliases.find(name.substr(owner.size())) : aliases.end();
+  return found != aliases.end() ? owner + found->second : name;
+}
+
 std::string TalosImage::url(std::string_view format) const {
-  return fmt::format("{}/image/{}/{}/nocloud-amd64.{}", factory, schematic_id, version.str(),
-                     format);
+  return fmt::format("{}/image/{}/{}/nocloud-amd64{}.{}", factory, schematic_id, version.str(),
+                     flavour(), format);
 }
 
 std::string TalosImage::installer() const {
   const auto parsed = Url::parse(factory);
   if (!parsed) throw Error(fmt::format("the Image Factory's address {} is not a URL", factory));
-  return fmt::format("{}/nocloud-installer/{}:{}", parsed->authority(), schematic_id,
+  return fmt::format("{}/nocloud-installer{}/{}:{}", parsed->authority(), flavour(), schematic_id,
                      version.str());
 }
 
 TalosImage talos_image(const fleet::Fleet& fleet, const fleet::Cluster& cluster,
                        const fleet::TalosAdditions& additions) {
-  return {fleet.mirrors.image_factory, schematic_for(additions).id(), cluster.talos.version};
+  return {fleet.mirrors.image_factory, schematic_for(additions).id(), cluster.talos.version,
+          additions.secure_boot};
 }
 
 }  // namespace slipway::nodeconfig

@@ -23,6 +23,9 @@ struct Schematic {
 /// Adds the guest agent, and sorts the extensions so that their order in the file changes nothing.
 Schematic schematic_for(const fleet::TalosAdditions& additions);
 
+/// The extension that the factory gives for an older or mistaken name, else that name.
+std::string extension_behind(const std::string& name);
+
 /// One schematic at one version, for nocloud on amd64. Boot image and installer both come from
 /// here, since a node installed from another would lose its address or its extensions.
 struct TalosImage {
@@ -30,6 +33,10 @@ struct TalosImage {
   std::string factory;
   std::string schematic_id;
   Version version;
+  bool secure_boot = false;
+
+  /// What a signed image adds to its names.
+  [[nodiscard]] std::string flavour() const { return secure_boot ? "-secureboot" : ""; }
 
   /// `format` is "iso", "qcow2" or "raw"; the last two may add ".xz", ".gz" or ".zst".
   [[nodiscard]] std::string url(std::string_view format) const;

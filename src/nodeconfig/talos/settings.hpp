@@ -27,6 +27,8 @@ struct NodeSettings {
   /// By name, the link of each disk that is mounted under /var/mnt.
   std::map<std::string, std::string> volumes = {};
 
+  fleet::Encryption encryption = fleet::Encryption::none;
+
   // A pool's config leaves these to each node.
   std::string hostname = {};
   std::vector<Link> links = {};

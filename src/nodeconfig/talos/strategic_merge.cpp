@@ -43,7 +43,7 @@ class Merger {
       const SchemaPath place = child_path(path, key);
       if (is_deletion(child)) {
         const bool erased = existing != nullptr && target->erase(key);
-        if (!erased && !is_section(path)) nothing_to_delete(mark, place);
+        if (!erased && !may_lack_keys(path)) nothing_to_delete(mark, place);
         spent.push_back(key);
       } else if (delete_marked(existing, child, place)) {
         spent.push_back(key);

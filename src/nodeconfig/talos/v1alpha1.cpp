@@ -7,6 +7,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
+#include "nodeconfig/talos/encryption.hpp"
 #include "nodeconfig/talos/patch.hpp"
 
 namespace slipway::nodeconfig {
@@ -52,12 +53,11 @@ void set_resolver(MachineConfig& config, const fleet::Network& network,
                           !states(patches, "ResolverConfig", "searchDomains.domains");
   const std::vector<Ipv4> servers = own_servers ? network.nameservers : std::vector<Ipv4>{};
   if (states(patches, "ResolverConfig", "kind")) {
-    Value resolver = Value::map({{"apiVersion", "v1alpha1"}, {"kind", "ResolverConfig"}});
+    Value& resolver = config.document("ResolverConfig");
     for (const Ipv4 server : servers) {
       resolver.at("nameservers").push(Value::map({{"address", server.str()}}));
     }
     if (own_domain) resolver.at("searchDomains").at("domains").push(network.search_domain);
-    config.documents.push_back(std::move(resolver));
     return;
   }
   Value& machine = config.main.at("machine");
@@ -105,7 +105,8 @@ void set_network_defaults(MachineConfig& config, const fleet::Network& network, 
 
   // Set with one NIC too: an address that appears later must not become the node's.
   const std::string subnet = Cidr{network.subnet.range().first, network.subnet.prefix}.str();
-  if (!states(patches, "", "machine.kubelet.nodeIP.validSubnets")) {
+  if (!states(patches, "", "machine.kubelet.nodeIP.validSubnets") &&
+      !states(patches, "KubeNodeConfig", "nodeIP.validSubnets")) {
     config.main.at("machine").at("kubelet").at("nodeIP").at("validSubnets").push(subnet);
   }
   if (role == fleet::Role::control_plane &&
@@ -219,13 +220,14 @@ std::vector<Value> needed_by_components(const fleet::NodeNeeds& needs, const Val
 MachineConfig write_v1alpha1(const NodeSettings& settings, const TalosSecrets& secrets,
                              const std::vector<fleet::Patch>& patches) {
   MachineConfig config = base_config(settings.base, secrets);
-  config.documents.clear();  // Only the made-up hostname, which Talos refuses beside a stated one.
+  config.erase("HostnameConfig");  // Talos refuses a made-up hostname beside a stated one.
   set_cluster_settings(config, settings);
   set_labels_and_taints(config.main.at("machine"), settings);
   set_network_defaults(config, settings.network, settings.base.role, patches);
   set_registries(config, settings.mirrors);
   for (const auto& [name, link] : settings.volumes)
     config.documents.push_back(user_volume(name, link));
+  encrypt_volumes(config, settings.encryption, settings.base.contract);
   if (!settings.hostname.empty())
     config.main.at("machine").at("network").set("hostname", settings.hostname);
   const bool holds_vip = settings.base.role == fleet::Role::control_plane;

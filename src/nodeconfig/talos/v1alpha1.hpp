@@ -1,5 +1,5 @@
-// Settings as the fields of the v1alpha1 document, which Talos 1.10 to 1.14 all take, and not as
-// the documents that only 1.12 and later know.
+// Settings as the fields of the v1alpha1 document. Those that the contract has documents for go
+// there when the config is written: see layout.hpp.
 #pragma once
 
 #include "nodeconfig/talos/settings.hpp"

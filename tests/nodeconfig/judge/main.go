@@ -1,20 +1,24 @@
-// Gives the verdicts of one Talos minor's own config code. go.mod picks the release.
+// Gives the verdicts of one Talos minor's own config code.
 //
-//	judge keys MODULE   prints "PATH KEY" for each key of each kind; MODULE is the source folder
-//	judge check FILE    prints what is wrong with the config, if anything
+//	judge keys MODULE        prints "PATH KEY" for each key of each kind; MODULE is the source folder
+//	judge check FILE         prints what is wrong with the config, if anything
+//	judge meaning FILE       prints each setting as Talos's controllers get it
+//	judge patch FILE PATCH   prints the patched config
+//	judge generate CONTRACT ROLE KUBERNETES SECRETS
+//	                         prints a new config
 package main
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"reflect"
-	"regexp"
-	"strings"
 
+	"github.com/siderolabs/talos/pkg/machinery/config"
 	"github.com/siderolabs/talos/pkg/machinery/config/configloader"
-	"github.com/siderolabs/talos/pkg/machinery/config/types/v1alpha1"
+	"github.com/siderolabs/talos/pkg/machinery/config/configpatcher"
+	"github.com/siderolabs/talos/pkg/machinery/config/encoder"
+	"github.com/siderolabs/talos/pkg/machinery/config/generate"
+	"github.com/siderolabs/talos/pkg/machinery/config/generate/secrets"
+	"github.com/siderolabs/talos/pkg/machinery/config/machine"
 	"github.com/siderolabs/talos/pkg/machinery/config/validation"
 )
 
@@ -25,107 +29,79 @@ func (installed) String() string        { return "metal" }
 func (installed) RequiresInstall() bool { return true }
 func (installed) InContainer() bool     { return false }
 
-func check(file string) error {
-	config, err := configloader.NewFromFile(file)
+func check(arguments []string) error {
+	loaded, err := configloader.NewFromFile(arguments[0])
 	if err != nil {
 		return err
 	}
-	_, err = config.Validate(installed{}, validation.WithLocal())
+	_, err = loaded.Validate(installed{}, validation.WithLocal())
 	return err
 }
 
-func decodesItself(t reflect.Type) bool {
-	_, fromYAML := reflect.PointerTo(t).MethodByName("UnmarshalYAML")
-	_, fromText := reflect.PointerTo(t).MethodByName("UnmarshalText")
-	return fromYAML || fromText
-}
-
-// keysOf gives false for a struct that takes any key.
-func keysOf(t reflect.Type, keys map[string]reflect.Type) bool {
-	for i := range t.NumField() {
-		field := t.Field(i)
-		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-		switch {
-		case strings.Contains(options, "inline"):
-			if field.Type.Kind() == reflect.Map || !keysOf(field.Type, keys) {
-				return false
-			}
-		case name == "-" || !field.IsExported():
-		case name == "":
-			keys[strings.ToLower(field.Name)] = field.Type
-		default:
-			keys[name] = field.Type
-		}
-	}
-	return true
-}
-
-func printKeys(t reflect.Type, path string) {
-	if decodesItself(t) {
-		return
-	}
-	switch t.Kind() {
-	case reflect.Pointer:
-		printKeys(t.Elem(), path)
-	case reflect.Slice:
-		printKeys(t.Elem(), path+"[]")
-	case reflect.Map:
-		printKeys(t.Elem(), path+".*")
-	case reflect.Struct:
-		keys := map[string]reflect.Type{}
-		if !keysOf(t, keys) {
-			return
-		}
-		for key, inner := range keys {
-			fmt.Println(path, key)
-			printKeys(inner, strings.TrimPrefix(path+"."+key, "v1alpha1."))
-		}
-	}
-}
-
-// Talos's registry of kinds cannot be listed, and its JSON Schema lacks some, so this tries every
-// constant that may be one.
-func printAllKeys(module string) error {
-	var files []string
-	err := filepath.WalkDir(module+"/config/types", func(path string, _ fs.DirEntry, err error) error {
-		if strings.HasSuffix(path, ".go") {
-			files = append(files, path)
-		}
-		return err
-	})
+func printConfig(made config.Provider, err error) error {
 	if err != nil {
 		return err
 	}
-	printKeys(reflect.TypeOf(v1alpha1.Config{}), "v1alpha1")
-	constant := regexp.MustCompile(`\w+ += "([A-Z]\w+)"`)
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			return err
-		}
-		for _, match := range constant.FindAllStringSubmatch(string(text), -1) {
-			document := "apiVersion: v1alpha1\nkind: " + match[1]
-			if match[1] == "VethConfig" { // The loader refuses two ends with one name.
-				document += "\nname: a"
-			}
-			config, err := configloader.NewFromBytes([]byte(document))
-			if err == nil {
-				printKeys(reflect.TypeOf(config.Documents()[0]), match[1])
-			} else if !strings.Contains(err.Error(), "not registered") {
-				return err
-			}
-		}
+	text, err := made.EncodeString(encoder.WithComments(encoder.CommentsDisabled))
+	fmt.Print(text)
+	return err
+}
+
+func printPatched(arguments []string) error {
+	loaded, err := configloader.NewFromFile(arguments[0])
+	if err != nil {
+		return err
 	}
-	return nil
+	patches, err := configpatcher.LoadPatches([]string{"@" + arguments[1]})
+	if err != nil {
+		return err
+	}
+	patched, err := configpatcher.Apply(configpatcher.WithConfig(loaded), patches)
+	if err != nil {
+		return err
+	}
+	return printConfig(patched.Config())
+}
+
+func printGenerated(arguments []string) error {
+	contract, err := config.ParseContractFromVersion(arguments[0])
+	if err != nil {
+		return err
+	}
+	role, err := machine.ParseType(arguments[1])
+	if err != nil {
+		return err
+	}
+	bundle, err := secrets.LoadBundle(arguments[3])
+	if err != nil {
+		return err
+	}
+	input, err := generate.NewInput("c", "https://10.0.0.2:6443", arguments[2],
+		generate.WithVersionContract(contract), generate.WithSecretsBundle(bundle),
+		generate.WithClusterDiscovery(true), generate.WithInstallDisk("/dev/sda"),
+		generate.WithInstallImage("installer"))
+	if err != nil {
+		return err
+	}
+	return printConfig(input.Config(role))
 }
 
 func main() {
-	commands := map[string]func(string) error{"keys": printAllKeys, "check": check}
-	if len(os.Args) != 3 || commands[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: judge keys MODULE | judge check FILE")
+	commands := map[string]struct {
+		arguments int
+		run       func([]string) error
+	}{
+		"keys":     {1, printAllKeys},
+		"check":    {1, check},
+		"meaning":  {1, printMeaning},
+		"patch":    {2, printPatched},
+		"generate": {4, printGenerated},
+	}
+	if len(os.Args) < 3 || commands[os.Args[1]].arguments != len(os.Args)-2 {
+		fmt.Fprintln(os.Stderr, "usage: see the top of main.go")
 		os.Exit(2)
 	}
-	if err := commands[os.Args[1]](os.Args[2]); err != nil {
+	if err := commands[os.Args[1]].run(os.Args[2:]); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
