@@ -10,6 +10,11 @@ crdGroups:
   - notification.toolkit.fluxcd.io
 keep: true
 
+checks:
+  - $if cluster.minor<33 !version<2.18.0:
+      problem: this version of flux needs Kubernetes 1.33 or newer, and would refuse to install
+      hint: raise "kubernetes", or state an older "version" for it
+
 charts:
   - repo: https://fluxcd-community.github.io/helm-charts
     name: flux2
@@ -19,8 +24,12 @@ charts:
       sourceController: &placed
         nodeSelector: $placement.selector
         tolerations: $placement.tolerations
-      kustomizeController: *placed
-      helmController: *placed
+      kustomizeController: &reconciler
+        <<: *placed
+        # Or a pushed fix would wait until the check of what it fixes has timed out.
+        $unless version<2.18.0:
+          container: {additionalArgs: [--feature-gates=CancelHealthCheckOnNewRevision=true]}
+      helmController: *reconciler
       notificationController: *placed
       # The Job that runs before the install.
       cli: *placed

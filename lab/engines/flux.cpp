@@ -26,6 +26,14 @@ std::string trigger_of(const Value& object) {
          annotation_of(object, requested_annotation);
 }
 
+bool cancels_checks(const Value& pod) {
+  return std::ranges::any_of(pod["spec"]["containers"][0]["args"].to_strings(),
+                             [](const std::string& argument) {
+                               return argument.starts_with("--feature-gates=") &&
+                                      contains(argument, "CancelHealthCheckOnNewRevision=true");
+                             });
+}
+
 void set_flux_condition(Value& status, const Value& object, const kube::Condition& condition,
                         Time now) {
   kube::set_condition(status, condition, now);

@@ -23,6 +23,8 @@ class FluxFailure : public Error {
 
 /// The object's generation and its `requestedAt`, either of which calls for a reconciliation.
 std::string trigger_of(const Value& object);
+/// Whether that controller gives up a health check when it has something newer to apply.
+bool cancels_checks(const Value& pod);
 /// Sets Ready for the object's generation, and acknowledges its `requestedAt`.
 void set_flux_ready(Value& status, const Value& object, const kube::Condition& ready, Time now);
 void set_flux_condition(Value& status, const Value& object, const kube::Condition& condition,

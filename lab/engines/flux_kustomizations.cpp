@@ -104,6 +104,7 @@ class KustomizeController final : public inside::Program {
                              : inside::go_duration(spec["retryInterval"], interval));
       };
       try {
+        if (cancels_checks(*pod)) drop_outdated_check(home, object);
         reconcile(pass, home, object, status);
       } catch (const FluxFailure& failure) {
         fail(failure.reason(), failure.what());
@@ -117,12 +118,22 @@ class KustomizeController final : public inside::Program {
   }
 
  private:
-  /// A health check under way. Until it ends, the controller sees no newer revision or spec.
+  /// A health check under way. Unless it cancels them, the controller sees nothing newer meanwhile.
   struct Check {
     /// As it was when it was applied.
     Value kustomization;
     Duration deadline;
   };
+
+  void drop_outdated_check(View& home, const Value& object) {
+    const auto found = checks_.find(object["metadata"]["uid"].text());
+    if (found == checks_.end()) return;
+    const Value& source = source_for(home, object, object["spec"]["sourceRef"]);
+    if (trigger_of(object) != trigger_of(found->second.kustomization) ||
+        source["status"]["artifact"]["revision"] != object["status"]["lastAttemptedRevision"]) {
+      checks_.erase(found);
+    }
+  }
 
   void reconcile(const Pass& pass, View& home, const Value& object, Value& status) {
     const Value& spec = object["spec"];

@@ -57,6 +57,7 @@ class HelmController final : public inside::Program {
     for (const Value& release : home.all("helm.toolkit.fluxcd.io/v2", "HelmRelease")) {
       Value status = release["status"];
       try {
+        if (cancels_checks(*pod)) drop_outdated_wait(pass, release, status);
         if (!actions_.contains(release["metadata"]["uid"].text())) {
           reconcile(pass, home, release, status);
         }
@@ -76,6 +77,16 @@ class HelmController final : public inside::Program {
   }
 
  private:
+  void drop_outdated_wait(const Pass& pass, const Value& release, Value& status) {
+    const auto found = actions_.find(release["metadata"]["uid"].text());
+    if (found == actions_.end() || !found->second.awaits_readiness() ||
+        trigger_of(release) == trigger_of(found->second.object)) {
+      return;
+    }
+    fail(pass, found->second.object, status, "context canceled");
+    actions_.erase(found);
+  }
+
   void reconcile(const Pass& pass, View& home, const Value& release, Value& status) {
     const Value& spec = release["spec"];
     if (kube::is_terminating(release)) {

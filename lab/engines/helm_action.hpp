@@ -18,6 +18,8 @@ class HelmAction {
   /// when it fails or its time is up.
   bool advance(const Pass& pass, View& cluster, Value& inventory);
 
+  [[nodiscard]] bool awaits_readiness() const { return stage_ == Stage::ready; }
+
   /// The HelmRelease as it was when this began.
   const Value object;
   /// "install" or "upgrade".

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/version.hpp"
 
 namespace slipway::catalog {
 namespace {
@@ -70,6 +71,10 @@ class Expander {
     if (test[at] == '=') return value.is_scalar() && value.text() == test.substr(at + 1);
 
     const std::string_view operand = test.substr(at + 1);
+    if (const auto limit = Version::parse(operand)) {
+      const auto version = Version::parse(value.text());
+      return version && (test[at] == '<' ? *version < *limit : *version > *limit);
+    }
     const auto left = value.to_int();
     const auto right = operand.starts_with('$') ? fact(operand.substr(1)).to_int()  //
                                                 : parse_int(operand);

@@ -43,6 +43,14 @@ TEST(Pattern, SubstitutesAndSelects) {
   }
 }
 
+TEST(Pattern, ComparesVersionsByTheirNumbers) {
+  const Value pattern = parse_yaml("[$if v<1.19.10: a, $if v>1.19.10: b, $if !v<v1.19.10: c]");
+  for (const auto& [version, expected] :
+       {std::pair("v1.19.9", "[a]"), {"1.19.10", "[c]"}, {"v1.100.0", "[b, c]"}}) {
+    EXPECT_EQ(expand(pattern, Value::map({{"v", version}})), parse_yaml(expected)) << version;
+  }
+}
+
 TEST(Pattern, NeverReadsAFactAsAPattern) {
   const Value result = expand(parse_yaml("{a: $sly, b: $slyMap, $sly: 1}"), facts());
   EXPECT_EQ(result.size(), 3);

@@ -92,6 +92,7 @@ TEST(BadInput, IsRefusedOnceWithItsPlace) {
        "{workers: {general: {disks: {d: {size: 9Gi, use: longhorn}}}}}"},
       {"3 nodes with a ceph disk, and has 2", "rook-ceph:", "{rook-ceph: {}}",
        "{workers: {general: {count: 2, disks: {d: {size: 9Gi, use: ceph}}}}}"},
+      {"flux needs Kubernetes 1.33", "flux:", "{flux: {}}", "{engine: flux, kubernetes: v1.32.10}"},
       {"rancher needs a host name", "rancher:", "{rancher: {}}"},
       {"has no token", "acme:", "{cert-manager: {acme: {email: a@example.net}}}"},
       {"has no service \"web\"",

@@ -35,6 +35,7 @@
   {{- end }}
   {{- $image := printf "lab.invalid/%s:%s" $item.name (replace "+" "_" .root.Chart.Version) }}
   {{- $container := dict "name" "main" "image" $image }}
+  {{- with dig "container" "additionalArgs" list $values }}{{ $_ := set $container "args" . }}{{ end }}
   {{- $env := list }}
   {{- range list $item.env $values.env $values.extraEnv }}
     {{- if kindIs "slice" . }}{{ $env = concat $env . }}{{ end }}
