@@ -16,6 +16,16 @@ checks:
       problem:
         $join: ["rook-ceph needs 3 nodes with a ceph disk, and has ", $disks.ceph.count]
       hint: "give three fixed nodes a disk, as in disks: {osd: {size: 100Gi, use: ceph}}"
+  # The chart asks for 4Gi and a core for each OSD, and a core for each monitor.
+  - $if disks.ceph.count>2 !values.cephClusterSpec.resources.osd:
+      - $if disks.ceph.memoryEach<4096:
+          warning: >-
+            Ceph will not start on a node with less than 4Gi to spare for each ceph disk;
+            with one disk, give it memory: 8Gi
+      - $if disks.ceph.coresEach<2 !cluster.untainted>$disks.ceph.count:
+          warning: >-
+            Ceph's nodes may lack a core for each ceph disk and each monitor;
+            with one disk, give them cores: 4
   - $if cluster.untainted<1:
       problem: rook-ceph's CSI operator tolerates no taint, and every fixed node has one
       hint: add a pool without taints, or make the control plane schedulable
@@ -50,6 +60,14 @@ charts:
                 name: $item.name
                 devices:
                   - $each item.disks: {name: $item.device}
+        # The CSI keys are of a type that Ceph warns of, since no other works before Linux 7.0.
+        $if version>v1.19.9 !version=v1.20.0 !version=v1.20.1:
+          healthCheck:
+            muteHealthWarning:
+              AUTH_INSECURE_CLIENT_KEY_TYPE: &mute {policy: mute}
+              AUTH_INSECURE_KEYS_ALLOWED: *mute
+              AUTH_INSECURE_KEYS_CREATABLE: *mute
+              AUTH_INSECURE_ROTATING_SERVICE_KEY_TYPE: *mute
         placement:
           all: {tolerations: $pools.tolerations}
       cephBlockPools:

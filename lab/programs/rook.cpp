@@ -242,6 +242,13 @@ class Rook final : public Program {
       warnings.set("MON_DOWN",
                    fmt::format("{}/{} mons down", monitors.placed - monitors.up, monitors.placed));
     }
+    if (object["spec"]["security"]["cephx"]["csi"]["keyType"] == "aes") {
+      for (const char* check : {"AUTH_INSECURE_CLIENT_KEY_TYPE", "AUTH_INSECURE_KEYS_ALLOWED",
+                                "AUTH_INSECURE_KEYS_CREATABLE"}) {
+        if (object["spec"]["healthCheck"]["muteHealthWarning"][check]["policy"] != "mute")
+          warnings.set(check, "insecure key types are in use");
+      }
+    }
     Value report = Value::map({{"health", warnings.empty() ? "HEALTH_OK" : "HEALTH_WARN"},
                                {"lastChecked", format_time(pass.now())}});
     if (monitors.placed > 0 && !monitors.has_quorum()) report.set("health", "HEALTH_ERR");

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
@@ -78,12 +79,20 @@ Value disk_facts(const Cluster& cluster) {
   Value facts;
   for (const char* use : {"longhorn", "ceph"}) {
     Value nodes = Value::list();
+    std::set<Bytes> memory;
+    std::set<std::int64_t> cores;
     for (const Node& node : cluster.nodes) {
       const Value disks = machine_disk_facts(node.machine)[use];
-      if (!disks.empty()) nodes.push(Value::map({{"name", node.name}, {"disks", disks}}));
+      if (disks.empty()) continue;
+      nodes.push(Value::map({{"name", node.name}, {"disks", disks}}));
+      // The system has some of each.
+      memory.insert((node.machine.memory - gib) / mib / std::ssize(disks.items()));
+      cores.insert((node.machine.cores - 1) / std::ssize(disks.items()));
     }
     facts.set(use, Value::map({{"nodes", nodes},
                                {"count", nodes.size()},
+                               {"memoryEach", memory.empty() ? 0 : *memory.begin()},
+                               {"coresEach", cores.empty() ? 0 : *cores.begin()},
                                {"replicas", std::clamp<std::size_t>(nodes.size(), 1, 3)}}));
   }
   return facts;

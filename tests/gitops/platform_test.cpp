@@ -209,10 +209,25 @@ TEST(Resolve, PutsWhatNodesNeedBeforeTheUsersSettings) {
   EXPECT_EQ(longhorn.adjustments[0]["metadata"]["annotations"], annotations);
 }
 
+TEST(Platform, WarnsOfNodesTooSmallForCeph) {
+  const auto warnings = [](const std::string& size, const std::string& rook = "{}") {
+    const fleet::Fleet fleet =
+        sample("{rook-ceph: " + rook + "}",
+               "{workers: {general: {" + size + "disks: {d: {size: 9Gi, use: ceph}}}}}");
+    return platform_of(fleet).warnings;
+  };
+  EXPECT_THAT(warnings(""), ElementsAre(HasSubstr("memory: 8Gi"), HasSubstr("cores: 4")));
+  EXPECT_THAT(warnings("memory: 8Gi, cores: 4, "), ElementsAre());
+  EXPECT_THAT(
+      warnings("", "{values: {cephClusterSpec: {resources: {osd: {requests: {memory: 1Gi}}}}}}"),
+      ElementsAre());
+}
+
 TEST(Platform, RookTakesOnlyItsOwnDisks) {
-  const fleet::Fleet fleet = sample(
-      "{rook-ceph: {values: {toolbox: {enabled: true}, logLevel: DEBUG}}}",
-      "{workers: {general: {disks: {osd: {size: 9Gi, use: ceph}, raw: {size: 9Gi, use: raw}}}}}");
+  const fleet::Fleet fleet =
+      sample("{rook-ceph: {values: {toolbox: {enabled: true}, logLevel: DEBUG}}}",
+             "{workers: {general: {memory: 8Gi, cores: 4, disks: {osd: {size: 9Gi, use: ceph}, "
+             "raw: {size: 9Gi, use: raw}}}}}");
   const Platform platform = platform_of(fleet);
   const Value values = unit_of(platform, "rook-ceph-cluster").chart->values;
   const Value& storage = values["cephClusterSpec"]["storage"];

@@ -254,7 +254,8 @@ TEST_F(Operators, CephIsHealthyOnlyWithThreeNodesWhoseNamedDisksExist) {
   home->install("rook-ceph", "rook");
   pass(6s);
   home->install("rook-ceph-cluster", "rook",
-                "cephClusterSpec: {storage: {useAllDevices: false, devices: [{name: /dev/a}]}}");
+                "cephClusterSpec: {security: {cephx: {csi: {keyType: aes256k}}}, storage: "
+                "{useAllDevices: false, devices: [{name: /dev/a}]}}");
   const auto ceph = [&] {
     pass(80s);
     return home->get({"ceph.rook.io/v1", "CephCluster", "rook", "rook"})["status"]["ceph"];

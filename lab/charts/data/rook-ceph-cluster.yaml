@@ -5,6 +5,7 @@ values:
   operatorNamespace: rook-ceph
   cephClusterSpec:
     mon: {count: 3}
+    security: {cephx: {csi: {keyType: aes}}}
     storage: {useAllNodes: true, useAllDevices: true}
   cephBlockPools:
     - name: ceph-blockpool

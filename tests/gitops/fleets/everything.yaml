@@ -24,6 +24,8 @@ defaults:
   workers:
     general:
       count: 3
+      memory: 8Gi
+      cores: 4
       disks:
         data: {size: 50Gi, use: longhorn}
         osd: {size: 50Gi, use: ceph}
