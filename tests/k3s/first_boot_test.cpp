@@ -118,7 +118,8 @@ TEST_F(K3sFirstBoot, AnAgentGetsWhatTheFileSaysAndNoKey) {
   }
 }
 
-TEST(K3sGuestScripts, InstallWhatCloudInitCouldNotAndHoldK3sBackUntilThen) {
+/// It goes no further than the data disks, as that one is not mounted.
+CommandResult install_with(const std::string& packages) {
   const TempDir folder;
   const std::map<std::string, std::string> programs = {
       {"dpkg-query", R"([ "$4" = curl ] && echo 'install ok installed')"},
@@ -129,9 +130,20 @@ TEST(K3sGuestScripts, InstallWhatCloudInitCouldNotAndHoldK3sBackUntilThen) {
     std::filesystem::permissions(folder / name, std::filesystem::perms::owner_all);
   }
   std::filesystem::create_symlink("/bin/grep", folder / "grep");
-  const CommandResult result =
-      run({.arguments = {"/bin/sh", "-c", std::string(nodeconfig::guest_files::install_script)},
-           .environment = {{"PATH", folder.path()}, {"PACKAGES", "curl htpo qemu-guest-agent"}}});
+  return run(
+      {.arguments = {"/bin/sh", "-c", std::string(nodeconfig::guest_files::install_script)},
+       .environment = {{"PATH", folder.path()}, {"PACKAGES", packages}, {"DATA_MOUNTS", "/a"}}});
+}
+
+TEST(K3sGuestScripts, KeepMultipathOffVolumesUnlessItWasAskedFor) {
+  const auto masks = HasSubstr("systemctl mask --now multipathd.socket multipathd.service");
+  EXPECT_THAT(install_with("open-iscsi curl").out, masks);
+  EXPECT_THAT(install_with("open-iscsi multipath-tools").out, Not(masks));
+  EXPECT_THAT(install_with("curl").out, Not(masks));
+}
+
+TEST(K3sGuestScripts, InstallWhatCloudInitCouldNotAndHoldK3sBackUntilThen) {
+  const CommandResult result = install_with("curl htpo qemu-guest-agent");
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.out, Not(HasSubstr("install curl")));
   EXPECT_THAT(result.out, testing::EndsWith("apt-get -qq install qemu-guest-agent\n"

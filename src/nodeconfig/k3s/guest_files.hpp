@@ -38,6 +38,11 @@ done
 systemctl start --no-block qemu-guest-agent 2>/dev/null || true
 [ -z "$missing" ] || { echo "cannot install these packages:$missing"; exit 1; }
 systemctl enable --now iscsid 2>/dev/null || true
+# Ubuntu's multipathd would claim Longhorn's volumes. It stays for those who asked for it.
+case " $PACKAGES " in
+  *" multipath-tools "*) ;;
+  *" open-iscsi "*) systemctl mask --now multipathd.socket multipathd.service 2>/dev/null || true ;;
+esac
 for path in $DATA_MOUNTS; do
   mountpoint -q "$path" || { echo "the data disk is not mounted at $path"; exit 1; }
 done
