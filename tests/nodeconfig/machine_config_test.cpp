@@ -141,6 +141,20 @@ void find_misfits(const Value& definitions, const Value& schema, const Value& va
   }
 }
 
+TEST(MachineConfig, ProgramsOnADataDiskStillRunAfterAnUpgradeTo114) {
+  const auto is_secure = [](const std::string& talos) {
+    const fleet::Fleet fleet = fleet_with("talos: {" + talos + R"(}
+network: {subnet: 10.0.0.0/24}
+controlPlane: {count: 1, disks: {data: {size: 9Gi}}})");
+    return value_at(*config_of(fleet, "c-cp-1").find("UserVolumeConfig"), "mount.secure");
+  };
+  EXPECT_EQ(is_secure("version: v1.13.9"), Value());
+  EXPECT_EQ(is_secure("version: v1.14.1, contract: 1.12"), Value(false));
+  EXPECT_EQ(is_secure("patches: [{apiVersion: v1alpha1, kind: UserVolumeConfig, name: data, mount: "
+                      "{secure: true}}]"),
+            Value(true));
+}
+
 TEST(MachineConfig, Contract13FitsUpstreamsSchemaButForFieldsItLeavesOut) {
   REQUIRE_UPSTREAM();
   const Value definitions =

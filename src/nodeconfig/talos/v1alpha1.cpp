@@ -225,8 +225,11 @@ MachineConfig write_v1alpha1(const NodeSettings& settings, const TalosSecrets& s
   set_labels_and_taints(config.main.at("machine"), settings);
   set_network_defaults(config, settings.network, settings.base.role, patches);
   set_registries(config, settings.mirrors);
-  for (const auto& [name, link] : settings.volumes)
-    config.documents.push_back(user_volume(name, link));
+  for (const auto& [name, link] : settings.volumes) {
+    Value& volume = config.documents.emplace_back(user_volume(name, link));
+    // From 1.14 on that means noexec, under any contract, and pods run programs from their volumes.
+    if (settings.talos.minor >= 14) volume.at("mount").set("secure", false);
+  }
   encrypt_volumes(config, settings.encryption, settings.base.contract);
   if (!settings.hostname.empty())
     config.main.at("machine").at("network").set("hostname", settings.hostname);
