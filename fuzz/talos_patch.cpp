@@ -43,7 +43,7 @@ MachineConfig config_for(const fleet::Node& node) {
 void check_patched(const MachineConfig& before, const MachineConfig& after, const Version& talos) {
   for (const char* path : {"machine.type", "machine.token", "machine.install.disk",
                            "cluster.secret", "cluster.controlPlane.endpoint"}) {
-    require(nodeconfig::value_at(after.main, path) == nodeconfig::value_at(before.main, path),
+    require(value_at(after.main, path) == value_at(before.main, path),
             "no patch changes what slipway relies on");
   }
   // Or every plan would find the node changed.

@@ -8,6 +8,7 @@
 #include "base/masking.hpp"
 #include "base/secret.hpp"
 #include "base/value.hpp"
+#include "base/value_paths.hpp"
 #include "base/version.hpp"
 
 namespace slipway::nodeconfig {
@@ -37,14 +38,6 @@ struct MachineConfig {
 
 /// "UserVolumeConfig/data" or "TimeSyncConfig"; "" for the main document.
 std::string document_name(const Value& document);
-/// The value under keys joined by points, or null.
-const Value& value_at(const Value& document, std::string_view path);
-
-/// The same, made as null where it is missing.
-Value& place_at(Value& document, std::string_view path);
-/// Takes it out, and with it each map that this leaves empty.
-Value take_at(Value& document, std::string_view path);
-
 /// In the order in which a Kubernetes upgrade moves them. Workers have only the kubelet.
 enum class KubernetesPart { api_server, controller_manager, scheduler, proxy, kubelet };
 
