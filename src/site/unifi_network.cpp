@@ -121,7 +121,9 @@ Finding UnifiNetwork::examine_wanted() {
                                  subnet->str(), vlan_of(other)),
                      "give the cluster another subnet, or that network's VLAN");
     }
-    return create(describe(), fmt::format("{} is not in UniFi", wanted_->subnet.str()));
+    // Only at first, since the site's owner may cut a network off.
+    return create(describe().set("internet_access_enabled", true),
+                  fmt::format("{} is not in UniFi", wanted_->subnet.str()));
   }
   // With a router of another make, UniFi knows the VLAN and nothing of its addresses.
   const bool is_routed = (*live)["purpose"].text() != "vlan-only";

@@ -81,6 +81,7 @@ TEST_F(Unifi, MakesTheNetworkTheRouteAndTheEndpointAndTakesThemAway) {
   converge();
   const lab::unifi::Network made = unifi.networks().back();
   EXPECT_EQ(made.vlan, 10);
+  EXPECT_TRUE(last("networkconf")["internet_access_enabled"].is_true());
   EXPECT_EQ(made.gateway.str(), "10.77.10.1/24");
   EXPECT_EQ(made.dhcp.value().str(), "10.77.10.64-10.77.10.127");
   EXPECT_EQ(last("routing")["static-route_interface"], last("networkconf")["_id"]);
