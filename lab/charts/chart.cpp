@@ -7,9 +7,12 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "lab/process/tools.hpp"
 
 namespace slipway::lab::charts {
 namespace {
@@ -108,7 +111,17 @@ const std::map<std::string, Value>& known_charts() {
   return headers;
 }
 
+RealChart RealChart::read(const std::string& path) {
+  const auto show = [&](const char* part) {
+    const CommandResult result = run({{find_tool("helm"), "show", part, path}});
+    if (result.status != 0) throw Error(ErrorKind::bad_input, printable(trim(result.err)));
+    return parse_yaml_documents(result.out);
+  };
+  return {show("chart").at(0), show("crds"), read_file(path)};
+}
+
 Value Chart::metadata() const {
+  if (real) return real->metadata;
   Value fields = Value::map({{"apiVersion", "v2"},
                              {"name", name},
                              {"version", version},
@@ -121,11 +134,13 @@ Value Chart::metadata() const {
 }
 
 std::vector<Value> Chart::folder_crds() const {
+  if (real) return real->folder_crds;
   const Value header = header_in(text_of(name));
   return header["crdsInFolder"].is_true() ? definitions(header).items() : std::vector<Value>();
 }
 
 std::string Chart::archive() const {
+  if (real) return real->archive;
   const std::string_view text = text_of(name);
   const Value header = header_in(text);
   const auto define = [](const char* part, std::string_view content) {

@@ -3,6 +3,7 @@
 // Stand-in charts: see README.md.
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,21 @@ inline constexpr std::string_view large_annotation = "lab.slipway.dev/large";
 /// The header of each data file, by chart name.
 const std::map<std::string, Value>& known_charts();
 
+/// A chart as its project publishes it.
+struct RealChart {
+  Value metadata;
+  std::vector<Value> folder_crds;
+  std::string archive;
+
+  /// Throws Error unless helm reads the file as a chart.
+  static RealChart read(const std::string& path);
+};
+
 struct Chart {
   std::string name;
   std::string version;
+  /// Null for a stand-in.
+  std::shared_ptr<const RealChart> real = {};
 
   /// Chart.yaml.
   [[nodiscard]] Value metadata() const;

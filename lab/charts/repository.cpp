@@ -23,7 +23,10 @@ std::string without_slash(std::string url) {
 }
 
 Url served_at(const std::string& repository) {
-  return Url::parse(replace_all(repository, "oci://", "https://")).value_or(Url{});
+  Url url = Url::parse(replace_all(repository, "oci://", "https://")).value_or(Url{});
+  // Clients of Docker Hub dial another name than the one that they are given.
+  if (url.host == "docker.io") url.host.insert(0, "registry-1.");
+  return url;
 }
 
 /// The version itself, or for a range such as `^6.1` or `6.x` the first one in it.
@@ -56,14 +59,13 @@ Value descriptor(const char* type, const std::string& bytes) {
 }
 
 /// `path` is what follows the chart's name, as in "manifests/1.2.3".
-HttpResponse from_registry(const std::string& name, const std::set<std::string>& versions,
+HttpResponse from_registry(const std::string& name, const std::map<std::string, Chart>& versions,
                            const std::string& path) {
   Value tags = Value::list();
-  for (const std::string& version : versions) {
+  for (const auto& [version, chart] : versions) {
     const std::string tag = replace_all(version, "+", "_");
     tags.push(tag);
     if (path == "tags/list") continue;
-    const Chart chart{name, version};
     const std::string config = to_json(chart.metadata());
     const std::string layer = chart.archive();
     const std::string manifest = to_json(Value::map(
@@ -85,12 +87,11 @@ HttpResponse from_registry(const std::string& name, const std::set<std::string>&
   return content("application/json", to_json(Value::map({{"name", name}, {"tags", tags}})));
 }
 
-HttpResponse from_index(const std::map<std::string, std::set<std::string>>& index,
+HttpResponse from_index(const std::map<std::string, std::map<std::string, Chart>>& index,
                         const std::string& file) {
   Value entries = Value::map();
   for (const auto& [name, versions] : index) {
-    for (const std::string& version : versions) {
-      const Chart chart{name, version};
+    for (const auto& [version, chart] : versions) {
       const std::string archive = fmt::format("{}-{}.tgz", name, version);
       if (file == archive) return content("application/gzip", chart.archive());
       entries.at(name).push(chart.metadata().set("urls", Value::list({archive})));
@@ -106,10 +107,16 @@ void Repositories::publish(const Value& fleet) {
   const std::lock_guard lock(mutex_);
   const auto add = [&](const Value& repository, const std::string& name, const Value& version) {
     if (version.text().empty()) return;
-    publishers_[without_slash(repository.text())][name].insert(lowest_of(version.text()));
+    Chart chart{name, lowest_of(version.text())};
+    if (real_.contains(name)) {
+      chart.real = real_.at(name);
+      chart.version = chart.metadata()["version"].text();
+    }
+    publishers_[without_slash(repository.text())][name].emplace(chart.version, chart);
   };
   for (const auto& [name, header] : known_charts()) {
     add(header["repository"], name, header["version"]);
+    for (const Value& version : header["earlier"].items()) add(header["repository"], name, version);
   }
   for (const Value::Entry& cluster : fleet["clusters"].entries()) {
     for (const Value::Entry& component : cluster.value["components"].entries()) {
@@ -124,6 +131,16 @@ void Repositories::publish(const Value& fleet) {
   const std::string& mirror = fleet["mirrors"]["charts"].text();
   is_offline_ = !mirror.empty();
   if (is_offline_) mirrors_.insert(without_slash(mirror));
+}
+
+void Repositories::replace(const std::string& name, const std::string& path) {
+  auto chart = std::make_shared<const RealChart>(RealChart::read(path));
+  if (chart->metadata["name"] != name) {
+    throw Error(ErrorKind::bad_input, fmt::format("{} holds the chart {}, not {}", path,
+                                                  chart->metadata["name"].text(), name));
+  }
+  const std::lock_guard lock(mutex_);
+  real_[name] = std::move(chart);
 }
 
 void Repositories::add_mirror(const std::string& url) {
@@ -183,8 +200,9 @@ Chart Repositories::find(const std::string& repository, const std::string& name,
   }
   const auto versions = index->second.find(name);
   if (versions != index->second.end()) {
-    if (versions->second.contains(lowest_of(version))) return {name, lowest_of(version)};
-    if (version.empty() || version == "*") return {name, *versions->second.rbegin()};
+    if (versions->second.contains(lowest_of(version)))
+      return versions->second.at(lowest_of(version));
+    if (version.empty() || version == "*") return versions->second.rbegin()->second;
   }
   throw Error(fmt::format(R"(chart "{}" version "{}" not found in {} repository)", name, version,
                           repository));

@@ -18,6 +18,8 @@ class Repositories {
   /// repositories, or with `mirrors.charts` only there. `fleet` is what `slipway validate --json`
   /// prints. It may be called again with an edited one.
   void publish(const Value& fleet);
+  /// From now on, the archive at `path` is the only version of that chart that gets published.
+  void replace(const std::string& name, const std::string& path);
   /// Also publishes everything here, now and later.
   void add_mirror(const std::string& url);
 
@@ -30,8 +32,8 @@ class Repositories {
                            const std::string& version) const;
 
  private:
-  /// Versions, by chart name.
-  using Index = std::map<std::string, std::set<std::string>>;
+  /// By name, then by version.
+  using Index = std::map<std::string, std::map<std::string, Chart>>;
 
   [[nodiscard]] std::map<std::string, Index> indexes() const;
 
@@ -39,6 +41,7 @@ class Repositories {
   /// By URL, with no final slash.
   std::map<std::string, Index> publishers_;
   std::set<std::string> mirrors_;
+  std::map<std::string, std::shared_ptr<const RealChart>> real_;
   bool is_offline_ = false;
 };
 

@@ -103,10 +103,11 @@ std::string sync_by_itself(const App& app, Memory& memory, const Comparison& see
 
 void start_attempt(const App& app, Memory& memory, const Comparison& seen, Value& state) {
   Operation& operation = *memory.operation;
-  if (operation.retries > 0 && operation.request["retry"]["refresh"].is_true()) {
+  // A retry may take a newer commit, but keeps the source that it began with, values and all.
+  if (operation.retries > 0 && operation.request["retry"]["refresh"].is_true() &&
+      state["syncResult"]["source"] == app.object["spec"]["source"]) {
     operation.manifests = memory.manifests;
-    state.set("syncResult", Value::map({{"revision", memory.manifests.revision},
-                                        {"source", app.object["spec"]["source"]}}));
+    state.at("syncResult").set("revision", memory.manifests.revision);
   }
   std::vector<Value> surplus = seen.surplus;
   std::erase_if(surplus, [&](const Value& live) {

@@ -62,6 +62,7 @@ Comparison compare(const App& app, Manifests& manifests, std::map<std::string, A
     has_any = true;
     // An Application that contains itself would never get over its own ill health.
     if (live["metadata"]["uid"] == app.object["metadata"]["uid"]) return;
+    if (annotation_of(live, "argocd.argoproj.io/ignore-healthcheck") == "true") return;
     result.health = worse_of(result.health, app.health_of(live).status);
   };
   for (Value& target : manifests.objects) {

@@ -123,10 +123,8 @@ std::optional<std::string> Sync::await(const App& app, const Task& task) {
     return "waiting for deletion of " + label_of(task.object);
   }
   const Health health = app.health_of(live);
-  if (health.status == "Degraded") {
-    throw Error("one or more synchronization tasks completed unsuccessfully, reason: " +
-                health.message);
-  }
+  if (health.status == "Degraded")
+    throw Error("one or more synchronization tasks completed unsuccessfully");
   if (health.status.empty() || health.status == "Healthy") return std::nullopt;
   return (task.action == Action::hook ? "waiting for completion of hook "
                                       : "waiting for healthy state of ") +

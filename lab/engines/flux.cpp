@@ -26,6 +26,14 @@ std::string trigger_of(const Value& object) {
          annotation_of(object, requested_annotation);
 }
 
+Duration dependency_period(const Value& pod) {
+  constexpr std::string_view flag = "--requeue-dependency=";
+  for (const std::string& argument : pod["spec"]["containers"][0]["args"].to_strings()) {
+    if (argument.starts_with(flag)) return inside::go_duration(argument.substr(flag.size()), 30s);
+  }
+  return 30s;
+}
+
 bool cancels_checks(const Value& pod) {
   return std::ranges::any_of(pod["spec"]["containers"][0]["args"].to_strings(),
                              [](const std::string& argument) {

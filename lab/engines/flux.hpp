@@ -8,7 +8,8 @@ namespace slipway::lab::engines {
 
 inline constexpr const char* flux_source_version = "source.toolkit.fluxcd.io/v1";
 inline constexpr const char* flux_finalizer = "finalizers.fluxcd.io";
-inline constexpr Duration dependency_period = 30s;
+/// How soon the controller in that pod looks again at what waits for a dependency.
+Duration dependency_period(const Value& pod);
 
 /// Ends a reconciliation with Ready False and that reason.
 class FluxFailure : public Error {

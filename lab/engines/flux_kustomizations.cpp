@@ -100,7 +100,7 @@ class KustomizeController final : public inside::Program {
         set_flux_ready(status, object, {"Ready", "False", reason, message}, pass.now());
         timers_.retry_in(pass, object,
                          reason == "DependencyNotReady"
-                             ? dependency_period
+                             ? dependency_period(*pod)
                              : inside::go_duration(spec["retryInterval"], interval));
       };
       try {

@@ -68,7 +68,7 @@ class HelmController final : public inside::Program {
             status, release,
             {"Ready", "False", failure != nullptr ? failure->reason() : "StateError", error.what()},
             pass.now());
-        timers_.retry_in(pass, release, dependency_period);
+        timers_.retry_in(pass, release, dependency_period(*pod));
       }
       if (status != release["status"] && !home.find(Ref::of(release)).is_null()) {
         home.set_status(release, status);
@@ -200,7 +200,7 @@ class HelmController final : public inside::Program {
       timers_.retry_in(pass, release,
                        inside::go_duration(policy["strategy"]["retryInterval"], 5min));
     } else if (retries < 0 || failures <= retries) {
-      timers_.retry_in(pass, release, dependency_period);
+      timers_.retry_in(pass, release, dependency_period(*pass.running("helm-controller")));
     } else {
       status.set("observedGeneration", release["metadata"]["generation"]);
       set_flux_condition(status, release,

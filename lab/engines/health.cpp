@@ -82,7 +82,7 @@ Health argocd_health(const Value& object) {
   }
   if (kind != "CephCluster") return {};
   const std::string& ceph = status["ceph"]["health"].text();
-  if (ceph == "HEALTH_ERR") return {"Degraded", "Ceph health is " + ceph};
+  if (ceph == "HEALTH_ERR" || ceph == "HEALTH_WARN") return {"Degraded", "Ceph health is " + ceph};
   return healthy_if(ceph == "HEALTH_OK", "Ceph health is " + ceph);
 }
 

@@ -1,1 +1,1 @@
-slipway_library(lab_inside PUBLIC lab_charts lab_git lab_kube)
+slipway_library(lab_inside PUBLIC lab_charts lab_git lab_pods)

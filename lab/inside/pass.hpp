@@ -14,6 +14,7 @@
 #include "lab/inside/frontage.hpp"
 #include "lab/inside/view.hpp"
 #include "lab/kube/objects.hpp"
+#include "lab/pods/real_pods.hpp"
 
 namespace slipway::lab::inside {
 
@@ -49,6 +50,8 @@ struct Outside {
   std::string tailnet = "lab.ts.net";
   /// Whether someone is waiting in real time, so that periods are shortened.
   bool is_hurried = false;
+  /// What needs no stand-in.
+  pods::RealParts real = {};
 };
 
 /// Views of other users and clusters, kept from one pass to the next.

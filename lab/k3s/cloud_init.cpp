@@ -25,6 +25,36 @@ std::map<std::string, std::string> assignments(const std::string& text) {
   return found;
 }
 
+/// Netplan's form, which Cluster API's Proxmox provider writes, in cloud-init's older one.
+Value as_version_1(const Value& stated) {
+  if (stated["network"]["version"].to_int() != 2) return stated;
+  Value all = Value::list();
+  for (const Value::Entry& link : stated["network"]["ethernets"].entries()) {
+    const Cidr address = Cidr::parse(link.value["addresses"][0].text()).value_or(Cidr());
+    const Ipv4 mask{address.prefix == 0 ? 0 : ~0U << (32 - address.prefix)};
+    const Value subnet = Value::map({{"type", link.value["dhcp4"].is_true() ? "dhcp" : "static"},
+                                     {"address", address.address.str()},
+                                     {"netmask", mask.str()},
+                                     {"gateway", link.value["routes"][0]["via"]}});
+    all.push(Value::map({{"type", "physical"},
+                         {"mac_address", to_lower(link.value["match"]["macaddress"].text())},
+                         {"subnets", Value::list({subnet})}}));
+    all.push(
+        Value::map({{"type", "nameserver"}, {"address", link.value["nameservers"]["addresses"]}}));
+  }
+  return Value::map({{"version", 1}, {"config", all}});
+}
+
+/// Of Jinja, only the two expressions that slipway writes.
+std::string rendered(const std::string& user_data, const Value& meta) {
+  constexpr std::string_view header = "## template: jinja\n";
+  if (!user_data.starts_with(header)) return user_data;
+  const std::string text =
+      replace_all(user_data.substr(header.size()), "{{ ds.meta_data.instance_id }}",
+                  meta["instance-id"].text());
+  return replace_all(text, "{{ '{' }}", "{");
+}
+
 const Drive* drive_at(const Hardware& hardware, const std::string& device) {
   for (const Drive& drive : hardware.drives) {
     if (!drive.is_cdrom && drive.volume &&
@@ -56,7 +86,8 @@ Value System::start_cloud_init(const Hardware& hardware) {
     const Value meta = parse_yaml(files["meta-data"]);
     if (disk_["instance"] == meta["instance-id"] && disk_["isFinished"].is_true()) return {};
     disk_.set("instance", meta["instance-id"]).set("hostname", meta["local-hostname"]);
-    disk_.set("network", parse_yaml(files["network-config"]));
+    disk_.set("network", as_version_1(parse_yaml(files["network-config"])));
+    files["user-data"] = rendered(files["user-data"], meta);
     if (!files["user-data"].starts_with("#cloud-config"))
       throw Error("Unhandled non-multipart (text/x-not-multipart) userdata");
     Value config = parse_yaml(files["user-data"]);

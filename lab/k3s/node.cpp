@@ -64,6 +64,8 @@ void Node::step() {
       enter(Stage::installing, 100ms, disk().contains("k3s") ? 1s : 20s);
     } else if (stage_ == Stage::installing) {
       install();
+    } else if (stage_ == Stage::starting && disk().contains("kubeadm")) {
+      start_kubeadm();
     } else if (stage_ == Stage::starting) {
       start_k3s();
     } else if (stage_ == Stage::running) {
@@ -92,7 +94,7 @@ void Node::boot() {
 }
 
 void Node::install() {
-  if (!disk().contains("k3s")) {
+  if (!disk().contains("k3s") && !install_kubeadm()) {
     auto installation = system_.find_installation();
     if (!installation) throw Error("nothing on this machine installs k3s");
     auto& environment = installation->environment;
@@ -133,6 +135,10 @@ void Node::describe_kubelet() {
     kubelet_.labels = {{"node-role.kubernetes.io/control-plane", "true"},
                        {"node-role.kubernetes.io/etcd", "true"}};
   }
+  describe_machine();
+}
+
+void Node::describe_machine() {
   kubelet_.cpus = hardware_.cpus;
   kubelet_.memory = hardware_.memory;
   kubelet_.ephemeral_storage = volume_->size;

@@ -20,9 +20,16 @@ void exchange_with_controllers(World& world, Cluster& cluster) {
   board.members = cluster.members;
   board.has_kube_proxy = !cluster.founder["disable-kube-proxy"].is_true();
   cluster.board = board;
+  for (const auto& [name, member] : cluster.members) {
+    if (cluster.static_vip) cluster.board.vip_candidates[name] = *cluster.static_vip;
+  }
 }
 
 void count_votes(World& world, Cluster& cluster, const std::vector<Node*>& running) {
+  // Cluster API takes a member out of etcd before it deletes the machine.
+  if (cluster.static_vip)
+    std::erase_if(cluster.members,
+                  [&](const auto& it) { return cluster.disks[it.first].expired(); });
   int voters = 0;
   int down = 0;
   for (auto& [name, member] : cluster.members) {

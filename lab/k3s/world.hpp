@@ -25,6 +25,8 @@ struct Cluster {
   std::map<std::string, std::string> node_passwords = {};
   bool has_quorum = false;
   std::string vip_holder = {};
+  /// That of a kubeadm cluster, whose control planes all run kube-vip.
+  std::optional<Ipv4> static_vip = {};
   /// The board as it was at the latest tick.
   Board board = {};
   std::vector<Ipv4> served_at = {};
@@ -90,7 +92,15 @@ class Node final : public Guest {
   void install();
   void start_k3s();
   void describe_kubelet();
+  void describe_machine();
   void found_cluster();
+  // In kubeadm.cpp.
+  /// False unless Cluster API's user data is on the disk.
+  bool install_kubeadm();
+  void start_kubeadm();
+  void describe_kubeadm_kubelet(const Value& registration);
+  Cluster& init_with_kubeadm(const Value& settings);
+  Cluster& join_with_kubeadm(const Value& discovery);
   Cluster& reach_server();
   void join_etcd(Cluster& cluster);
   void keep_running();

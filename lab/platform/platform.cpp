@@ -53,7 +53,9 @@ Platform::Platform(Site& site, Surroundings& surroundings, kube::Backend& backen
                .machine = [this](const std::string& node) { return machine(node); },
                .set_folder = std::bind_front(&Platform::set_folder, this),
                .ca = site.ca(),
-               .is_hurried = options.is_hurried} {
+               .is_hurried = options.is_hurried,
+               .real = options.real} {
+  for (const auto& [name, path] : options.real.charts) charts_.replace(name, path);
   for (const Value::Entry& cluster : scenario.fleet["clusters"].entries()) {
     const Value& tailnet = cluster.value["components"]["tailscale"]["tailnet"];
     if (!tailnet.text().empty()) outside_.tailnet = tailnet.text();

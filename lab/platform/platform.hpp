@@ -7,6 +7,7 @@
 #include <string>
 
 #include "lab/inside/pass.hpp"
+#include "lab/pods/real_pods.hpp"
 #include "lab/scenario/surroundings.hpp"
 
 namespace slipway::lab {
@@ -16,6 +17,7 @@ struct PlatformOptions {
   std::string git_folder;
   /// Whether the clock is real and the pace instant.
   bool is_hurried = false;
+  pods::RealParts real = {};
 };
 
 /// Make it before any cluster starts. It must last as long as the site ticks.

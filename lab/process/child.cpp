@@ -6,6 +6,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -25,6 +27,19 @@ std::vector<char*> c_array(const std::vector<std::string>& texts) {
   return pointers;
 }
 
+bool enter_root(const ChildOptions& options) {
+  // Private, so that deleting the folder from outside reaches nothing that is mounted in it.
+  if (::unshare(CLONE_NEWNS) != 0 ||
+      ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) {
+    return false;
+  }
+  for (const auto& [source, target] : options.mounts) {
+    if (::mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr) != 0)
+      return false;
+  }
+  return ::chroot(options.root.c_str()) == 0 && ::chdir("/") == 0;
+}
+
 /// Runs between fork and exec, so it may not allocate. Returns only on failure.
 void become(const ChildOptions& options, pid_t parent, char** arguments, char** environment) {
   if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent) return;
@@ -38,6 +53,7 @@ void become(const ChildOptions& options, pid_t parent, char** arguments, char** 
   if (::dup2(input, 0) < 0 || ::dup2(log, 1) < 0 || ::dup2(log, 2) < 0) return;
   // An inherited listening socket would keep a simulated address alive after its node has gone.
   ::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
+  if (!options.root.empty() && !enter_root(options)) return;
   if (!options.directory.empty() && ::chdir(options.directory.c_str()) != 0) return;
   ::execve(arguments[0], arguments, environment);
 }
@@ -45,7 +61,7 @@ void become(const ChildOptions& options, pid_t parent, char** arguments, char** 
 /// The child's id, or minus the reason why it did not start.
 pid_t spawn(const ChildOptions& options) {
   Environment merged = options.environment;
-  merged.merge(current_environment());
+  if (options.root.empty()) merged.merge(current_environment());
   std::vector<std::string> assignments;
   assignments.reserve(merged.size());
   for (const auto& [key, value] : merged) assignments.push_back(key + "=" + value);

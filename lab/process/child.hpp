@@ -19,6 +19,10 @@ struct ChildOptions {
   /// Set on top of this process's environment.
   Environment environment = {};
   std::string directory = {};
+  /// A folder that becomes its root, as a container has one. It then inherits no variable.
+  std::string root = {};
+  /// Each a path of this machine, and where under `root` it also appears. Those must exist.
+  std::vector<std::pair<std::string, std::string>> mounts = {};
 };
 
 /// A server that runs in the background. It is killed when this is destroyed or this process dies,

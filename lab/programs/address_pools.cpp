@@ -13,6 +13,8 @@ struct AddressPool {
   std::string name;
   std::vector<IpRange> ranges = {};
   bool assigns_freely = true;
+  /// Cilium's: the labels that a Service must have, among them its name and namespace.
+  Value selector = {};
 
   void add(const std::string& range) {
     if (const auto parsed = IpRange::parse(replace_all(range, " ", ""))) ranges.push_back(*parsed);
@@ -38,6 +40,7 @@ std::vector<AddressPool> cilium_pools(const Pass& pass) {
   std::vector<AddressPool> pools;
   for (const Value& object : pass.cluster.all("cilium.io/v2", "CiliumLoadBalancerIPPool")) {
     AddressPool& pool = pools.emplace_back(AddressPool{name_of(object)});
+    pool.selector = object["spec"]["serviceSelector"]["matchLabels"];
     for (const Value& block : object["spec"]["blocks"].items()) {
       pool.add(block.contains("cidr") ? block["cidr"].text()
                                       : block["start"].text() + "-" + block["stop"].text());
@@ -50,8 +53,13 @@ std::optional<Ipv4> held_by(const Value& service) {
   return Ipv4::parse(service["status"]["loadBalancer"]["ingress"][0]["ip"].text());
 }
 
-std::optional<Ipv4> choose_address(const Value& service, const std::vector<AddressPool>& pools,
+std::optional<Ipv4> choose_address(const Value& service, std::vector<AddressPool> pools,
                                    const std::set<Ipv4>& taken, const char* pin_key) {
+  Value labels = service["metadata"]["labels"];
+  labels.set("io.kubernetes.service.name", name_of(service))
+      .set("io.kubernetes.service.namespace", namespace_of(service));
+  std::erase_if(pools,
+                [&](const AddressPool& pool) { return !inside::covers(labels, pool.selector); });
   const std::string& pinned = annotation_of(service, pin_key);
   const std::string& stated = service["spec"]["loadBalancerIP"].text();
   if (service["spec"]["type"] != "LoadBalancer" || (!pinned.empty() && !stated.empty())) return {};

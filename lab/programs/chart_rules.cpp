@@ -1,7 +1,14 @@
 // What a stand-in chart asks for as data: `creates`, `readies` and webhooks.
 
+#include <algorithm>
+#include <regex>
+
+#include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/random.hpp"
+#include "base/text.hpp"
+#include "base/value_paths.hpp"
+#include "base/yaml.hpp"
 #include "lab/programs/all.hpp"
 
 namespace slipway::lab::programs {
@@ -36,10 +43,42 @@ bool create_objects(const Pass& pass, const Value& workload, const Value& object
   return has_all;
 }
 
+/// As Cluster API's operator does: with each variable at its default, in the provider's namespace
+/// and placed as it says. Returns whether its Deployment is available.
+bool install_provider(const Pass& pass, const Value& provider, const std::string& file) {
+  const auto is_running = [&](const Value& workload) {
+    return annotation_of(workload, "lab.slipway.dev/provider") == file;
+  };
+  const std::vector<Value>& workloads = pass.cluster.all("apps/v1", "Deployment");
+  if (const auto found = std::ranges::find_if(workloads, is_running); found != workloads.end())
+    return (*found)["status"].contains("availableReplicas");
+  std::string text =
+      std::regex_replace(read_file(file), std::regex(R"(\$\{\w+(:?[=-]([^}]*))?\})"), "$2");
+  text = replace_all(text, name_of(parse_yaml_documents(text).at(0)), namespace_of(provider));
+  std::vector<Value> objects = parse_yaml_documents(text);
+  std::ranges::stable_partition(objects,
+                                [](const Value& it) { return it["kind"] != "Deployment"; });
+  for (Value& object : objects) {
+    if (object["kind"] == "Deployment") {
+      object.at("metadata").at("annotations").set("lab.slipway.dev/provider", file);
+      kube::merge_patch(
+          place_at(object, "spec.template").at("spec"),
+          Value::map({{"tolerations", provider["spec"]["deployment"]["tolerations"]}}));
+    }
+    if (object["kind"] != "Namespace") pass.cluster.apply(object, "cluster-api-operator");
+  }
+  return false;
+}
+
 void make_ready(const Pass& pass, const Value& workload, const Value& rule) {
   for (const Value& object : pass.cluster.all(rule["apiVersion"].text(), rule["kind"].text())) {
     if (rule.contains("name") && rule["name"].text() != name_of(object)) continue;
-    if (!create_objects(pass, workload, rule["creates"])) continue;
+    const auto real = pass.outside.real.components.find(rule["real"].text());
+    const bool is_installed =
+        real == pass.outside.real.components.end()
+            ? create_objects(pass, workload, rule["creates"])
+            : kube::is_ready(object) || install_provider(pass, object, real->second);
+    if (!is_installed) continue;
     Value status = object["status"];
     for (const Value& type : rule["conditions"].items()) {
       kube::set_condition(status, {type.text(), "True", type.text()}, pass.now());

@@ -39,7 +39,8 @@ class CloudController final : public Program {
     const Value& cloud = config["clusters"][0];
     const std::string host = Url::parse(cloud["url"].text()).value_or(Url{}).host;
     const Value& dns = pass.cluster.find({"apps/v1", "Deployment", "kube-system", "coredns"});
-    if (!Ipv4::parse(host) && !pod["spec"]["hostNetwork"].is_true() && !dns.is_null() &&
+    if (!Ipv4::parse(host) && !pod["spec"]["hostNetwork"].is_true() &&
+        settings["dnsPolicy"] != "Default" && !dns.is_null() &&
         !dns["status"].contains("readyReplicas")) {
       throw Error(
           fmt::format("the cloud controller cannot look up {}: CoreDNS does not run", host));

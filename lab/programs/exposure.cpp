@@ -5,6 +5,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "lab/programs/all.hpp"
+#include "lab/programs/gateways.hpp"
 
 namespace slipway::lab::programs {
 namespace {
@@ -30,9 +31,16 @@ bool is_announced(const Pass& pass, const Value& service) {
   const std::string& pool = annotation_of(service, "metallb.io/ip-allocated-from-pool");
   if (!pool.empty()) return metallb_announces(pass, pool);
   const Value* cilium = pass.running("cilium");
-  return cilium == nullptr ||
-         (Pass::settings(*cilium)["announces"].is_true() &&
-          !pass.cluster.all("cilium.io/v2alpha1", "CiliumL2AnnouncementPolicy").empty());
+  if (cilium == nullptr) return true;
+  const auto has = [&](const char* version, const char* kind) {
+    return !pass.cluster.all(version, kind).empty();
+  };
+  const Value settings = Pass::settings(*cilium);
+  return (settings["announces"].is_true() &&
+          has("cilium.io/v2alpha1", "CiliumL2AnnouncementPolicy")) ||
+         (settings["bgp"].is_true() && has("cilium.io/v2", "CiliumBGPClusterConfig") &&
+          has("cilium.io/v2", "CiliumBGPPeerConfig") &&
+          has("cilium.io/v2", "CiliumBGPAdvertisement"));
 }
 
 /// The Secret that an Ingress asks for before it lets anyone in: nullopt if none, null if missing.
@@ -99,8 +107,9 @@ class Exposure final : public Program {
     for (const Value& service : pass.cluster.all("v1", "Service")) {
       const auto address =
           Ipv4::parse(service["status"]["loadBalancer"]["ingress"][0]["ip"].text());
-      if (!address || !pass.has_backend(service)) continue;
-      inside::Door door{.address = *address, .statuses = {{"", 200}}};
+      const bool is_gateway = kube::controller_of(service)["kind"] == "Gateway";
+      if (!address || !(is_gateway || pass.has_backend(service))) continue;
+      inside::Door door{.address = *address, .statuses = {{"", is_gateway ? 404 : 200}}};
       for (const Value& kind : pass.cluster.all("networking.k8s.io/v1", "IngressClass")) {
         if (annotation_of(kind, "lab.slipway.dev/service") ==
             namespace_of(service) + "/" + name_of(service)) {
@@ -110,7 +119,7 @@ class Exposure final : public Program {
       if (!is_announced(pass, service)) continue;
       for (const Value& port : service["spec"]["ports"].items()) {
         door.port = static_cast<int>(port["port"].to_int().value_or(0));
-        doors.push_back(door);
+        route_through_gateways(pass, service, doors.emplace_back(door));
       }
     }
     pass.outside.frontage.open(pass.context.config.name, std::move(doors));

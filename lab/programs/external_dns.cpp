@@ -7,6 +7,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "lab/programs/all.hpp"
+#include "lab/programs/gateways.hpp"
 
 namespace slipway::lab::programs {
 namespace {
@@ -21,7 +22,9 @@ bool is_in_zones(const std::string& name, const Value& zones) {
 Records wanted_records(const Pass& pass, const Value& settings) {
   Records records;
   const auto add = [&](const Value& object, const std::string& name) {
-    const auto address = Ipv4::parse(object["status"]["loadBalancer"]["ingress"][0]["ip"].text());
+    const Value& status = object["status"];
+    const auto address = Ipv4::parse(status["loadBalancer"]["ingress"][0]["ip"].text() +
+                                     status["addresses"][0]["value"].text());
     if (address && !name.empty() && !is_in_zones(name, settings["excludeDomains"]) &&
         (settings["domainFilters"].empty() || is_in_zones(name, settings["domainFilters"]))) {
       records[name] = *address;
@@ -29,6 +32,13 @@ Records wanted_records(const Pass& pass, const Value& settings) {
   };
   for (const Value& ingress : pass.cluster.all("networking.k8s.io/v1", "Ingress")) {
     for (const Value& rule : ingress["spec"]["rules"].items()) add(ingress, rule["host"].text());
+  }
+  for (const Value& route : pass.cluster.all(gateway_version, "HTTPRoute")) {
+    if (!is_one_of("gateway-httproute", settings["sources"].to_strings()) ||
+        route["status"]["parents"][0]["conditions"][0]["status"] != "True")
+      continue;
+    for (const Value& host : route["spec"]["hostnames"].items())
+      add(gateway_of(pass, route), host.text());
   }
   for (const Value& service : pass.cluster.all("v1", "Service")) {
     for (const std::string& name :

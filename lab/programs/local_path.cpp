@@ -15,7 +15,9 @@ void provision_folder(const Pass& pass, const Value& claim) {
   const Value* kind = node.empty() ? nullptr : class_to_provision(pass, claim);
   if (kind == nullptr || (*kind)["provisioner"] != local_path_provisioner) return;
   Value volume = volume_for(claim, *kind);
-  const Value& root = (*kind)["parameters"]["nodePath"];
+  const Value* pod = pass.running("local-path-provisioner");
+  const Value root =
+      pod != nullptr ? Pass::settings(*pod)["path"] : (*kind)["parameters"]["nodePath"];
   const std::string path =
       fmt::format("{}/{}_{}_{}", root.is_null() ? "/var/lib/rancher/k3s/storage" : root.text(),
                   name_of(volume), namespace_of(claim), name_of(claim));
@@ -27,7 +29,7 @@ void provision_folder(const Pass& pass, const Value& claim) {
       .at("required")
       .at("nodeSelectorTerms")
       .push(Value::map({{"matchExpressions", Value::list({on_node})}}));
-  pass.outside.set_folder(node, path, true);
+  if (!path.starts_with("/var/mnt/")) pass.outside.set_folder(node, path, true);
   pass.cluster.apply(volume, "local-path-provisioner");
 }
 

@@ -27,6 +27,7 @@ there (a shell if there is none), returns its exit status and leaves nothing beh
   --proxmox URL         make real VMs on that Proxmox, with the token in PROXMOX_VE_API_TOKEN,
                         while the lab plays their guests
   --proxmox-ca FILE     the CA that signs its certificate (the system's)
+  --real NAME=PATH      use that chart (.tgz) or program in place of its stand-in; repeatable
 
 Inside the lab:
   slipway-lab calls            each request so far, one line of JSON each

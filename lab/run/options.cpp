@@ -9,8 +9,8 @@ namespace slipway::lab {
 namespace {
 
 constexpr int most_hosts = 64;
-const std::vector<std::string> known_flags = {"-f",     "--file",    "--hosts",     "--pve",
-                                              "--pace", "--proxmox", "--proxmox-ca"};
+const std::vector<std::string> known_flags = {"-f",     "--file",    "--hosts",      "--pve",
+                                              "--pace", "--proxmox", "--proxmox-ca", "--real"};
 
 void set_option(RunOptions& options, const std::string& flag, const std::string& value) {
   const auto require = [&](bool holds, const std::string& expected) {
@@ -32,6 +32,8 @@ void set_option(RunOptions& options, const std::string& flag, const std::string&
     options.proxmox = Url::parse(value);
     require(options.proxmox && options.proxmox->scheme == "https",
             "a URL such as https://pve.example.net:8006");
+  } else if (flag == "--real") {
+    options.real.add(value);
   } else if (flag == "--proxmox-ca") {
     require(!value.empty(), "a PEM file");
     options.proxmox_ca = value;
@@ -81,6 +83,7 @@ RunOptions parse_run_options(const std::vector<std::string>& words) {
       throw Error(ErrorKind::bad_input, "--proxmox-ca needs --proxmox");
     }
   }
+  options.real.check();
   return options;
 }
 

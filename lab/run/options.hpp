@@ -6,6 +6,7 @@
 
 #include "base/url.hpp"
 #include "lab/machine/guest.hpp"
+#include "lab/pods/real_pods.hpp"
 
 namespace slipway::lab {
 
@@ -17,6 +18,7 @@ struct RunOptions {
   /// A real Proxmox in the simulator's place, and the file with the CA that signs its certificate.
   std::optional<Url> proxmox = {};
   std::string proxmox_ca = {};
+  pods::RealParts real = {};
   /// Empty for a shell.
   std::vector<std::string> command = {};
   bool wants_help = false;

@@ -133,7 +133,12 @@ int run_lab(const RunOptions& options) {
     plan.way_out = &*way_out;
     plan.options.proxmox_token = way_out->access().token.reveal();
   }
-  const std::vector<std::string> reasons = beyond_loopback(plan.fleet);
+  plan.real = options.real;
+  std::vector<std::string> reasons = beyond_loopback(plan.fleet);
+  if (!plan.real.programs.empty()) reasons.emplace_back("the programs of --real");
+  if (const auto scaler = plan.real.programs.find("cluster-autoscaler");
+      scaler != plan.real.programs.end())
+    ::setenv("SLIPWAY_LAB_CLUSTER_AUTOSCALER", scaler->second.c_str(), 1);
   plan.is_in_namespaces = !reasons.empty();
   if (!plan.is_in_namespaces) {
     plan.options.default_endpoint = fmt::format("https://127.0.0.1:{}", free_port());

@@ -37,9 +37,13 @@ class Servers {
         surroundings_(site_, plan.scenario),
         real_services_(plan.scenario, surroundings_),
         platform_(site_, surroundings_, kubernetes_, clock_, plan.scenario,
-                  {remotes_folder(plan.scratch), plan.options.pace == Pace::instant}),
+                  {remotes_folder(plan.scratch), plan.options.pace == Pace::instant, plan.real}),
         fleet_text_(read_file(plan.folder + "/fleet.yaml")) {
     kubernetes_.add_controller(scaler::make_pod_runner);
+    if (!plan.real.programs.empty()) {
+      kubernetes_.add_controller(
+          [this] { return pods::make_real_pods(plan_.real.programs, site_.ca().certificate); });
+    }
     if (plan.way_out != nullptr) relay_.emplace(site_, *plan.way_out, report);
     if (plan.is_in_namespaces) reachability_.emplace();
     note_subnets(plan.fleet);

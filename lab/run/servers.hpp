@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "lab/pods/real_pods.hpp"
 #include "lab/real_proxmox/way_out.hpp"
 #include "lab/scenario/scenario.hpp"
 
@@ -22,6 +23,7 @@ struct LabPlan {
   bool is_in_namespaces = false;
   /// Null unless a real Proxmox stands in the simulator's place.
   const real_proxmox::WayOut* way_out = nullptr;
+  pods::RealParts real = {};
 };
 
 /// Runs `slipway validate --json` in the folder. Throws Error (bad_input) with what it says.

@@ -1,1 +1,1 @@
-slipway_library(lab_scaler PUBLIC lab_kube PRIVATE lab_inside lab_process lab_server PkgConfig::grpc)
+slipway_library(lab_scaler PUBLIC lab_kube PRIVATE lab_inside lab_pods lab_server PkgConfig::grpc)

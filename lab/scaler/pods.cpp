@@ -1,7 +1,6 @@
 #include "lab/scaler/pods.hpp"
 
 #include <algorithm>
-#include <csignal>
 
 #include <fmt/core.h>
 
@@ -12,7 +11,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "lab/kube/objects.hpp"
-#include "lab/process/child.hpp"
+#include "lab/pods/process.hpp"
 #include "lab/scaler/dial.hpp"
 #include "lab/scaler/stand_in.hpp"
 #include "lab/server/connection.hpp"
@@ -20,70 +19,7 @@
 namespace slipway::lab::scaler {
 namespace {
 
-constexpr const char* account_mount = "/var/run/secrets/kubernetes.io/serviceaccount";
-/// The kubelet's first back-off for a container that has ended.
-constexpr Duration restart_delay = 10s;
-
-std::string request_token(kube::Api& api, const Value& pod) {
-  const Value request = Value::map({{"apiVersion", "authentication.k8s.io/v1"},
-                                    {"kind", "TokenRequest"},
-                                    {"spec", Value::map({{"expirationSeconds", 30 * 24 * 3600}})}});
-  const kube::ApiReply reply =
-      api.send({"POST",
-                fmt::format("/api/v1/namespaces/{}/serviceaccounts/{}/token",
-                            kube::namespace_of(pod), pod["spec"]["serviceAccountName"].text()),
-                {},
-                request});
-  return reply.body["status"]["token"].as_text();
-}
-
-/// Where a pod's process reaches the API. k3s has only the Service's name for it, and kube-vip.
-std::string api_url(const kube::ControllerContext& context) {
-  const auto vip = context.api.get({"apps/v1", "DaemonSet", "kube-system", "kube-vip"});
-  if (!vip) return context.config.endpoint;
-  for (const Value& variable : (*vip)["spec"]["template"]["spec"]["containers"][0]["env"].items()) {
-    if (variable["name"] == "address")
-      return fmt::format("https://{}:6443", variable["value"].text());
-  }
-  return context.config.endpoint;
-}
-
-/// One pod's process, started again when it ends or when its pod is another.
-class Process {
- public:
-  using Prepare = std::function<ChildOptions(const Value& pod, const TempDir& folder)>;
-
-  void keep(const kube::ControllerContext& context, const Value& pod, const Value& ports,
-            const Prepare& prepare) {
-    const std::string& uid = pod["metadata"]["uid"].text();
-    if (child_ && uid != uid_) {
-      child_->signal(SIGTERM);
-      child_->wait(10s);
-      child_.reset();
-    }
-    const Duration now = context.clock.elapsed();
-    if (uid.empty() || (child_ && (!child_->exit_status() || now < started_at_ + restart_delay)))
-      return;
-    ChildOptions options = prepare(pod, folder_);
-    options.log_file = folder_ / "log";
-    child_ = std::make_unique<Child>(options);
-    uid_ = uid;
-    started_at_ = now;
-    Value changes;
-    changes.at("metadata")
-        .at("annotations")
-        .set("lab.slipway.dev/pid", std::to_string(child_->id()))
-        .set("lab.slipway.dev/log", options.log_file)
-        .set("lab.slipway.dev/ports", to_json(ports));
-    context.api.patch(kube::Ref::of(pod), changes);
-  }
-
- private:
-  TempDir folder_;
-  std::unique_ptr<Child> child_;
-  std::string uid_;
-  Duration started_at_{};
-};
+using pods::account_mount, pods::api_url, pods::Process, pods::request_token;
 
 class PodRunner final : public kube::Controller {
  public:

@@ -10,8 +10,11 @@ namespace {
 
 TEST(Charts, EachRendersWithItsDefaults) {
   for (const auto& [name, header] : charts::known_charts()) {
+    // As the real one, it has nothing until it is asked.
+    const char* values =
+        name == "gateway-crds-helm" ? "{crds: {gatewayAPI: {enabled: true}}}" : "{}";
     const auto objects =
-        charts::render({name, header["version"].text()}, {"release", "home", "{}", "v1.34.3"});
+        charts::render({name, header["version"].text()}, {"release", "home", values, "v1.34.3"});
     EXPECT_FALSE(objects.empty()) << name;
     for (const Value& object : objects) EXPECT_NE(kube::name_of(object), "") << name << object;
   }

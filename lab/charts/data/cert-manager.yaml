@@ -12,7 +12,7 @@ crds:
 {{- if .Values.crds.enabled }}
 - crds: {helm.sh/resource-policy: keep}
 {{- end }}
-- {workload: Deployment, name: cert-manager, from: [global, .]}
+- {workload: Deployment, name: cert-manager, from: [global, .], settings: {{ .Values.config | default dict | toJson }}}
 - {workload: Deployment, name: cert-manager-webhook, from: [global, webhook]}
 - {workload: Deployment, name: cert-manager-cainjector, from: [global, cainjector]}
 - {workload: Job, name: cert-manager-startupapicheck, hook: post-install, from: [global, startupapicheck]}

@@ -1,6 +1,7 @@
-# The providers install their CRDs and a pod each, and reconcile nothing: no machine is ever made.
+# Unless they are real, the providers install their CRDs and a pod each, and reconcile nothing: no machine is ever made.
 repository: https://kubernetes-sigs.github.io/cluster-api-operator
-version: 0.28.0
+version: 0.29.0
+earlier: [0.28.0]
 components: [capi-operator]
 values:
   tolerations: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]
@@ -42,10 +43,11 @@ crds:
   name: {{ $name }}
   from: [.]
   readies:
-    {{- range $kind, $provider := dict "CoreProvider" (list "cluster-api" "capi" "") "InfrastructureProvider" (list "proxmox" "capmox" "infrastructure.") "IPAMProvider" (list "in-cluster" "capi-ipam-in-cluster" "ipam.") "BootstrapProvider" (list "kubeadm" "capi-kubeadm-bootstrap" "bootstrap.") "ControlPlaneProvider" (list "kubeadm" "capi-kubeadm-control-plane" "controlplane.") }}
+    {{- range $kind, $provider := dict "CoreProvider" (list "cluster-api" "capi" "" "core") "InfrastructureProvider" (list "proxmox" "capmox" "infrastructure." "infrastructure") "IPAMProvider" (list "in-cluster" "capi-ipam-in-cluster" "ipam." "ipam") "BootstrapProvider" (list "kubeadm" "capi-kubeadm-bootstrap" "bootstrap." "bootstrap") "ControlPlaneProvider" (list "kubeadm" "capi-kubeadm-control-plane" "controlplane." "control-plane") }}
     - apiVersion: operator.cluster.x-k8s.io/v1alpha2
       kind: {{ $kind }}
       name: {{ index $provider 0 }}
+      real: {{ index $provider 3 }}-components
       conditions: [ProviderInstalled, Ready]
       creates:
         - {crds: {}, groups: [{{ index $provider 2 }}cluster.x-k8s.io]}

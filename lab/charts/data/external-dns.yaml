@@ -5,6 +5,7 @@ values:
   provider: {name: aws, webhook: {}}
   policy: upsert-only
   txtOwnerId: default
+  sources: [service, ingress]
 crdsInFolder: true
 crds:
   - {api: externaldns.k8s.io/v1alpha1, kinds: {DNSEndpoint: dnsendpoints}}
@@ -14,4 +15,4 @@ crds:
   program: external-dns
   from: [.]
   env: {{ toJson .Values.provider.webhook.env }}
-  settings: {{ pick .Values "domainFilters" "excludeDomains" "policy" "txtOwnerId" "txtPrefix" | merge (dict "provider" .Values.provider.name) | toJson }}
+  settings: {{ pick .Values "domainFilters" "excludeDomains" "policy" "txtOwnerId" "txtPrefix" "sources" | merge (dict "provider" .Values.provider.name) | toJson }}

@@ -1,5 +1,6 @@
 repository: https://charts.external-secrets.io
-version: 2.6.0
+version: 2.9.0
+earlier: [2.6.0]
 components: [external-secrets]
 values:
   installCRDs: true

@@ -1,5 +1,6 @@
 repository: https://charts.longhorn.io
-version: 1.11.3
+version: 1.12.1
+earlier: [1.11.3]
 components: [longhorn]
 values:
   persistence: {defaultClass: true, defaultClassReplicaCount: 3}

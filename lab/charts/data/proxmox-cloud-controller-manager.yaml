@@ -1,5 +1,6 @@
 repository: oci://ghcr.io/sergelogvinov/charts
-version: 0.2.27
+version: 0.2.28
+earlier: [0.2.27]
 components: [proxmox-ccm]
 values:
   useDaemonSet: false
@@ -14,4 +15,4 @@ values:
     - node-role.kubernetes.io/control-plane
     - node.cloudprovider.kubernetes.io/uninitialized
   volumes: [{name: cloud-config, secret: {secretName: {{ .Values.existingConfigSecret }}}}]
-  settings: {secret: {{ .Values.existingConfigSecret }}, key: {{ .Values.existingConfigSecretKey }}}
+  settings: {secret: {{ .Values.existingConfigSecret }}, key: {{ .Values.existingConfigSecretKey }}, dnsPolicy: {{ semverCompare ">=0.2.28" .Chart.Version | ternary .Values.dnsPolicy "" | toJson }}}

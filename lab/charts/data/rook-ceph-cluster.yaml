@@ -1,5 +1,6 @@
 repository: https://charts.rook.io/release
-version: v1.19.10
+version: v1.20.6
+earlier: [v1.19.10]
 components: [rook-ceph]
 values:
   operatorNamespace: rook-ceph

@@ -1,5 +1,6 @@
 repository: https://charts.rook.io/release
-version: v1.19.10
+version: v1.20.6
+earlier: [v1.19.10]
 components: [rook-ceph]
 values:
   csi: {}
@@ -19,9 +20,11 @@ crds:
 - workload: Deployment
   name: rook-ceph-operator
   from: [.]
+  {{- if semverCompare "<1.20.0" .Chart.Version }}
   creates:
     - workload: DaemonSet
       name: {{ .Release.Namespace }}.rbd.csi.ceph.com-nodeplugin
       from: [csi]
       privileged: true
       settings: {provisions: {{ .Release.Namespace }}.rbd.csi.ceph.com}
+  {{- end }}

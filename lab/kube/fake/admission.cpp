@@ -106,6 +106,9 @@ std::string content_fault(const Kind& kind, const Value& before, const Value& af
   if (!before.is_null() && before["spec"]["selector"] != spec["selector"]) {
     return "spec.selector: Invalid value: field is immutable";
   }
+  if (const Value& replicas = spec["replicas"]; replicas.to_int().value_or(0) < 0) {
+    return invalid_value("spec.replicas", replicas.text(), "must be greater than or equal to 0");
+  }
   if (!matches_labels(spec["selector"], spec["template"])) {
     return "spec.template.metadata.labels: Invalid value: `selector` does not match template "
            "`labels`";

@@ -112,6 +112,7 @@ void ControlPlane::start_api_server() {
       "--client-ca-file=ca.crt", "--service-account-key-file=service-account.key",
       "--service-account-signing-key-file=service-account.key",
       "--service-account-issuer=" + config_.endpoint,
+      "--kubelet-preferred-address-types=InternalIP",
       "--service-cluster-ip-range=" + config_.service_range, "--anonymous-auth=false",
       "--enable-bootstrap-token-auth", "--authorization-mode=Node,RBAC",
       "--enable-admission-plugins=NodeRestriction", "--allow-privileged=true",
