@@ -1,6 +1,9 @@
 summary: The Cluster API operator, with the core, Proxmox and IPAM providers
-version: 0.28.0
-newestKubernetes: 35
+version: 0.29.0
+kubernetes:
+  newest: 36
+  $if version<0.29.0: {oldestTested: 31}
+  $unless version<0.29.0: {oldestTested: 33}
 namespace: cluster-api
 # Roles that slipway renders name the core provider's ServiceAccount.
 fixedNamespace: true
@@ -33,19 +36,20 @@ config:
     apiVersion: operator.cluster.x-k8s.io/v1alpha2
     kind: CoreProvider
     metadata: {name: cluster-api, namespace: $namespace}
-    spec: &core
-      version: v1.12.11
-      deployment:
+    spec:
+      $if version<0.29.0: {version: v1.12.11}
+      $unless version<0.29.0: {version: v1.14.2}
+      deployment: &placed
         nodeSelector: $placement.selector
         tolerations: $placement.tolerations
   - <<: *provider
     kind: IPAMProvider
     metadata: {name: in-cluster, namespace: $namespace}
-    spec: {<<: *core, version: v1.1.0}
+    spec: {version: v1.1.0, deployment: *placed}
   - <<: *provider
     kind: InfrastructureProvider
     metadata: {name: proxmox, namespace: $namespace}
-    spec: {<<: *core, version: v0.9.0}
+    spec: {version: v0.9.0, deployment: *placed}
   - $if cluster.managesKubeadm:
       - {<<: *provider, kind: BootstrapProvider, metadata: &kubeadm {name: kubeadm, namespace: $namespace}}
       - {<<: *provider, kind: ControlPlaneProvider, metadata: *kubeadm}

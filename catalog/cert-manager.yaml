@@ -1,5 +1,6 @@
 summary: cert-manager, with a Let's Encrypt issuer that answers DNS-01 through Cloudflare
 version: v1.21.1
+kubernetes: {oldest: 22}
 namespace: cert-manager
 podSecurity: baseline
 provides: [certificates]
@@ -13,6 +14,7 @@ keys:
       cloudflareToken: {type: secret, about: "A Cloudflare token, for DNS-01 challenges."}
       staging: {type: flag, default: false, about: Use the staging service.}
 
+after: [gateway-api]
 checks:
   - $if settings.acme !given.acme.cloudflareToken:
       key: acme
@@ -28,6 +30,13 @@ charts:
       $if settings.acme:
         dns01RecursiveNameserversOnly: true
         dns01RecursiveNameservers: "1.1.1.1:53,1.0.0.1:53"
+      $if has.gateway-api:
+        config:
+          apiVersion: controller.config.cert-manager.io/v1alpha1
+          kind: ControllerConfiguration
+          $if version<v1.21.0: {enableGatewayAPI: true}
+          $unless version<v1.21.0:
+            gatewayAPI: {enabled: true}
       global: {nodeSelector: $placement.selector}
       tolerations: $placement.tolerations
       webhook: &tolerant {tolerations: $placement.tolerations}

@@ -1,6 +1,6 @@
 summary: cluster-autoscaler, with slipway's provider for Proxmox
 version: 9.59.0
-newestKubernetes: 36
+kubernetes: {oldest: 30, newestTested: 36}
 namespace: kube-system
 podSecurity: baseline
 
@@ -16,11 +16,6 @@ checks:
       problem: cluster-autoscaler cannot run on a pool that it may scale away
       hint: remove "runOn", or name a pool with a count
       key: runOn
-  - $if autoscaler cluster.minor<30:
-      problem: cluster-autoscaler needs Kubernetes 1.30 or later
-      hint: raise "kubernetes"
-  - $if cluster.minor>36:
-      warning: cluster-autoscaler 1.36 is older than the cluster; set its values.image.tag
 
 charts:
   - repo: https://kubernetes.github.io/autoscaler

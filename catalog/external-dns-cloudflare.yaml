@@ -8,6 +8,8 @@ keys:
   domains: {type: dnsName, list: true, about: The zones that it manages.}
   token: {type: secret, required: true, about: A Cloudflare token.}
 
+after: [gateway-api]
+
 charts:
   - repo: https://kubernetes-sigs.github.io/external-dns/
     name: external-dns
@@ -18,6 +20,8 @@ charts:
         - name: CF_API_TOKEN
           valueFrom:
             secretKeyRef: {name: external-dns-cloudflare, key: api-token}
+      $if has.gateway-api:
+        sources: [service, ingress, gateway-httproute]
       domainFilters: $settings.domains
       # Keeps a local zone under a public one out of public DNS.
       excludeDomains: $subzones

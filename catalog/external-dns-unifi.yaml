@@ -6,8 +6,9 @@ crdGroups: [externaldns.k8s.io]
 
 keys:
   domains: {type: dnsName, list: true, about: The zones that it manages.}
+  webhook: {type: text, default: v0.8.2, about: "The webhook's version. From 0.10.0 it needs UniFi Network 10.3.58."}
 
-after: [external-dns-cloudflare]
+after: [external-dns-cloudflare, gateway-api]
 checks:
   - $unless unifi:
       problem: external-dns-unifi needs the top-level "unifi" settings
@@ -25,7 +26,11 @@ charts:
       provider:
         name: webhook
         webhook:
-          image: {repository: ghcr.io/kashalls/external-dns-unifi-webhook, tag: v0.8.2}
+          image:
+            $if settings.webhook<0.10.0: {repository: ghcr.io/kashalls/external-dns-unifi-webhook}
+            $unless settings.webhook<0.10.0:
+              repository: ghcr.io/home-operations/external-dns-unifi-webhook
+            tag: $settings.webhook
           readinessProbe:
             httpGet: {path: /readyz}
           env:
@@ -41,6 +46,8 @@ charts:
             extraVolumeMounts: [{name: unifi-ca, mountPath: /etc/unifi-ca, readOnly: true}]
       $if unifi.tls.ca:
         extraVolumes: [{name: unifi-ca, configMap: {name: unifi-ca}}]
+      $if has.gateway-api:
+        sources: [service, ingress, gateway-httproute]
       domainFilters: $settings.domains
       # It deletes only records whose TXT record names this owner.
       policy: sync

@@ -1,5 +1,6 @@
 summary: External Secrets, with a ClusterSecretStore for each of the fleet's stores
-version: 2.6.0
+version: 2.9.0
+kubernetes: {oldest: 19}
 namespace: external-secrets
 # OpenBao's role names the ServiceAccount and its namespace.
 fixedNamespace: true

@@ -1,5 +1,8 @@
 summary: Flux, a GitOps engine
 version: 2.18.3
+# Its chart runs `flux check --pre`.
+kubernetes:
+  $unless version<2.18.0: {oldest: 33}
 namespace: flux-system
 fixedNamespace: true
 podSecurity: baseline
@@ -9,11 +12,6 @@ crdGroups:
   - helm.toolkit.fluxcd.io
   - notification.toolkit.fluxcd.io
 keep: true
-
-checks:
-  - $if cluster.minor<33 !version<2.18.0:
-      problem: this version of flux needs Kubernetes 1.33 or newer, and would refuse to install
-      hint: raise "kubernetes", or state an older "version" for it
 
 charts:
   - repo: https://fluxcd-community.github.io/helm-charts
@@ -26,9 +24,14 @@ charts:
         tolerations: $placement.tolerations
       kustomizeController: &reconciler
         <<: *placed
-        # Or a pushed fix would wait until the check of what it fixes has timed out.
-        $unless version<2.18.0:
-          container: {additionalArgs: [--feature-gates=CancelHealthCheckOnNewRevision=true]}
+        container:
+          additionalArgs:
+            # Each unit that waits for its health takes up a worker, of which there are only four.
+            - --concurrent=16
+            # A commit reaches a unit only after each that it depends on, at 30 s a step.
+            - --requeue-dependency=3s
+            # Or a pushed fix would wait until the check of what it fixes has timed out.
+            - $unless version<2.18.0: --feature-gates=CancelHealthCheckOnNewRevision=true
       helmController: *reconciler
       notificationController: *placed
       # The Job that runs before the install.

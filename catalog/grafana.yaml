@@ -1,5 +1,6 @@
 summary: Grafana on its own
 version: 12.11.1
+kubernetes: {oldest: 25}
 namespace: grafana
 podSecurity: baseline
 

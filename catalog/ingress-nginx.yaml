@@ -1,5 +1,6 @@
 summary: ingress-nginx, an ingress controller that its project has retired
 version: 4.15.1
+kubernetes: {oldest: 21}
 namespace: ingress-nginx
 podSecurity: baseline
 provides: [ingress]

@@ -1,5 +1,7 @@
 summary: The Prometheus operator, with Prometheus, Alertmanager and Grafana
 version: 88.5.3
+kubernetes: {oldest: 25}
+leastNode: {memory: 4Gi, cores: 2}
 namespace: monitoring
 # For node-exporter.
 podSecurity: privileged

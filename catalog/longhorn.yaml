@@ -1,5 +1,7 @@
 summary: Longhorn, replicated volumes on the disks marked for it
-version: 1.11.3
+version: 1.12.1
+kubernetes: {oldest: 25}
+leastNode: {memory: 4Gi, cores: 2}
 namespace: longhorn-system
 podSecurity: privileged
 provides: [storage-class]

@@ -1,5 +1,6 @@
 summary: MetalLB, announcing the cluster's load-balancer range at layer 2
 version: 0.16.1
+kubernetes: {oldest: 19}
 namespace: metallb-system
 podSecurity: privileged
 provides: [load-balancer, address-pool]

@@ -1,5 +1,6 @@
 summary: Volumes as folders of an existing NFS export
 version: 4.0.18
+kubernetes: {oldest: 9}
 namespace: nfs-storage
 podSecurity: baseline
 provides: [storage-class]

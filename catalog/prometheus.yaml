@@ -1,5 +1,7 @@
 summary: A plain Prometheus server, with node-exporter and kube-state-metrics
 version: 29.27.0
+kubernetes: {oldest: 19}
+leastNode: {memory: 2Gi, cores: 1}
 namespace: prometheus
 # For node-exporter.
 podSecurity: privileged

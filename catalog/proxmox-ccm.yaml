@@ -1,5 +1,5 @@
 summary: The Proxmox cloud controller, which ties Nodes to their VMs
-version: 0.2.27
+version: 0.2.28
 namespace: kube-system
 podSecurity: baseline
 provides: [cloud-controller]
@@ -18,6 +18,8 @@ charts:
     release: proxmox-cloud-controller-manager
     values:
       existingConfigSecret: proxmox-ccm
+      # It must find Proxmox before CoreDNS runs, which waits for a node that it has initialised.
+      $unless version<0.2.28: {dnsPolicy: Default}
       nodeSelector: $placement.selector
       # A list replaces the chart's, so the two that it must have are repeated.
       $if placement.tolerations:
@@ -52,10 +54,10 @@ secrets:
       configMap: true
       keys: {ca.crt: $proxmox.tls.ca}
 
-# The controller looks up Proxmox's name through CoreDNS, which only Talos lets run on a node that
+# An older chart looks up Proxmox's name through CoreDNS, which only Talos lets run on a node that
 # the controller has not initialised.
 adjustments:
-  - $unless talos:
+  - $if !talos version<0.2.28:
       apiVersion: apps/v1
       kind: Deployment
       metadata: {name: coredns, namespace: kube-system}

@@ -1,5 +1,8 @@
 summary: Scheduled backups of Rancher to a bucket
 version: 109.0.7+up10.0.8
+kubernetes:
+  newest: 35
+  $unless version<109.0.0: {oldest: 33}
 namespace: cattle-resources-system
 fixedNamespace: true
 podSecurity: baseline

@@ -1,6 +1,7 @@
 summary: Rancher, behind an ingress or on a tailnet
 version: 2.14.4
-newestKubernetes: 35
+kubernetes: {newest: 35}
+leastNode: {memory: 4Gi, cores: 2}
 namespace: cattle-system
 fixedNamespace: true
 # For the pods that it starts later.
@@ -17,9 +18,6 @@ checks:
   - $unless expose.host:
       problem: rancher needs a host name
       hint: "add expose: {ingress: rancher.example.net}, or {tailscale: rancher} with a tailnet"
-  - $if cluster.minor>35 isRecommendedVersion:
-      problem: this version of rancher runs on Kubernetes 1.35 at most
-      hint: state a newer "version" for it
   - $if cluster.untainted<1:
       problem: rancher's upgrade hook tolerates no taint, and every fixed node has one
       hint: add a pool without taints, or make the control plane schedulable

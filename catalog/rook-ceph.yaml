@@ -1,6 +1,8 @@
 summary: Rook with a Ceph cluster on the disks marked for it, and a block storage class
-version: v1.19.10
-newestKubernetes: 35
+version: v1.20.6
+kubernetes:
+  $if version<v1.20.0: {newest: 35}
+  $unless version<v1.20.0: {oldest: 31, newest: 36}
 namespace: rook-ceph
 podSecurity: privileged
 provides: [storage-class]
@@ -16,17 +18,10 @@ checks:
       problem:
         $join: ["rook-ceph needs 3 nodes with a ceph disk, and has ", $disks.ceph.count]
       hint: "give three fixed nodes a disk, as in disks: {osd: {size: 100Gi, use: ceph}}"
-  # The chart asks for 4Gi and a core for each OSD, and a core for each monitor.
-  - $if disks.ceph.count>2 !values.cephClusterSpec.resources.osd:
-      - $if disks.ceph.memoryEach<4096:
-          warning: >-
-            Ceph will not start on a node with less than 4Gi to spare for each ceph disk;
-            with one disk, give it memory: 8Gi
-      - $if disks.ceph.coresEach<2 !cluster.untainted>$disks.ceph.count:
-          warning: >-
-            Ceph's nodes may lack a core for each ceph disk and each monitor;
-            with one disk, give them cores: 4
-  - $if cluster.untainted<1:
+  - $if disks.ceph.count>2 disks.ceph.memoryEach<2560 !values.cephClusterSpec.resources.osd:
+      problem: rook-ceph needs 2.5Gi of memory for each ceph disk of a node, and 1Gi for the node
+      hint: "with one disk, give it memory: 4Gi at the least, and better 8Gi"
+  - $if cluster.untainted<1 version<v1.20.0:
       problem: rook-ceph's CSI operator tolerates no taint, and every fixed node has one
       hint: add a pool without taints, or make the control plane schedulable
 
@@ -36,10 +31,37 @@ charts:
     values:
       nodeSelector: $placement.selector
       tolerations: $placement.tolerations
-      csi:
-        pluginTolerations: $pools.tolerations
-        provisionerTolerations: $placement.tolerations
+      $if version<v1.20.0:
+        csi:
+          pluginTolerations: $pools.tolerations
+          provisionerTolerations: $placement.tolerations
+      $unless version<v1.20.0:
+        ceph-csi-operator:
+          controllerManager: {tolerations: $placement.tolerations}
     ready: [Deployment/rook-ceph-operator]
+
+  - unit: ceph-csi-drivers
+    repo: https://ceph.github.io/ceph-csi-operator
+    name: ceph-csi-drivers
+    version: 1.0.4
+    # Before 1.20, Rook makes the drivers itself.
+    $if version<v1.20.0: {skip: true}
+    takes: [drivers, operatorConfig]
+    values:
+      operatorConfig:
+        namespace: $namespace
+        driverSpecDefaults:
+          imageSet: &images {name: rook-csi-operator-image-set-configmap}
+      drivers:
+        rbd: &driver
+          name: {$join: [$namespace, .rbd.csi.ceph.com]}
+          imageSet: *images
+          nodePlugin: {priorityClassName: system-node-critical, tolerations: $pools.tolerations}
+          controllerPlugin:
+            {priorityClassName: system-cluster-critical, tolerations: $placement.tolerations}
+        cephfs: {<<: *driver, name: {$join: [$namespace, .cephfs.csi.ceph.com]}}
+        nfs: {enabled: false}
+        nvmeof: {enabled: false}
 
   - unit: rook-ceph-cluster
     repo: https://charts.rook.io/release
@@ -68,6 +90,19 @@ charts:
               AUTH_INSECURE_KEYS_ALLOWED: *mute
               AUTH_INSECURE_KEYS_CREATABLE: *mute
               AUTH_INSECURE_ROTATING_SERVICE_KEY_TYPE: *mute
+        # The chart asks for 4Gi and a core for each OSD, and 1Gi and a core for each monitor. On a
+        # node of the default size, none could be scheduled.
+        resources:
+          $if disks.ceph.memoryEach<6144:
+            osd: {requests: {memory: 1536Mi}}
+            mon: {requests: {memory: 384Mi}}
+            mgr: {requests: {memory: 256Mi}}
+          $if disks.ceph.coresEach<3:
+            osd: {requests: {cpu: 250m}}
+            mon: &little {requests: {cpu: 100m}}
+            mgr: *little
+            prepareosd: *little
+            cmd-reporter: *little
         placement:
           all: {tolerations: $pools.tolerations}
       cephBlockPools:
@@ -100,7 +135,11 @@ charts:
       - &ceph
         {apiVersion: ceph.rook.io/v1, kind: CephCluster, name: $namespace, field: status.phase,
          equals: Ready}
-      - {<<: *ceph, field: status.ceph.health, equals: HEALTH_OK}
+      # Other warnings, such as an old crash report, say nothing of whether it can store data.
+      - {<<: *ceph, field: status.ceph.health, equals: [HEALTH_OK, HEALTH_WARN]}
+      - <<: *ceph
+        field: status.ceph.details
+        lacks: [TOO_FEW_OSDS, OSD_DOWN, OSD_HOST_DOWN, MON_DOWN, PG_AVAILABILITY, PG_DEGRADED]
       # The operator makes this one.
       - {$join: [DaemonSet/, $namespace, .rbd.csi.ceph.com-nodeplugin]}
       - $unless values.cephBlockPools: StorageClass/ceph-block

@@ -1,5 +1,6 @@
 summary: Traefik, an ingress controller
 version: 41.3.0
+kubernetes: {oldest: 25}
 namespace: traefik
 podSecurity: baseline
 provides: [ingress]
@@ -15,7 +16,12 @@ ingressLogin:
         basicAuth: {secret: $secret}
 crdGroups: [traefik.io, hub.traefik.io]
 
+keys:
+  gateway:
+    {type: flag, provides: [gateway], brings: gateway-api, about: "Serve the Gateway API, and make a Gateway."}
+
 needs:
+  - $if settings.gateway: gateway-api
   - $if !values.service.spec.type=ClusterIP !values.service.spec.type=NodePort: load-balancer
 
 charts:
@@ -24,6 +30,10 @@ charts:
     values:
       global: {checkNewVersion: false}
       ingressClass: {isDefaultClass: $isDefaultIngress}
+      $if settings.gateway:
+        providers:
+          kubernetesGateway: {enabled: true}
+        gateway: {enabled: false}
       nodeSelector: $placement.selector
       tolerations: $placement.tolerations
     ready:
@@ -31,6 +41,10 @@ charts:
       - $if values.deployment.kind=DaemonSet: DaemonSet/traefik
       - IngressClass/traefik
       - $if !values.service.spec.type=ClusterIP !values.service.spec.type=NodePort: Service/traefik
+
+# A listener names the port of an entry point, not that of the Service.
+gateway:
+  $if settings.gateway: {class: traefik, httpPort: 8000, httpsPort: 8443}
 
 services:
   traefik: {name: traefik, port: 443, values: service, loadBalancerOnly: true}

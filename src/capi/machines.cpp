@@ -54,7 +54,10 @@ void check_upgrade(const engine::Address& address, const Value& live, const Valu
     diff.refusals.emplace_back(fmt::format("cluster {} cannot go from Kubernetes {} to {}",
                                            address.cluster, from->str(), to->str()),
                                "kubeadm moves up by one minor at a time, and never down");
-  } else if (includes(live["spec"]["machineTemplate"], wanted["spec"]["machineTemplate"])) {
+  } else if (includes(live["spec"]["machineTemplate"], wanted["spec"]["machineTemplate"]) &&
+             // A machine from an image installs its version, in one of these.
+             live["spec"]["kubeadmConfigSpec"]["preKubeadmCommands"] ==
+                 wanted["spec"]["kubeadmConfigSpec"]["preKubeadmCommands"]) {
     diff.warnings.push_back(
         fmt::format("cluster {} moves to Kubernetes {} with the same `template`, which must hold "
                     "that version's kubeadm and kubelet",

@@ -6,7 +6,9 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/version.hpp"
 #include "base/yaml.hpp"
+#include "catalog/pattern.hpp"
 
 namespace slipway::catalog {
 namespace {
@@ -50,6 +52,11 @@ Entry parse_entry(const std::string& name, std::string_view text) {
   entry.fixed_namespace = take("fixedNamespace").is_true();
   entry.pod_security = take("podSecurity").text();
   entry.provides = take("provides").to_strings();
+  entry.keys = take("keys");
+  for (const Value::Entry& key : entry.keys.entries()) {
+    for (const std::string& capability : key.value["provides"].to_strings())
+      entry.provides_with_key[capability] = key.key;
+  }
   entry.crd_groups = take("crdGroups").to_strings();
   if (is_one_of("ingress", entry.provides)) {
     entry.ingress_class = require("ingressClass");
@@ -58,23 +65,25 @@ Entry parse_entry(const std::string& name, std::string_view text) {
     if (entry.ingress_login["annotations"].empty())
       throw Error(fmt::format(R"({}: "ingressLogin" is missing)", file));
   }
-  if (is_one_of("address-pool", entry.provides))
+  if (is_one_of("address-pool", entry.provides) || entry.provides_with_key.contains("address-pool"))
     entry.address_annotation = require("addressAnnotation");
   entry.retired = take("retired").is_true();
   entry.bootstrap = take("bootstrap").is_true();
   entry.storage = take("storage").is_true();
   entry.keep = take("keep").is_true() || entry.bootstrap || entry.storage;
   if (const auto minutes = take("timeoutMinutes").to_int()) entry.timeout = 1min * *minutes;
-  entry.newest_kubernetes = take("newestKubernetes").to_int();
-  entry.keys = take("keys");
+  entry.only_definitions = take("onlyDefinitions").is_true();
+  entry.bootstrap = entry.bootstrap || entry.only_definitions;
+  entry.kubernetes = take("kubernetes");
+  entry.least_node = take("leastNode");
   entry.nodes = take("nodes");
   entry.placeable =
       contains(to_json(data["charts"]) + to_json(data["objects"]), "$placement.select");
 
   const std::vector<std::string> parts = {
-      "needs",       "after",       "checks",          "charts",   "secrets",
-      "config",      "configReady", "monitors",        "services", "credentials",
-      "adjustments", "proxmoxRole", "proxmoxStorages", "objects",  "ready"};
+      "needs",           "after",    "checks",   "charts",      "secrets",     "config",
+      "configReady",     "monitors", "services", "credentials", "adjustments", "proxmoxRole",
+      "proxmoxStorages", "objects",  "ready",    "gateway"};
   for (const Value::Entry& part : data.entries()) {
     if (!is_one_of(part.key, parts)) {
       throw Error(fmt::format("{}:{}: unknown key \"{}\"", file, part.key_mark.line, part.key));
@@ -84,6 +93,18 @@ Entry parse_entry(const std::string& name, std::string_view text) {
     throw Error(fmt::format(R"({}: it needs either "charts" or "objects")", file));
   entry.definition = std::move(data);
   return entry;
+}
+
+KubernetesRange Entry::range_of(const std::string& chart_version) const {
+  const Value range = expand(kubernetes, Value::map({{"version", chart_version}}));
+  // A later version may well have learnt a later Kubernetes.
+  const bool is_known = Version::parse(chart_version) <= Version::parse(version);
+  const auto minor = [&](const char* key, bool counts) {
+    return counts && range.contains(key) ? std::optional(static_cast<int>(range[key].as_int()))
+                                         : std::nullopt;
+  };
+  return {minor("oldest", true), minor("newest", is_known), minor("oldestTested", true),
+          minor("newestTested", is_known)};
 }
 
 const std::vector<Entry>& entries() {
@@ -108,6 +129,9 @@ std::vector<std::string> providers_of(std::string_view capability) {
     if (is_one_of(capability, entry.provides) || is_one_of(capability, entry.crd_groups)) {
       names.push_back(entry.name);
     }
+  }
+  for (const Entry& entry : entries()) {
+    if (entry.provides_with_key.contains(std::string(capability))) names.push_back(entry.name);
   }
   return names;
 }

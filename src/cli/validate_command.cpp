@@ -3,8 +3,10 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/context.hpp"
+#include "cli/text_views.hpp"
 #include "fleet/load/address_plan.hpp"
 #include "fleet/load/to_value.hpp"
+#include "gitops/platform.hpp"
 
 namespace slipway::cli {
 namespace {
@@ -14,6 +16,8 @@ ExitStatus validate(Context& context) {
   // Only to refuse a -c that names no cluster: a file is valid as a whole or not at all.
   context.clusters();
   fleet::refuse_new_default_ranges(fleet);
+  for (const fleet::Cluster& cluster : fleet.clusters)
+    print_warnings(context.console().err, gitops::platform_of(fleet, cluster).warnings);
   if (context.wants_json()) {
     context.console().out(to_pretty_json(fleet::to_value(fleet)));
     return ExitStatus::done;

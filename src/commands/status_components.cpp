@@ -6,7 +6,9 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "delivery/engine_link.hpp"
 #include "delivery/graph/managed_units.hpp"
+#include "delivery/handover.hpp"
 #include "delivery/objects.hpp"
 #include "delivery/readiness.hpp"
 #include "delivery/release.hpp"
@@ -33,6 +35,32 @@ ComponentStatus status_of_unit(node::LiveCluster& cluster, const gitops::Unit& u
     return {unit.component, std::nullopt, error.what()};
   }
   return {unit.component, true, ""};
+}
+
+/// Adds a row for all that the root syncs, under its component's name if it has one.
+void add_sync_rows(Workspace& workspace, const gitops::Platform& platform,
+                   const gitops::Handover& handover, std::vector<ComponentStatus>& rows) {
+  const state::Document& state = workspace.cluster(platform.cluster).state().document();
+  if (!delivery::RootHandover::is_done(state, handover.host) || !workspace.has_state(handover.host))
+    return;
+  delivery::Target host(handover.host, workspace.site_context(handover.host).kube);
+  delivery::EngineLink link(workspace.fleet(), platform, handover, host, {});
+  for (const std::string& name : link.names()) {
+    if (delivery::absent_cluster_served_by(workspace, platform.cluster, name) != nullptr) continue;
+    const gitops::Unit* unit = platform.find_unit(name);
+    ComponentStatus row{unit != nullptr ? unit->component : name, std::nullopt, ""};
+    try {
+      if (!host.can_be_surveyed()) throw Error(link.title() + " does not answer");
+      const delivery::EngineLink::Report report = link.report(name);
+      if (report.exists) row.is_ready = report.failure.empty();
+      row.detail = report.exists ? report.failure : link.title() + " does not have it yet";
+      if (report.is_paused) row.detail = "its sync is paused";
+    } catch (const Error& error) {
+      row.detail = error.what();
+    }
+    // A unit's workloads say more than an engine that cannot be asked.
+    if (unit == nullptr || row.is_ready == false) rows.push_back(std::move(row));
+  }
 }
 
 std::vector<gitops::Credential> credentials_of(const fleet::Fleet& fleet, const std::string& name) {
@@ -72,13 +100,16 @@ std::vector<ComponentStatus> read_components(Workspace& workspace, const std::st
         [&, index] { by_unit[index] = status_of_unit(workspace.cluster(cluster), units[index]); });
   }
   engine::run_all(looks, workspace.execution());
+  for (const gitops::Handover& handover : platform.handovers) {
+    if (is_visible) add_sync_rows(workspace, platform, handover, by_unit);
+  }
 
   std::vector<ComponentStatus> components;
   for (const ComponentStatus& unit : by_unit) {
     const auto earlier = std::ranges::find(components, unit.name, &ComponentStatus::name);
     if (earlier == components.end()) {
       components.push_back(unit);
-    } else if (earlier->is_ready == true) {
+    } else if (earlier->is_ready == true || (!earlier->is_ready && unit.is_ready == false)) {
       *earlier = unit;
     }
   }

@@ -8,6 +8,7 @@
 #include "clients/unifi/client.hpp"
 #include "delivery/objects.hpp"
 #include "delivery/readiness.hpp"
+#include "gitops/gateway.hpp"
 #include "gitops/objects.hpp"
 #include "gitops/platform.hpp"
 #include "nodeconfig/talos/credentials.hpp"
@@ -63,13 +64,37 @@ class Verifier {
         name(host, {}, "point it at the ingress controller, or turn on an external-dns component");
     const int status = answer("https://" + host + "/", way.trusted);
     // The controller says the same as an application with nothing at its root.
-    if (status == 404 && addresses_of(unit, replace_all(way.host, "*", "wildcard")).empty()) {
+    if (status == 404 && addresses_of(unit, gitops::name_for_host(way.host)).empty()) {
       throw Error(
           fmt::format("{} answers 404, and no ingress controller has taken its Ingress", address),
           "check `slipway status`");
     }
     return fmt::format("{} answers {}{}", address, status,
                        way.trusted ? "" : ", with a certificate that was not checked");
+  }
+
+  std::string route(const gitops::Unit& unit, const Exposure& way) {
+    const Value live =
+        delivery::look_up(cluster_.kube(),
+                          gitops::make_object("gateway.networking.k8s.io/v1", "HTTPRoute",
+                                              gitops::name_for_host(way.host), unit.namespace_name))
+            .value_or(Value());
+    const Value as_parent = Value::map({{"status", live["status"]["parents"][0]}});
+    for (const char* type : {"Accepted", "ResolvedRefs"}) {
+      const Value& condition = delivery::condition_of(as_parent, type);
+      if (delivery::holds(condition)) continue;
+      throw Error(fmt::format("its HTTPRoute is not {}: {}", type,
+                              condition.is_null() ? "no Gateway has taken it"
+                                                  : delivery::quoted(condition["message"])),
+                  "check `slipway status`");
+    }
+    const std::string host = replace_all(way.host, "*", "verify");
+    const std::string address =
+        name(host, {}, "point it at the Gateway, or turn on an external-dns component");
+    const bool has_tls = way.port == 443;
+    return fmt::format("{} answers {}{}", address,
+                       answer((has_tls ? "https://" : "http://") + host + "/", way.trusted),
+                       has_tls && !way.trusted ? ", with a certificate that was not checked" : "");
   }
 
   std::string load_balancer(const gitops::Unit& unit, const Exposure& way) {
@@ -176,6 +201,8 @@ void add_trials(Trials& trials, Verifier& verifier, const fleet::Cluster& spec,
     for (const Exposure& way : unit.exposures) {
       if (way.kind == fleet::ExposeKind::ingress) {
         add("ingress", way.host, [&] { return verifier.ingress(unit, way); });
+      } else if (way.kind == fleet::ExposeKind::route) {
+        add("route", way.host, [&] { return verifier.route(unit, way); });
       } else if (way.kind == fleet::ExposeKind::tailscale) {
         add("tailscale", way.host, [&] { return verifier.tailnet(unit, way); });
       } else {

@@ -43,6 +43,44 @@ std::string flux_complaint(const Value& object) {
   return holds(ready) ? "" : quoted(ready["message"]);
 }
 
+std::string argocd_failure(const Value& application) {
+  const Value& status = application["status"];
+  const Value& operation = status["operationState"];
+  const bool is_retrying = operation["phase"] == "Running" && operation.contains("retryCount") &&
+                           !operation["message"].text().starts_with("waiting for");
+  const bool has_given_up = is_one_of(operation["phase"].text(), {"Failed", "Error"}) &&
+                            status["sync"]["status"] != "Synced";
+  const bool has_error = std::ranges::any_of(status["conditions"].items(), [](const Value& it) {
+    return it["type"].text().ends_with("Error");
+  });
+  // A root also starts again when a unit is unhealthy, and then has no reason to give.
+  const std::string& message = operation["message"].text();
+  const bool only_waits =
+      application["metadata"]["labels"].contains("slipway.dev/root") &&
+      !contains(message, "reason") &&
+      (message.starts_with("one or more synchronization tasks completed unsuccessfully") ||
+       message.starts_with("Retrying operation"));
+  return ((is_retrying || has_given_up) && !only_waits) || has_error ? argocd_complaint(application)
+                                                                     : "";
+}
+
+/// A wait for health or for another unit is none.
+std::string flux_failure(const Value& object) {
+  const Value& ready = condition_of(object, "Ready");
+  const bool only_waits =
+      is_one_of(ready["reason"].text(), {"DependencyNotReady", "HealthCheckFailed",
+                                         "HealthCheckCanceled", "SourceNotReady"}) ||
+      (object["kind"] == "HelmRelease" && only_timed_out(ready));
+  return ready["status"] == "False" && is_current(object, ready) && !only_waits
+             ? quoted(ready["message"])
+             : "";
+}
+
+bool is_paused(const Value& object) {
+  return object["spec"]["suspend"].is_true() ||
+         object["metadata"]["annotations"]["argocd.argoproj.io/skip-reconcile"].is_true();
+}
+
 }  // namespace
 
 EngineLink::EngineLink(const fleet::Fleet& fleet, const gitops::Platform& platform,
@@ -52,7 +90,41 @@ EngineLink::EngineLink(const fleet::Fleet& fleet, const gitops::Platform& platfo
       cluster_(platform.cluster),
       host_(host),
       holds_tree_(std::move(holds_tree)),
-      units_(gitops::synced_units(fleet, platform, handover)) {}
+      units_(gitops::synced_units(fleet, platform, handover)) {
+  units_[root_name()].declaration = handover.objects;
+}
+
+std::vector<std::string> EngineLink::names() const {
+  return mapped(units_, [](const auto& unit) { return unit.first; });
+}
+
+EngineLink::Report EngineLink::report(const std::string& name) {
+  const gitops::Synced& synced = units_.at(name);
+  const Value own = live_of(synced.declaration, is_flux() ? "Kustomization" : "Application");
+  const Value& status = own["status"];
+  Report found{.exists = !own.is_null(), .is_paused = is_paused(own)};
+  if (!found.exists || found.is_paused) return found;
+  std::vector<Value> objects;
+  if (is_flux()) {
+    found.commit = commit_in(status["lastAttemptedRevision"]);
+    // The nearest to the cause comes first.
+    objects.push_back(live_of(synced.declaration, "GitRepository"));
+    for (const char* kind : {"HelmRepository", "OCIRepository", "HelmRelease"})
+      objects.push_back(live_of(synced.content, kind));
+  } else if (status["sync"]["status"] == "Synced") {
+    found.commit = status["sync"]["revision"].text();
+  } else if (!status["operationState"]["message"].text().empty()) {
+    found.commit = status["operationState"]["syncResult"]["revision"].text();
+  }
+  objects.push_back(own);
+  for (const Value& live : objects) {
+    const std::string text = is_flux() ? flux_failure(live) : argocd_failure(live);
+    if (text.empty() || is_paused(live)) continue;
+    found.failure = fmt::format("{} says: {}", title_of(live), text);
+    break;
+  }
+  return found;
+}
 
 std::string EngineLink::title() const {
   const std::string engine = is_flux() ? "Flux" : "Argo CD";
@@ -159,8 +231,8 @@ void EngineLink::hurry_root() {
   if (!live.is_null()) ask_to_reconcile(live);
 }
 
-bool EngineLink::hurry(const gitops::Unit& unit) {
-  const Value& wanted = units_.at(unit.name).declaration.back();
+bool EngineLink::hurry(const std::string& unit) {
+  const Value& wanted = units_.at(unit).declaration.back();
   if (!look_up_metadata(host_.kube(), wanted)) return false;
   ask_to_reconcile(wanted);
   return true;

@@ -31,10 +31,24 @@ class EngineLink {
   /// What the engine complains of, or "".
   std::string complaint(const gitops::Unit& unit);
 
+  /// How the engine gets on with one thing that it syncs.
+  struct Report {
+    bool exists = false;
+    bool is_paused = false;
+    /// The last commit that it has acted on, or "".
+    std::string commit = {};
+    /// Why the sync fails, or "". Ill health is no failure.
+    std::string failure = {};
+  };
+  /// Of all that the engine syncs: the units, what only the tree has, and the root.
+  [[nodiscard]] std::vector<std::string> names() const;
+  [[nodiscard]] std::string root_name() const { return handover_.root.substr(cluster_.size() + 1); }
+  Report report(const std::string& name);
+
   /// Has it look at git now, and not in some minutes. Only the first call does anything.
   void hurry_root();
   /// False if the engine does not have the unit yet.
-  bool hurry(const gitops::Unit& unit);
+  bool hurry(const std::string& unit);
   /// Starts a HelmRelease afresh if it has given up. False if there was no need.
   bool reset_if_stalled(const gitops::Unit& unit);
 

@@ -16,6 +16,7 @@ void Fields::list(delivery::Delivered& item) {
   if_set("host", item.host);
   if_set("digest", item.digest);
   if_set("content", item.content);
+  if_set("values", item.values);
   if_set("installed", item.is_installed);
   if_set("namespace", item.namespace_name);
   if_set("needs", item.needs);

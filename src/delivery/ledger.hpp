@@ -18,7 +18,8 @@ inline constexpr const char* owner_key = "slipway.dev/owner";
 
 struct Delivered {
   /// "objects" for an object set, "component" for a unit that slipway installs, "sync" for one that
-  /// an engine does, "handover" for a root, "hold" for a unit that moves, and "images". Both are ""
+  /// an engine does, "handover" for a root, "hold" for a unit that moves, "images", and "readers"
+  /// for the workloads that read a component's secrets. Both are ""
   /// if there is no such record.
   std::string kind = {};
   std::string name = {};
@@ -28,6 +29,8 @@ struct Delivered {
   /// Of a unit as it was installed, or last seen ready.
   std::string digest = {};
   std::string content = {};
+  /// A chart's, with its secrets masked. Null in a record that does not have them.
+  Value values = {};
   std::string namespace_name = {};
   std::vector<std::string> needs = {};
   bool is_installed = false;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/value_paths.hpp"
 #include "delivery/ledger.hpp"
 #include "delivery/objects.hpp"
 #include "delivery/pod_reasons.hpp"
@@ -75,11 +76,18 @@ Why why_fails(const Value& live, const Probe& probe) {
     const std::string message = quoted(condition["message"]);
     return fmt::format("not {}{}", probe.subject, message.empty() ? "" : ": " + message);
   }
-  if (probe.test != Probe::Test::field) return std::nullopt;
-  const Value* field = &live;
-  for (const std::string& step : split(probe.subject, '.')) field = &(*field)[step];
-  if (field->text() == probe.expected) return std::nullopt;
-  return fmt::format("{} is \"{}\", not \"{}\"", probe.subject, quoted(*field), probe.expected);
+  if (probe.test == Probe::Test::exists) return std::nullopt;
+  const Value& field = value_at(live, probe.subject);
+  const std::vector<std::string> listed = split(probe.expected, ',');
+  if (probe.test == Probe::Test::no_key) {
+    const auto found =
+        std::ranges::find_if(listed, [&](const auto& key) { return field.contains(key); });
+    return found == listed.end() ? std::nullopt
+                                 : Why(fmt::format("{} has {}", probe.subject, *found));
+  }
+  if (is_one_of(field.text(), listed)) return std::nullopt;
+  return fmt::format("{} is \"{}\", not \"{}\"", probe.subject, quoted(field),
+                     join(listed, "\" or \""));
 }
 
 }  // namespace

@@ -10,6 +10,8 @@
 #include "base/text.hpp"
 #include "delivery/object_set.hpp"
 #include "delivery/objects.hpp"
+#include "delivery/unit_changes.hpp"
+#include "fleet/load/literal_secrets.hpp"
 #include "gitops/objects.hpp"
 
 namespace slipway::delivery {
@@ -146,6 +148,8 @@ void Installation::prepare(const Delivered& record, const std::vector<std::strin
   if (!missing.empty()) reason = title_of(object_named_by(missing.front())) + " is missing";
   if (missing.size() > 1) reason += fmt::format(", and {} more", missing.size() - 1);
   propose(is_upgrade ? Action::update : Action::create, reason);
+  if (is_upgrade && unit.chart && !record.values.is_null())
+    diff_.changes.front().fields = changed_values(record.values, unit.chart->values);
 
   auto rendered = render();
   if (!rendered) return;
@@ -257,6 +261,7 @@ Delivered Installation::record_of(const std::vector<Value>& objects) const {
   Delivered record{.host = target_.name(),
                    .digest = digest_,
                    .content = content_of(unit),
+                   .values = unit.chart ? fleet::masked_values(unit.chart->values) : Value(),
                    .namespace_name = unit.namespace_name,
                    .needs = unit.depends_on,
                    .is_installed = true,

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "delivery/publishing.hpp"
+#include "delivery/unit_changes.hpp"
 #include "fleet/load/lock_format.hpp"
 #include "platform/resolve.hpp"
 
@@ -139,7 +140,7 @@ engine::Diff RemoteTree::examine(const std::vector<std::string>& clusters, Unpus
 engine::Diff RemoteTree::examine_revision(const std::string& revision,
                                           const std::vector<std::string>& clusters,
                                           Unpushed policy) {
-  const auto commit = repository_.fetch(revision);
+  const auto commit = heads_[revision] = repository_.fetch(revision);
   const gitops::Tree files = files_at(commit);
   for (const auto& [path, text] : files) {
     if (!tree_.contains(path)) continue;
@@ -176,7 +177,16 @@ engine::Diff RemoteTree::examine_revision(const std::string& revision,
     return diff;
   }
   // The tree is the whole fleet's, so the plan shows what reaches clusters that -c left out too.
-  for (const auto& [name, units] : found) diff.changes.push_back(change_for(name, revision, units));
+  for (const auto& [name, units] : found) {
+    engine::Change& change = diff.changes.emplace_back(change_for(name, revision, units));
+    for (const auto& [unit, action] : units) {
+      const auto before = gitops::declared_in(by_revision_[revision], name, unit);
+      const auto after = gitops::declared_in(tree_, name, unit);
+      if (before && after)
+        std::ranges::move(changes_to_unit(unit, *before, *after),
+                          std::back_inserter(change.fields));
+    }
+  }
   if (policy != Unpushed::push) return diff;
   if (diff.changes.empty() && !has_lock(commit)) {
     diff.changes.push_back({{"", "gitops", revision}, Action::update, "a push changes fleet.lock"});
@@ -204,7 +214,8 @@ std::vector<std::string> RemoteTree::units_reached(const std::string& revision,
 std::optional<std::vector<Value>> RemoteTree::manifests_in(const std::string& revision,
                                                            const std::string& folder) {
   const std::lock_guard lock(mutex_);
-  auto commit = repository_.fetch(revision);
+  if (!heads_.contains(revision)) return std::nullopt;
+  auto commit = heads_.at(revision);
   if (!obstacle_to_pushing(revision, commit) && repository_.commits_since(commit) > 0) {
     commit = "HEAD";
   }
@@ -319,7 +330,9 @@ void RemoteTree::push() {
   repository_.commit({paths.begin(), paths.end()}, "Render the fleet " + fleet_.name);
   repository_.push();
   has_pushed_ = true;
-  if (!differences(tree_at(repository_.fetch(branch))).empty()) {
+  const auto head = repository_.fetch(branch);
+  for (const std::string& name : {branch, "refs/heads/" + branch}) heads_[name] = head;
+  if (!differences(tree_at(head)).empty()) {
     throw Error(fmt::format("after the push, {} does not have the tree as it was rendered", branch),
                 "keep git's hooks and filters away from " + repository_path("generated"));
   }
@@ -335,6 +348,15 @@ bool RemoteTree::is_in(const std::string& commit, const std::string& cluster) {
         differences(repository_.has_commit(commit) ? tree_at(commit) : gitops::Tree());
   }
   return !by_commit_[commit].contains(cluster);
+}
+
+bool RemoteTree::is_newest(const std::string& commit, const std::string& revision) {
+  if (commit.empty()) return false;
+  const std::lock_guard lock(mutex_);
+  // Someone else may have pushed since.
+  if (!heads_.contains(revision) || !repository_.has_commit(commit))
+    heads_[revision] = repository_.fetch(revision);
+  return heads_[revision] == commit;
 }
 
 engine::Outcome Push::act(const engine::ReportTransfer& /*report*/) {

@@ -44,6 +44,8 @@ class RemoteTree {
   [[nodiscard]] bool has_pushed() const { return has_pushed_; }
   /// Whether that commit has the cluster's files just as they are rendered.
   bool is_in(const std::string& commit, const std::string& cluster);
+  /// Whether that commit is what the revision names.
+  bool is_newest(const std::string& commit, const std::string& revision);
 
  private:
   /// By cluster, then by unit.
@@ -71,6 +73,7 @@ class RemoteTree {
   gitops::Tree tree_;
   std::mutex mutex_;
   git::Repository repository_;
+  std::map<std::string, std::optional<std::string>> heads_;
   std::map<std::string, gitops::Tree> by_revision_;
   std::map<std::string, Differences> by_commit_;
   std::atomic<bool> has_pushed_ = false;

@@ -1,5 +1,7 @@
 #include "delivery/sync.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
@@ -46,11 +48,42 @@ std::optional<std::string> Sync::look() {
   std::optional<std::string> why = why_not_ready(target_, unit_);
   if (!why && !unapplied) return std::nullopt;
   link_.hurry_root();
-  if (!has_hurried_) has_hurried_ = link_.hurry(unit_);
+  if (!has_hurried_) has_hurried_ = link_.hurry(unit_.name);
   // An engine waits for health inside a sync, so a pod's reason may be why it has not finished.
   if (unapplied && (!why || why->ends_with("does not exist"))) why = unapplied;
   const std::string complaint = link_.complaint(unit_);
   return complaint.empty() ? *why : fmt::format("{}; {}", *why, complaint);
+}
+
+void RootSync::hurry(const std::string& name) {
+  link_.hurry_root();
+  if (!hurried_.contains(name) && link_.hurry(name)) hurried_.insert(name);
+}
+
+engine::Outcome RootSync::act(const engine::ReportTransfer& /*report*/) {
+  std::optional<engine::Waiting> pending;
+  // The root comes last, as it only repeats what is wrong with another.
+  std::ranges::stable_partition(names_,
+                                [&](const auto& name) { return name != link_.root_name(); });
+  for (const std::string& name : names_) {
+    const EngineLink::Report found = link_.report(name);
+    if (!found.failure.empty()) {
+      hurry(name);
+      // Long enough for a fix that has just been pushed.
+      return engine::Waiting{fmt::format("{} to stop failing to sync {}", link_.title(), name),
+                             found.failure, 90s,
+                             "the cluster is unhealthy until that is mended in git", 3s};
+    }
+    if (pending || found.is_paused || (name != "extra" && name != link_.root_name()) ||
+        is_newest_(found.commit)) {
+      continue;
+    }
+    hurry(name);
+    pending = {fmt::format("{} to sync {} from the newest commit", link_.title(), name), "", 15min,
+               "`slipway status` shows what it syncs", 3s};
+  }
+  if (pending) return *pending;
+  return engine::Done{"in sync"};
 }
 
 Prune::Prune(state::Document& state, const std::string& cluster, const std::string& unit,

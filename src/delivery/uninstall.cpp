@@ -48,8 +48,11 @@ Uninstall::Uninstall(state::Document& state, Target& target, std::vector<LiveRoo
 
 bool Uninstall::goes(const Value& live) const {
   const std::string& cluster = target_.name();
+  const auto is_of = [&](const std::string& unit) {
+    return is_tracked_by(live, gitops::engine_object_name(cluster, unit));
+  };
   return !is_never_deleted(live) &&
-         (is_tracked_by(live, gitops::engine_object_name(cluster, unit_.name)) ||
+         (is_of(unit_.name) || (unit_.name == "argocd" && is_of("argocd-watchdog")) ||
           is_one_of(live["metadata"]["annotations"][owner_key].text(),
                     {cluster + "/component/" + unit_.name,
                      cluster + "/objects/" + unit_.name + "-secrets"}));

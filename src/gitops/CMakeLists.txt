@@ -1,1 +1,1 @@
-slipway_library(gitops PUBLIC gitops_capi)
+slipway_library(gitops PUBLIC gitops_capi gitops_watchdog)

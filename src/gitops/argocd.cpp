@@ -4,6 +4,8 @@
 #include "base/yaml.hpp"
 #include "gitops/engines.hpp"
 #include "gitops/objects.hpp"
+#include "gitops/watchdog/watchdog.hpp"
+#include "platform/steps.hpp"
 
 namespace slipway::gitops {
 namespace {
@@ -87,6 +89,8 @@ Value in_wave(const std::string& kind, const std::string& name, int wave, bool k
         .at("finalizers")
         .push("resources-finalizer.argocd.argoproj.io/background");
   }
+  // The watchdog leaves users' own Applications alone.
+  if (kind == "Application") object.at("metadata").at("labels").set("slipway.dev/watched", "true");
   return object;
 }
 
@@ -161,6 +165,19 @@ class ArgoCd final : public EngineDialect {
         .set("source", git_source(root.fleet.gitops->repo, handover.revision, handover.path))
         .set("syncPolicy", sync_policy(true));
     return {project, application};
+  }
+
+  [[nodiscard]] Unit helper(const Root& root) const override {
+    Unit unit{.name = "argocd-watchdog", .namespace_name = namespace_name()};
+    unit.objects = watchdog::objects(
+        "applications", unit.name, unit.namespace_name,
+        platform::placement_facts(root.cluster, *root.cluster.find_component("argocd"), true));
+    // Where its image cannot be had, all else must still come up.
+    unit.objects.back()
+        .at("metadata")
+        .at("annotations")
+        .set("argocd.argoproj.io/ignore-healthcheck", "true");
+    return unit;
   }
 
   [[nodiscard]] std::vector<Value> step_objects(const Root& root, const Step& step) const override {

@@ -8,6 +8,7 @@
 #include "gitops/capi/objects.hpp"
 #include "gitops/objects.hpp"
 #include "gitops/units.hpp"
+#include "gitops/watchdog/watchdog.hpp"
 #include "platform/steps.hpp"
 
 namespace slipway::gitops {
@@ -56,7 +57,8 @@ class ManagerUnits {
     units_.push_back(std::move(machines));
 
     Unit watchdog = unit_for(cluster, names.watchdog);
-    watchdog.objects = capi::watchdog_objects(cluster, placement_);
+    watchdog.objects =
+        slipway::watchdog::objects("machines", "watchdog", watchdog.namespace_name, placement_);
     watchdog.ready = {
         {Probe::Test::rolled_out, "apps/v1", "Deployment", watchdog.namespace_name, "watchdog"}};
     units_.push_back(std::move(watchdog));

@@ -22,6 +22,7 @@ void read_application(const Value& application, Declared& unit) {
   if (!source.contains("chart")) return;
   unit.namespace_name = application["spec"]["destination"]["namespace"].text();
   unit.version = source["targetRevision"].text();
+  unit.values = parse_yaml(source["helm"]["values"].text());
   unit.content = Value::list({source["chart"], source["helm"]});
 }
 
@@ -38,6 +39,7 @@ void read_kustomization(const Value& kustomization, Declared& unit) {
   const Value& tag = source["spec"]["ref"];
   unit.namespace_name = release["spec"]["targetNamespace"].text();
   unit.version = chart["version"].text() + tag["tag"].text() + tag["semver"].text();
+  unit.values = release["spec"]["values"];
   unit.content = Value::list({source["spec"]["url"], chart["chart"], release["spec"]["values"]});
 }
 
@@ -75,12 +77,12 @@ std::optional<Declared> declared_in(const Tree& tree, const std::string& cluster
     for (Value& object : documents_at(tree, cluster, unit, "objects")) {
       declared.content.push(std::move(object));
     }
+    if (declared.declaration.empty()) return std::nullopt;
+    const Value& last = declared.declaration.back();
+    (last["kind"].text() == "Application" ? read_application : read_kustomization)(last, declared);
   } catch (const InputError&) {
     return std::nullopt;
   }
-  if (declared.declaration.empty()) return std::nullopt;
-  const Value& last = declared.declaration.back();
-  (last["kind"].text() == "Application" ? read_application : read_kustomization)(last, declared);
   return declared;
 }
 

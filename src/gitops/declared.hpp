@@ -19,6 +19,7 @@ struct Declared {
   /// Empty unless it is a chart.
   std::string namespace_name = {};
   std::string version = {};
+  Value values = Value::map();
   /// The chart's name and values, or the objects. A list.
   Value content = Value::list();
   /// An engine leaves it in the cluster when it leaves git.

@@ -48,6 +48,8 @@ class EngineDialect {
   /// What a hub keeps to reach the root's cluster.
   [[nodiscard]] virtual SecretNeed spoke_secret(const Root& root) const = 0;
   [[nodiscard]] virtual std::vector<Value> root_objects(const Root& root) const = 0;
+  /// What the engine needs beside it, in the cluster where it runs. It may have no objects.
+  [[nodiscard]] virtual Unit helper(const Root& /*root*/) const { return {}; }
   /// What the root's folder holds for the step.
   [[nodiscard]] virtual std::vector<Value> step_objects(const Root& root,
                                                         const Step& step) const = 0;

@@ -62,7 +62,7 @@ Value git_repository(const fleet::Fleet& fleet, const std::string& name, const s
                      const std::string& revision) {
   Value object = make_object(source_version, "GitRepository", name, home);
   Value& spec = object.at("spec");
-  spec.set("interval", "1m").set("url", repository_url(repo)).set("ref", revision_ref(revision));
+  spec.set("interval", "15s").set("url", repository_url(repo)).set("ref", revision_ref(revision));
   if (shares_credentials(fleet, repo) && !git_keys(*fleet.gitops).empty()) {
     spec.set("secretRef", named("slipway-git"));
   }

@@ -155,6 +155,14 @@ Platform platform_of(const fleet::Fleet& fleet, const fleet::Cluster& cluster) {
       if (check.contains("warning")) platform.warnings.push_back(check["warning"].text());
     }
   }
+  for (const Unit& unit : platform.units) {
+    for (const Exposure& way : unit.exposures) {
+      if (way.kind != fleet::ExposeKind::route || way.port != 80) continue;
+      platform.warnings.push_back(fmt::format(
+          "{} is served without TLS; cert-manager with \"acme\" would give it a certificate",
+          way.host));
+    }
+  }
   if (!cluster.staying.empty()) add_staying(platform, fleet, cluster);
   if (platform::reads_openbao(fleet, cluster)) add_openbao_access(platform, fleet, cluster);
   return platform;

@@ -76,6 +76,9 @@ class Sequence {
     steps_.push_back(std::move(step));
   }
 
+  /// It needs no other step, and none needs it.
+  void add_apart(Step step) { steps_.push_back(std::move(step)); }
+
   /// All later steps wait for it.
   void add_foundation(Step step) {
     const std::string name = step.unit.name;
@@ -128,6 +131,11 @@ std::vector<Step> steps_of(const Root& root, const Platform& platform) {
     sequence.add(std::move(step));
   }
   sequence.postpone_leaves();
+  // In the first wave, since it is what frees a root that is stuck in a later one.
+  if (handover.deliverer == Deliverer::engine) {
+    Unit helper = dialect_of(handover.engine).helper(root);
+    if (!helper.objects.empty()) sequence.add_apart({.unit = std::move(helper)});
+  }
 
   if (&handover == &platform.handovers.front()) {
     extra.path = repository_path(root.fleet, "clusters/" + root.cluster.name);

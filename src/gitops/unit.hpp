@@ -31,7 +31,7 @@ enum class Part {
   secrets,   ///< `<name>-secrets`: ExternalSecrets and DopplerSecrets.
   workload,  ///< `<name>`: a chart, manifests or a git source. Some components have two charts.
   config,    ///< `<name>-config`: objects that need the workload running.
-  expose,    ///< `<name>-expose`: Ingresses.
+  expose,    ///< `<name>-expose`: Ingresses, HTTPRoutes, or the Gateway.
   monitors,  ///< `<name>-monitors`: only with kube-prometheus-stack.
 };
 
@@ -64,7 +64,8 @@ struct Probe {
     rolled_out,         ///< A Deployment, DaemonSet or StatefulSet is current and available.
     exists,             ///< The object is there.
     condition,          ///< The condition of type `subject` is True.
-    field,              ///< The dotted path `subject` holds the text `expected`.
+    field,              ///< The dotted path `subject` holds one of the texts in `expected`.
+    no_key,             ///< The map at `subject` has none of the keys in `expected`.
     has_address,        ///< A Service has a load-balancer address: `expected`, if that is set.
     nodes_initialized,  ///< No Node has the cloud controller's `uninitialized` taint. No name.
   };
@@ -76,6 +77,7 @@ struct Probe {
   std::string namespace_name;
   std::string name;
   std::string subject = {};
+  /// Several are separated by commas.
   std::string expected = {};
 };
 
@@ -84,9 +86,9 @@ struct Exposure {
   fleet::ExposeKind kind = fleet::ExposeKind::ingress;
   /// The Service, in the unit's namespace.
   std::string service;
-  /// The port that clients use: the Service's for a load balancer, else 443.
+  /// The port that clients use: the Service's for a load balancer, else 443 or 80.
   int port = 0;
-  /// The ingress host, or the full name on the tailnet. Empty for a load balancer.
+  /// The host of the Ingress or route, or the full name on the tailnet. Empty for a load balancer.
   std::string host = {};
   /// Its certificate is one that clients trust.
   bool trusted = false;

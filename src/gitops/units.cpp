@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/pattern.hpp"
+#include "gitops/gateway.hpp"
 #include "gitops/objects.hpp"
 #include "gitops/workloads.hpp"
 
@@ -55,7 +56,7 @@ class UnitBuilder {
     for (const ResolvedComponent& resolved : components) add_core(resolved);
     // These wait for components that may come later than their own.
     for (const ResolvedComponent& resolved : components) {
-      add_ingresses(resolved);
+      add_ways_in(resolved, components);
       add_monitors(resolved);
     }
     share_namespaces(components);
@@ -67,7 +68,11 @@ class UnitBuilder {
   void add(Unit unit, const std::vector<std::string>& components) {
     for (const std::string& component : components) {
       const auto last = last_of_.find(component);
-      if (last != last_of_.end()) unit.depends_on.push_back(units_[last->second].name);
+      if (last == last_of_.end()) continue;
+      // What slipway installs first cannot wait for the settings that an engine applies later.
+      unit.depends_on.push_back(unit.bootstrap && units_[last->second].part == Part::config
+                                    ? component
+                                    : units_[last->second].name);
     }
     std::ranges::sort(unit.depends_on);
     if (unit.part != Part::expose && unit.part != Part::monitors) {
@@ -128,17 +133,15 @@ class UnitBuilder {
 
   void add_ingress(Unit& unit, const ServiceTarget& target, std::vector<std::string>& earlier) {
     const std::string& host = target.expose->host;
-    const std::string name = replace_all(host, "*", "wildcard");
-    const fleet::Component* issuer = platform::find_provider(cluster_, "certificates");
-    if (issuer != nullptr && issuer->settings["acme"].empty()) issuer = nullptr;
+    const std::string name = name_for_host(host);
+    const fleet::Component* issuer = platform::find_issuer(cluster_);
 
     Value ingress = make_object("networking.k8s.io/v1", "Ingress", name, unit.namespace_name);
     Value tls = Value::map({{"hosts", Value::list({host})}});
     if (issuer != nullptr) {
-      ingress.at("metadata").at("annotations").set("cert-manager.io/cluster-issuer", "letsencrypt");
+      ingress.at("metadata").at("annotations").set(issuer_key, issuer_name);
       tls.set("secretName", name + "-tls");
-      unit.ready.push_back({Probe::Test::condition, "cert-manager.io/v1", "Certificate",
-                            unit.namespace_name, name + "-tls", "Ready"});
+      unit.ready.push_back(certificate_probe(unit.namespace_name, host));
     }
     Value rule = Value::map({{"host", host}});
     rule.at("http").at("paths").push(
@@ -151,12 +154,11 @@ class UnitBuilder {
     if (target.needs_login()) require_login(unit, ingress);
 
     unit.objects.push_back(std::move(ingress));
-    unit.exposures.push_back(
-        {.kind = ExposeKind::ingress,
-         .service = target.name,
-         .port = 443,
-         .host = host,
-         .trusted = issuer != nullptr && !issuer->settings["acme"]["staging"].is_true()});
+    unit.exposures.push_back({.kind = ExposeKind::ingress,
+                              .service = target.name,
+                              .port = 443,
+                              .host = host,
+                              .trusted = is_trusted(issuer)});
     wait_for(platform::find_provider(cluster_, "ingress"), unit, earlier);
     wait_for(issuer, unit, earlier);
   }
@@ -181,12 +183,21 @@ class UnitBuilder {
     wait_for(provider, unit, earlier);
   }
 
-  void add_ingresses(const ResolvedComponent& resolved) {
+  void add_ways_in(const ResolvedComponent& resolved, const std::vector<ResolvedComponent>& all) {
     Unit unit = blank_unit(cluster_, resolved, Part::expose);
     std::vector<std::string> earlier = {resolved.name()};
     for (const ServiceTarget& target : resolved.targets) {
       if (target.expose->kind == ExposeKind::ingress) add_ingress(unit, target, earlier);
       if (target.expose->kind == ExposeKind::tailscale) add_to_tailnet(unit, target, earlier);
+      if (target.expose->kind != ExposeKind::route) continue;
+      add_route(unit, cluster_, target);
+      wait_for(platform::find_provider(cluster_, "gateway"), unit, earlier);
+      wait_for(platform::find_issuer(cluster_), unit, earlier);
+    }
+    if (resolved.definition.contains("gateway")) {
+      add_gateway(unit, cluster_, resolved.definition["gateway"], all);
+      wait_for(platform::find_provider(cluster_, "load-balancer"), unit, earlier);
+      wait_for(platform::find_issuer(cluster_), unit, earlier);
     }
     for (const Value& object : unit.objects) {
       unit.ready.push_back({Probe::Test::exists, object["apiVersion"].text(), object["kind"].text(),

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/value_paths.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/pattern.hpp"
 #include "gitops/objects.hpp"
@@ -20,24 +21,27 @@ bool is_workload(const std::string& kind) {
   return is_one_of(kind, {"Deployment", "DaemonSet", "StatefulSet"});
 }
 
-/// The value under each step of a dotted path.
-Value nested(const std::string& path, Value value) {
-  const std::vector<std::string> steps = split(path, '.');
-  for (std::size_t i = steps.size(); i-- > 0;) value = Value::map({{steps[i], value}});
-  return value;
-}
-
 Probe probe_from(const Value& test, const std::string& namespace_name) {
   using Test = Probe::Test;
-  if (test.is_map()) {
-    const bool is_condition = test.contains("condition");
-    return {is_condition ? Test::condition : Test::field,
+  if (test.contains("lacks")) {
+    return {Test::no_key,
             test["apiVersion"].as_text(),
             test["kind"].as_text(),
-            test["clusterScoped"].is_true() ? "" : namespace_name,
+            namespace_name,
             test["name"].as_text(),
-            test[is_condition ? "condition" : "field"].as_text(),
-            test["equals"].text()};
+            test["field"].as_text(),
+            join(test["lacks"].to_strings(), ",")};
+  }
+  if (test.is_map()) {
+    const bool is_condition = test.contains("condition");
+    return {
+        is_condition ? Test::condition : Test::field,
+        test["apiVersion"].as_text(),
+        test["kind"].as_text(),
+        test["clusterScoped"].is_true() ? "" : namespace_name,
+        test["name"].as_text(),
+        test[is_condition ? "condition" : "field"].as_text(),
+        test["equals"].is_list() ? join(test["equals"].to_strings(), ",") : test["equals"].text()};
   }
   const std::vector<std::string> parts = split(test.text(), '/');
   const std::string& kind = parts.at(0);
@@ -76,11 +80,13 @@ std::vector<Unit> catalog_units(const fleet::Fleet& fleet, const fleet::Cluster&
     unit.ready = probes_from(resolved.definition["ready"], component.namespace_name);
   }
   for (const Value& defined : charts) {
+    if (defined["skip"].is_true()) continue;
     Unit& unit = units.emplace_back(blank_unit(cluster, resolved, Part::workload));
     if (defined.contains("unit")) unit.name = defined["unit"].text();
     Chart chart =
         chart_from(fleet, defined["repo"].as_text(), defined["name"].as_text(), component);
     chart.release = defined.contains("release") ? defined["release"].text() : unit.name;
+    if (defined.contains("version")) chart.version = defined["version"].text();
     chart.skip_crds = defined["skipCrds"].is_true();
     if (defined.contains("values")) chart.values = defined["values"];
     for (const Value::Entry& stated : component.values.entries()) {
@@ -109,11 +115,9 @@ void place_pods(Value& object, Value scheduling) {
   std::string path = "spec.template.spec";
   if (kind == "CronJob") path = "spec.jobTemplate.spec.template.spec";
   if (scheduling.empty() || !(is_workload(kind) || kind == "Job" || kind == "CronJob")) return;
-  const Value* pod = &object;
-  for (const std::string& step : split(path, '.')) pod = &(*pod)[step];
-  for (const Value& stated : (*pod)["tolerations"].items())
-    scheduling.at("tolerations").push(stated);
-  catalog::merge_into(object, nested(path, scheduling));
+  Value& pod = place_at(object, path);
+  for (const Value& stated : pod["tolerations"].items()) scheduling.at("tolerations").push(stated);
+  catalog::merge_into(pod, scheduling);
 }
 
 bool is_cluster_scoped(const std::string& kind, const std::vector<Value>& manifests) {
@@ -192,15 +196,15 @@ void pin_address(const fleet::Cluster& cluster, Unit& unit, const ServiceTarget&
   if (unit.chart) {
     Value service = Value::map({{"annotations", annotations}});
     if (!target.load_balancer_only) service.set("type", "LoadBalancer");
-    catalog::merge_into(unit.chart->values, nested(target.values_path, service));
+    catalog::merge_into(place_at(unit.chart->values, target.values_path), service);
   }
   for (Value& object : unit.objects) {
     if (object["kind"].text() != "Service" || object["metadata"]["name"].text() != target.name ||
         object["metadata"]["namespace"].text() != unit.namespace_name) {
       continue;
     }
-    catalog::merge_into(object, nested("metadata.annotations", annotations));
-    catalog::merge_into(object, nested("spec.type", "LoadBalancer"));
+    catalog::merge_into(place_at(object, "metadata.annotations"), annotations);
+    object.at("spec").set("type", "LoadBalancer");
   }
 
   unit.exposures.push_back({.kind = expose.kind,
@@ -233,6 +237,8 @@ Unit blank_unit(const fleet::Cluster& cluster, const ResolvedComponent& resolved
   unit.namespace_name = resolved.component->namespace_name;
   if (cluster.engine != fleet::Engine::none) unit.deliverer = Deliverer::engine;
   if (resolved.from_hub) unit.deliverer = Deliverer::hub;
+  if (resolved.entry != nullptr && resolved.entry->only_definitions)
+    unit.deliverer = Deliverer::slipway;
   unit.bootstrap = resolved.bootstrap && part == Part::workload;
   if (resolved.entry != nullptr && part != Part::expose && part != Part::monitors) {
     unit.storage = resolved.entry->storage;

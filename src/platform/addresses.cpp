@@ -7,10 +7,24 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/value_paths.hpp"
+#include "catalog/catalog.hpp"
 #include "platform/steps.hpp"
 
 namespace slipway::platform {
 namespace {
+
+/// Null if it has none of that name.
+const Value& service_in(const Value& services, const Expose& expose) {
+  return expose.service.empty() && !services.empty() ? services.entries().front().value
+                                                     : services[expose.service];
+}
+
+std::string service_name(const Component& component, const Expose& expose) {
+  if (const catalog::Entry* entry = entry_of(component))
+    return service_in(entry->definition["services"], expose)["name"].text();
+  return expose.service.empty() ? component.name : expose.service;
+}
 
 std::optional<ServiceTarget> catalog_target(const ResolvedComponent& resolved, const Expose& expose,
                                             Problems& problems) {
@@ -20,8 +34,11 @@ std::optional<ServiceTarget> catalog_target(const ResolvedComponent& resolved, c
                  "remove \"expose\"");
     return std::nullopt;
   }
-  const Value& service =
-      expose.service.empty() ? services.entries().front().value : services[expose.service];
+  if (expose.port) {
+    problems.add(expose.marks["port"],
+                 fmt::format("slipway knows the ports of {}", resolved.name()), "remove \"port\"");
+  }
+  const Value& service = service_in(services, expose);
   if (service.is_null()) {
     std::vector<std::string> names = mapped(services.entries(), &Value::Entry::key);
     problems.add(expose.marks["service"],
@@ -36,10 +53,8 @@ std::optional<ServiceTarget> catalog_target(const ResolvedComponent& resolved, c
                        .values_path = service["values"].text(),
                        .load_balancer_only = service["loadBalancerOnly"].is_true(),
                        .has_no_login = service["noLogin"].is_true()};
-  const Value* stated = &resolved.component->values;
-  for (const std::string& step : split(target.values_path, '.')) stated = &(*stated)[step];
-  target.port =
-      static_cast<int>((*stated)[service["portKey"].text()].to_int().value_or(target.port));
+  const Value& stated = value_at(resolved.component->values, target.values_path);
+  target.port = static_cast<int>(stated[service["portKey"].text()].to_int().value_or(target.port));
   if (target.load_balancer_only && expose.kind != ExposeKind::load_balancer) {
     problems.add(expose.marks.self,
                  fmt::format("{} can be exposed only through a load balancer", resolved.name()),
@@ -51,8 +66,7 @@ std::optional<ServiceTarget> catalog_target(const ResolvedComponent& resolved, c
 std::optional<ServiceTarget> own_target(const ResolvedComponent& resolved, const Expose& expose,
                                         Problems& problems) {
   const Component& component = *resolved.component;
-  ServiceTarget target{.expose = &expose,
-                       .name = expose.service.empty() ? component.name : expose.service};
+  ServiceTarget target{.expose = &expose, .name = service_name(component, expose)};
   const bool is_load_balancer = expose.kind == ExposeKind::load_balancer;
   if (component.manifests) {
     const auto service = std::ranges::find_if(resolved.manifests, [&](const Value& object) {
@@ -77,7 +91,7 @@ std::optional<ServiceTarget> own_target(const ResolvedComponent& resolved, const
     const auto port = stated[stated.contains("port") ? "port" : "externalPort"].to_int();
     if (expose.service.empty() || is_load_balancer)
       target.port = static_cast<int>(port.value_or(0));
-    if (target.port == 0 && !expose.srv.empty()) {
+    if (target.port == 0 && !expose.port && !expose.srv.empty()) {
       problems.add(expose.marks["srv"],
                    fmt::format("the SRV record needs the port of {}", component.name),
                    "state it in the chart's values, as service.port");
@@ -88,6 +102,12 @@ std::optional<ServiceTarget> own_target(const ResolvedComponent& resolved, const
         fmt::format("slipway cannot change a Service that {} takes from git", component.name),
         "make it a LoadBalancer in that repository, or expose it through an ingress");
   }
+  target.port = expose.port.value_or(target.port);
+  if (target.port == 0 && expose.kind == ExposeKind::route) {
+    problems.add(expose.marks["route"],
+                 fmt::format("an HTTPRoute needs the number of the port of {}", target.name),
+                 "add it beside route, as in port: 80");
+  }
   return target;
 }
 
@@ -95,9 +115,14 @@ std::optional<ServiceTarget> own_target(const ResolvedComponent& resolved, const
 
 Value address_facts(const Cluster& cluster) {
   std::set<Ipv4> pins;
+  Value holders = Value::list();
   for (const Component& component : cluster.components) {
     for (const Expose& expose : component.expose) {
-      if (expose.address) pins.insert(*expose.address);
+      if (!expose.address) continue;
+      pins.insert(*expose.address);
+      holders.push(Value::map({{"address", expose.address->str()},
+                               {"namespace", component.namespace_name},
+                               {"service", service_name(component, expose)}}));
     }
   }
   Value pinned = Value::list();
@@ -105,7 +130,11 @@ Value address_facts(const Cluster& cluster) {
 
   // MetalLB refuses pools that overlap, so the pins are cut out.
   Value free = Value::list();
-  const auto add = [&](Ipv4 first, Ipv4 last) { free.push(first.str() + "-" + last.str()); };
+  Value blocks = Value::list();
+  const auto add = [&](Ipv4 first, Ipv4 last) {
+    free.push(first.str() + "-" + last.str());
+    blocks.push(Value::map({{"start", first.str()}, {"stop", last.str()}}));
+  };
   for (const IpRange& range : cluster.network.load_balancers) {
     Ipv4 next = range.first;
     for (const Ipv4 pin : pins) {
@@ -115,7 +144,8 @@ Value address_facts(const Cluster& cluster) {
     }
     if (!pins.contains(range.last)) add(next, range.last);
   }
-  return Value::map({{"free", free}, {"pinned", pinned}});
+  return Value::map(
+      {{"free", free}, {"freeBlocks", blocks}, {"pinned", pinned}, {"pins", holders}});
 }
 
 std::vector<ServiceTarget> service_targets(const Cluster& cluster,
@@ -127,8 +157,9 @@ std::vector<ServiceTarget> service_targets(const Cluster& cluster,
                                               ? catalog_target(resolved, expose, problems)
                                               : own_target(resolved, expose, problems);
     if (!target) continue;
-    if (target->has_no_login && (expose.kind == ExposeKind::load_balancer ||
-                                 (target->needs_login() && ingress_class(cluster).empty()))) {
+    if (target->has_no_login &&
+        (expose.kind == ExposeKind::load_balancer || expose.kind == ExposeKind::route ||
+         (target->needs_login() && ingress_class(cluster).empty()))) {
       problems.add(
           expose.marks.self,
           fmt::format("{} has no login, so anyone who reaches it could change or delete things",

@@ -110,6 +110,29 @@ void check_default_storage(const Cluster& cluster, Problems& problems) {
   }
 }
 
+void check_gateway(const Cluster& cluster, const std::vector<ResolvedComponent>& components,
+                   Problems& problems) {
+  // One more listens for plain HTTP, and a Gateway has 64 at most.
+  constexpr int most_hosts = 63;
+  const Component* first = find_provider(cluster, "gateway");
+  int hosts = 0;
+  for (const ResolvedComponent& resolved : components) {
+    if (resolved.definition.contains("gateway") && resolved.component != first) {
+      problems.add(resolved.component->marks["gateway"],
+                   fmt::format("cluster {} has two Gateways: {} and {}", cluster.name, first->name,
+                               resolved.name()),
+                   "keep \"gateway\" on one of them");
+    }
+    for (const Expose& expose : resolved.component->expose) {
+      if (expose.kind != ExposeKind::route || ++hosts != most_hosts + 1) continue;
+      problems.add(
+          expose.marks["route"],
+          fmt::format("the Gateway of cluster {} takes {} hosts at most", cluster.name, most_hosts),
+          "route a wildcard, and attach HTTPRoutes of your own to it");
+    }
+  }
+}
+
 void check_secret_owners(const std::vector<ResolvedComponent>& components, Problems& problems) {
   std::map<std::string, std::string> owners;
   for (const ResolvedComponent& resolved : components) {
@@ -145,6 +168,7 @@ void check_components(const Cluster& cluster, const std::vector<ResolvedComponen
                  "turn on cilium");
   }
   check_default_storage(cluster, problems);
+  check_gateway(cluster, components, problems);
   check_secret_owners(components, problems);
 }
 

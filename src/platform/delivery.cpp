@@ -57,8 +57,8 @@ class NameCheck {
 
   /// Names must differ within the cluster, and within each engine that serves it.
   void add(const Cluster& cluster) {
-    for (const char* unit :
-         {"root", "hub", "namespaces", "hub-namespaces", "registration", "extra"}) {
+    for (const char* unit : {"root", "hub", "namespaces", "hub-namespaces", "registration", "extra",
+                             "argocd-watchdog"}) {
       claim(cluster, unit, "slipway's own use in cluster " + cluster.name, cluster.marks.self);
     }
     // The catalogue's first, since its names cannot be changed.
@@ -119,7 +119,10 @@ void check_delivery(const Fleet& fleet, Problems& problems) {
 }
 
 bool comes_from_hub(const Cluster& cluster, const Component& component) {
-  if (cluster.hub.empty() || cluster.hub == cluster.name) return false;
+  const catalog::Entry* entry = entry_of(component);
+  if (cluster.hub.empty() || cluster.hub == cluster.name ||
+      (entry != nullptr && entry->only_definitions))
+    return false;
   return component.via_hub || cluster.engine == fleet::Engine::none;
 }
 

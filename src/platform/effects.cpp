@@ -35,12 +35,14 @@ void add_to_talos(fleet::TalosAdditions& talos, const Value& effects) {
 void add_needs(fleet::NodeNeeds& needs, const Value& effects) {
   if (effects["cni"].text() == "none") needs.default_cni = false;
   if (!effects["kubeProxy"].to_bool().value_or(true)) needs.kube_proxy = false;
+  if (effects["dns"].text() == "none") needs.default_dns = false;
   if (effects["cloudProvider"].text() == "external") needs.external_cloud_provider = true;
   if (effects["kubeletCertificates"].text() == "signed") needs.signed_kubelet_certificates = true;
 }
 
 Value effects_on(const fleet::MachineSettings& machine, const catalog::Entry& entry, Value& facts) {
-  facts.set("node", Value::map({{"disks", machine_disk_facts(machine)}}));
+  facts.set("node",
+            Value::map({{"disks", machine_disk_facts(machine, facts["settings"]["disk"].text())}}));
   return catalog::expand(entry.nodes, facts);
 }
 
@@ -96,12 +98,14 @@ void apply_node_effects(const Fleet& fleet, Cluster& cluster) {
   cluster.components = std::move(in_file);
 }
 
-Value machine_disk_facts(const fleet::MachineSettings& machine) {
-  Value facts = Value::map({{"longhorn", Value::list()}, {"ceph", Value::list()}});
+Value machine_disk_facts(const fleet::MachineSettings& machine, const std::string& named) {
+  Value facts =
+      Value::map({{"longhorn", Value::list()}, {"ceph", Value::list()}, {"named", Value::list()}});
   for (const DataDisk& disk : machine.disks) {
     Value item = Value::map({{"name", disk.name}});
-    if (disk.use == DiskUse::longhorn) {
-      facts.at("longhorn").push(item.set("path", "/var/mnt/" + disk.name));
+    if (disk.use == DiskUse::longhorn || (disk.use == DiskUse::volume && disk.name == named)) {
+      facts.at(disk.use == DiskUse::longhorn ? "longhorn" : "named")
+          .push(item.set("path", "/var/mnt/" + disk.name));
     } else if (disk.use == DiskUse::ceph && disk.options.contains("wwn")) {
       facts.at("ceph").push(item.set("device", "/dev/disk/by-id/wwn-" + disk.options.at("wwn")));
     }

@@ -4,6 +4,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
+#include "base/value_paths.hpp"
 #include "catalog/catalog.hpp"
 #include "fleet/model/cluster_api.hpp"
 #include "platform/steps.hpp"
@@ -75,14 +76,14 @@ Value bucket_facts(const Fleet& fleet, const Component& component) {
                      {"tls", tls_facts(store.tls)}});
 }
 
-Value disk_facts(const Cluster& cluster) {
+Value disk_facts(const Cluster& cluster, const std::string& named) {
   Value facts;
-  for (const char* use : {"longhorn", "ceph"}) {
+  for (const char* use : {"longhorn", "ceph", "named"}) {
     Value nodes = Value::list();
     std::set<Bytes> memory;
     std::set<std::int64_t> cores;
     for (const Node& node : cluster.nodes) {
-      const Value disks = machine_disk_facts(node.machine)[use];
+      const Value disks = machine_disk_facts(node.machine, named)[use];
       if (disks.empty()) continue;
       nodes.push(Value::map({{"name", node.name}, {"disks", disks}}));
       // The system has some of each.
@@ -103,6 +104,7 @@ void add_cluster_facts(Value& facts, const Cluster& cluster) {
     facts.set(word, word == to_string(cluster.distribution));
   facts.set("cluster", Value::map({{"name", cluster.name},
                                    {"vip", cluster.network.vip.str()},
+                                   {"dnsAddress", cluster.network.services.address.plus(10).str()},
                                    {"minor", cluster.kubernetes.minor},
                                    {"nodes", cluster.nodes.size()},
                                    {"replicas", std::clamp(untainted_nodes(cluster), 1, 3)},
@@ -110,7 +112,6 @@ void add_cluster_facts(Value& facts, const Cluster& cluster) {
                                    {"schedulable", cluster.schedulable},
                                    {"clusterApi", fleet::uses_cluster_api(cluster)}}));
   facts.set("pools", pool_facts(cluster));
-  facts.set("disks", disk_facts(cluster));
   facts.set("loadBalancers", address_facts(cluster));
 
   Value cni;
@@ -141,7 +142,7 @@ Value exposed_host(const Cluster& cluster, const Component& component) {
   const Component* tailscale = find_provider(cluster, "tailnet");
   Value host;
   for (const Expose& expose : component.expose) {
-    if (expose.kind == ExposeKind::ingress) return expose.host;
+    if (expose.kind == ExposeKind::ingress || expose.kind == ExposeKind::route) return expose.host;
     if (expose.kind != ExposeKind::tailscale || tailscale == nullptr || !host.is_null()) continue;
     const std::string& tailnet = tailscale->settings["tailnet"].text();
     if (!tailnet.empty()) host = expose.host + "." + tailnet;
@@ -173,6 +174,7 @@ Value component_facts(const Fleet& fleet, const Cluster& cluster, const Componen
   facts.at("cluster").set(
       "managesKubeadm", std::ranges::count(fleet.clusters, cluster.name, &Cluster::managed_by) > 0);
   facts.set("proxmox", proxmox_facts(fleet, cluster, component));
+  facts.set("disks", disk_facts(cluster, component.settings["disk"].text()));
   facts.set("autoscaler", scaling_facts(cluster, component));
   facts.set("bucket", bucket_facts(fleet, component));
   facts.set("namespace", component.namespace_name);
@@ -180,13 +182,9 @@ Value component_facts(const Fleet& fleet, const Cluster& cluster, const Componen
   facts.set("settings", component.settings);
   facts.set("values", component.values);
   facts.set("given", Value::map());
-  for (const auto& [name, ref] : component.secret_settings) {
-    Value* place = &facts.at("given");
-    for (const std::string& step : split(name, '.')) place = &place->at(step);
-    *place = true;
-  }
+  for (const auto& [name, ref] : component.secret_settings)
+    place_at(facts.at("given"), name) = true;
   facts.set("isEngine", is_engine);
-  facts.set("isRecommendedVersion", entry != nullptr && entry->version == component.version);
   facts.set("isDefaultStorage", default_storage(cluster) == &component);
   facts.set("isDefaultIngress", find_provider(cluster, "ingress") == &component);
   facts.set("placement", placement_facts(cluster, component,

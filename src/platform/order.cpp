@@ -53,6 +53,7 @@ std::string describe_capability(const std::string& capability) {
   const std::map<std::string, std::string> phrases = {
       {"address-pool", "a load balancer with an address pool"},
       {"default-storage-class", "a default storage class"},
+      {"gateway", "a Gateway"},
       {"ingress", "an ingress controller"},
       {"load-balancer", "a load balancer"},
       {"tailnet", "the Tailscale operator"}};
@@ -145,14 +146,23 @@ class Ordering {
     if (const Component* provider = find_provider(cluster_, capability)) return provider;
     const std::map<std::string, std::string> in_k3s = {{"ingress", "traefik"},
                                                        {"traefik.io", "traefik"},
+                                                       {gateway_group, "traefik"},
                                                        {"load-balancer", "servicelb"},
                                                        {"default-storage-class", "local-storage"}};
     if (in_k3s.contains(capability) && k3s_ships(cluster_, in_k3s.at(capability))) return nullptr;
-    // The user vouches for a component of their own.
-    if (std::ranges::any_of(from.component->needs, [&](const std::string& name) {
+    // The user vouches for a component of their own, unless slipway must know its Gateway's name.
+    if (capability != "gateway" &&
+        std::ranges::any_of(from.component->needs, [&](const std::string& name) {
           const Component* other = cluster_.find_component(name);
           return other != nullptr && other->is_own();
         })) {
+      return nullptr;
+    }
+
+    // Many charts bring that API, and the plan looks into them.
+    if (capability == gateway_group &&
+        std::ranges::any_of(cluster_.components,
+                            [](const Component& it) { return it.chart || it.git; })) {
       return nullptr;
     }
 
@@ -172,6 +182,10 @@ class Ordering {
     }
     std::vector<std::string> names =
         catalog::providers_of(is_storage ? "storage-class" : capability);
+    for (std::string& name : names) {
+      const auto& keys = catalog::find(name)->provides_with_key;
+      if (keys.contains(capability)) name += fmt::format("'s \"{}\"", keys.at(capability));
+    }
     if (names.empty()) names.push_back(capability);
     if (reported_.insert(from.name() + " " + capability).second) {
       problems_.add(mark,
@@ -189,11 +203,18 @@ class Ordering {
   }
 
   void add_exposure_needs(ResolvedComponent& resolved) {
+    const std::map<ExposeKind, std::string> capabilities = {
+        {ExposeKind::ingress, "ingress"},
+        {ExposeKind::route, "gateway"},
+        {ExposeKind::load_balancer, "address-pool"},
+        {ExposeKind::tailscale, "tailnet"}};
+    // Only its Gateway waits for the address, so the CNI may have one.
+    if (resolved.definition.contains("gateway"))
+      provider_for(resolved, "load-balancer", resolved.component->marks["gateway"]);
     for (const Expose& expose : resolved.component->expose) {
       const bool is_load_balancer = expose.kind == ExposeKind::load_balancer;
-      const char* other = expose.kind == ExposeKind::ingress ? "ingress" : "tailnet";
       const Component* provider =
-          provider_for(resolved, is_load_balancer ? "address-pool" : other, expose.marks.self);
+          provider_for(resolved, capabilities.at(expose.kind), expose.marks.self);
       if (provider == nullptr) continue;
       // An Ingress is a late unit of its own, so the component need not wait for the controller.
       if (is_load_balancer && !resolved.bootstrap) {
@@ -207,7 +228,8 @@ class Ordering {
   void add_derived_needs(ResolvedComponent& resolved) {
     const Component& component = *resolved.component;
     const Mark mark = component.marks.self;
-    for (const char* base : {"cni", "cloud-controller"}) {
+    if (resolved.entry != nullptr && resolved.entry->only_definitions) return;
+    for (const char* base : {"cni", "cloud-controller", "dns"}) {
       const Component* provider = find_provider(cluster_, base);
       if (provider == &component) break;
       if (provider != nullptr) need(resolved, provider->name, mark);

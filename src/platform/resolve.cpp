@@ -8,7 +8,6 @@
 #include "base/url.hpp"
 #include "catalog/catalog.hpp"
 #include "catalog/pattern.hpp"
-#include "fleet/model/versions.hpp"
 #include "platform/staying.hpp"
 #include "platform/steps.hpp"
 
@@ -30,6 +29,26 @@ void turn_on_cert_approver(Cluster& cluster, const fleet::ClusterLock& lock) {
   const bool is_usual = lock.charts.contains(cert_approver) || !lock.charts.contains(metrics->name);
   if (metrics->settings["verifyKubelets"].to_bool().value_or(is_usual))
     turn_on(cluster, cert_approver, metrics->marks.self);
+}
+
+bool is_on(const Value& setting) { return !setting.is_null() && setting != Value(false); }
+
+/// Whether the capability is one that needs no key, or one whose key is set.
+bool offers(const Component& component, std::string_view capability) {
+  const auto& keys = entry_of(component)->provides_with_key;
+  const auto key = keys.find(std::string(capability));
+  return key == keys.end() || is_on(component.settings[key->second]);
+}
+
+void turn_on_what_keys_bring(Cluster& cluster) {
+  for (const Component& component : std::vector(cluster.components)) {
+    const catalog::Entry* entry = entry_of(component);
+    if (entry == nullptr) continue;
+    for (const auto& [name, key, mark] : entry->keys.entries()) {
+      if (key.contains("brings") && is_on(component.settings[name]))
+        turn_on(cluster, key["brings"].text(), component.marks[name]);
+    }
+  }
 }
 
 /// The Secrets for the basic authentication that an Ingress puts before a service with no login.
@@ -77,6 +96,7 @@ ResolvedComponent resolve(const Fleet& fleet, const Cluster& cluster, const Comp
       facts.set("dashboards", read_dashboards(*component.dashboards, problems));
     }
     resolved.definition = catalog::expand(resolved.entry->definition, facts);
+    add_fit_checks(fleet, cluster, resolved);
     resolved.bootstrap = resolved.entry->bootstrap || facts["isEngine"].is_true();
     is_store = is_one_of("secret-store", resolved.entry->provides);
   }
@@ -116,6 +136,7 @@ void resolve_components(Fleet& fleet, const std::map<std::string, Value>& kept,
         locked == fleet.lock.clusters.end() ? fleet::ClusterLock() : locked->second;
     turn_on_engine(cluster);
     turn_on_cert_approver(cluster, lock);
+    turn_on_what_keys_bring(cluster);
     resolve_scaling(cluster, problems);
     for (Component& component : cluster.components) fill_defaults(lock, component, problems);
     if (kept.contains(cluster.name)) find_staying(cluster, kept.at(cluster.name));
@@ -155,7 +176,8 @@ const Component* find_provider(const Cluster& cluster, std::string_view capabili
       names, [](const std::string& name) { return !catalog::find(name)->retired; });
   names.emplace_back(capability);
   for (const std::string& name : names) {
-    if (const Component* component = find_catalog_component(cluster, name)) return component;
+    const Component* component = find_catalog_component(cluster, name);
+    if (component != nullptr && offers(*component, capability)) return component;
   }
   return nullptr;
 }
@@ -169,9 +191,13 @@ const Component* find_cert_approver(const Cluster& cluster) {
 }
 
 bool has_address_pool(const Cluster& cluster) {
-  return std::ranges::any_of(catalog::providers_of("address-pool"), [&](const std::string& name) {
-    return cluster.find_component(name) != nullptr;
-  });
+  return find_provider(cluster, "address-pool") != nullptr ||
+         cluster.find_component(catalog::providers_of("address-pool").at(0)) != nullptr;
+}
+
+const Component* find_issuer(const Cluster& cluster) {
+  const Component* issuer = find_provider(cluster, "certificates");
+  return issuer == nullptr || issuer->settings["acme"].empty() ? nullptr : issuer;
 }
 
 std::string ingress_class(const Cluster& cluster) {
@@ -201,17 +227,6 @@ GitAddress parse_git_address(std::string_view repo) {
   address.host = server.host;
   if (server.port) address.port = std::to_string(*server.port);
   return address;
-}
-
-Version recommended_kubernetes(const Cluster& cluster, const Version& talos) {
-  int minor = fleet::default_kubernetes(cluster.distribution, talos).minor;
-  for (const Component& component : cluster.components) {
-    const catalog::Entry* entry = entry_of(component);
-    // Of a later version the catalogue knows nothing.
-    if (entry != nullptr && Version::parse(component.version) <= Version::parse(entry->version))
-      minor = std::min(minor, entry->newest_kubernetes.value_or(minor));
-  }
-  return fleet::kubernetes_release(minor);
 }
 
 }  // namespace slipway::platform

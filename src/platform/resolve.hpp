@@ -43,6 +43,7 @@ struct ServiceTarget {
 /// The Secret whose key `auth` is the htpasswd line for a component's Ingresses.
 inline std::string login_secret(const std::string& component) { return component + "-login"; }
 
+inline constexpr const char* gateway_group = "gateway.networking.k8s.io";
 inline constexpr const char* cluster_api_group = "cluster.x-k8s.io";
 /// The API groups through which a cluster reads secret stores.
 inline constexpr const char* external_secrets_group = "external-secrets.io";
@@ -90,6 +91,8 @@ const Component* find_cert_approver(const Cluster& cluster);
 /// Whether a component hands out `network.loadBalancers`. The user's own chart counts if it has the
 /// name of one that does.
 bool has_address_pool(const Cluster& cluster);
+/// The one that gets certificates from a public CA, or null.
+const Component* find_issuer(const Cluster& cluster);
 /// The class of the Ingresses that `expose` makes, or "" if the cluster has no controller.
 std::string ingress_class(const Cluster& cluster);
 

@@ -18,7 +18,7 @@ inline constexpr std::string_view pool_label = "slipway.dev/pool";
 void turn_on(Cluster& cluster, const std::string& name, Mark mark);
 
 // addresses.cpp
-/// `free` and `pinned`, as MetalLB's pools list them.
+/// The load balancers' addresses, as the pools of MetalLB and of Cilium list them.
 Value address_facts(const Cluster& cluster);
 std::vector<ServiceTarget> service_targets(const Cluster& cluster,
                                            const ResolvedComponent& resolved, Problems& problems);
@@ -40,8 +40,8 @@ int untainted_nodes(const Cluster& cluster);
 
 // effects.cpp
 void apply_node_effects(const Fleet& fleet, Cluster& cluster);
-/// One machine's disks of each use.
-Value machine_disk_facts(const fleet::MachineSettings& machine);
+/// One machine's disks for Longhorn and for Ceph, and its volume that has the name `named`.
+Value machine_disk_facts(const fleet::MachineSettings& machine, const std::string& named);
 
 // files.cpp
 std::vector<Value> read_manifests(const Path& folder, Problems& problems);
@@ -49,6 +49,10 @@ std::vector<Value> read_manifests(const Path& folder, Problems& problems);
 Value read_dashboards(const Path& folder, Problems& problems);
 /// The files that those two read.
 std::vector<std::string> files_in_folders(const Fleet& fleet, const Component& component);
+
+// fit.cpp
+/// Adds to the definition's `checks` what its Kubernetes range and its least node call for.
+void add_fit_checks(const Fleet& fleet, const Cluster& cluster, ResolvedComponent& resolved);
 
 // order.cpp
 /// Fills in dependencies and sorts by them.

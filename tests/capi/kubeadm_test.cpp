@@ -1,5 +1,7 @@
 // Against the real kubeadm, with its files made as Cluster API's bootstrap provider makes them.
 
+#include <filesystem>
+
 #include <gmock/gmock.h>
 
 #include "base/files.hpp"
@@ -47,6 +49,57 @@ CommandResult kubeadm(const TempDir& folder, const std::string& words, const std
   arguments.insert(arguments.begin(), test::tool("kubeadm"));
   arguments.insert(arguments.end(), {"--config", folder / "kubeadm.yaml"});
   return run({.arguments = arguments});
+}
+
+constexpr const char* from_image = R"({clusters: {lab1: {template: null, kubernetes: null,
+    image: {url: "https://images.example.net/debian.qcow2", sha256: 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef},
+    components: {proxmox-ccm: {}}}}})";
+
+/// Runs a worker's commands, with stand-ins that log their arguments for what would change this
+/// machine. Returns that log, and then kubeadm's file.
+std::string first_boot(const Value& config) {
+  const TempDir root;
+  const auto moved = [&](const std::string& text) {
+    return replace_all(replace_all(text, "/usr/local/sbin", root.path()), "/run/kubeadm",
+                       root.path());
+  };
+  const auto put_program = [](const std::string& path, const std::string& text) {
+    write_file(path, text);
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+  };
+  for (const std::string name : {"apt-get", "apt-mark", "curl", "modprobe", "rm", "sha256sum",
+                                 "swapoff", "sysctl", "systemctl", "tar"})
+    put_program(root / ("bin/" + name), "#!/bin/sh\necho " + name + " \"$@\"\n");
+  put_program(root / "bin/ip",
+              "#!/bin/sh\necho \"$5 dev eth0 src 192.168.4.31 uid 0 \\\\ cache\"\n");
+  for (const Value& file : config["files"].items()) {
+    if (file["permissions"] == "0755")
+      put_program(moved(file["path"].text()), file["content"].text());
+  }
+  write_file(root / "join.yaml", join_file(config));
+  const CommandResult result =
+      run({.arguments = {"sh", "-ec", moved(join(config["preKubeadmCommands"].to_strings(), "\n"))},
+           .environment = {{"PATH", root / "bin:/usr/bin:/bin"}, {"TMPDIR", root.path()}}});
+  EXPECT_EQ(result.status, 0) << result.err;
+  return result.out + read_file(root / "join.yaml");
+}
+
+TEST(Kubeadm, IsInstalledOnAStockImageAndToldItsAddressForTheCloudController) {
+  const std::vector<Value> objects = objects_of(example_with(from_image), "lab1");
+  EXPECT_EQ(find_object(objects, "KubeadmControlPlane")["spec"]["version"], "v1.36.3");
+  const std::string done =
+      first_boot(find_object(objects, "KubeadmConfigTemplate")["spec"]["template"]["spec"]);
+  for (const char* part :
+       {"/core:/stable:/v1.36/deb/Release.key", "kubeadm=1.36.3-* kubelet=1.36.3-*", "sha256sum -c",
+        "enable --now containerd kubelet", "value: 192.168.4.31"}) {
+    EXPECT_THAT(done, testing::HasSubstr(part));
+  }
+}
+
+TEST(Kubeadm, BeyondWhatClusterApiSupportsIsRefused) {
+  EXPECT_THAT(
+      [] { example_with("{clusters: {lab1: {kubernetes: v1.37.1}}}"); },
+      testing::ThrowsMessage<Error>(testing::HasSubstr("cluster lab1 has Kubernetes 1.37")));
 }
 
 TEST(Kubeadm, AcceptsEveryEmbeddedConfiguration) {

@@ -183,9 +183,10 @@ TEST(Objects, AUsersFirstBootTextStaysText) {
   const Value config = find_object(objects_of(elaborate_example(), "lab1"),
                                    "KubeadmConfigTemplate")["spec"]["template"]["spec"];
   EXPECT_THAT(config["bootCommands"].to_strings(), ElementsAre(R"('echo' 'it'\''s up')"));
-  EXPECT_THAT(config["preKubeadmCommands"].to_strings(),
-              ElementsAre(testing::EndsWith("install -y -- 'nfs-common'"),
-                          "echo ${{ '{' }}#PATH} '{{ '{' }}{ not jinja }}'"));
+  EXPECT_THAT(
+      config["preKubeadmCommands"].to_strings(),
+      ElementsAre(HasSubstr("NODE_ADDRESS"), testing::EndsWith("install -y -- 'nfs-common'"),
+                  "echo ${{ '{' }}#PATH} '{{ '{' }}{ not jinja }}'"));
   EXPECT_THAT(to_json(config["files"]), HasSubstr("/etc/containerd/certs.d/_default/hosts.toml"));
   EXPECT_THAT(to_json(config), Not(HasSubstr("kube-vip")));
 }

@@ -94,7 +94,8 @@ void check_watchdog(ApiServer& server) {
 
   const TempDir folder;
   const Value script = api.get({"v1", "ConfigMap", "capi-lab1", "watchdog"}).value();
-  write_file(folder / "watchdog.py", script["data"]["watchdog.py"].text());
+  for (const Value::Entry& file : script["data"].entries())
+    write_file(folder / file.key, file.value.text());
   write_file(folder / "token", token_of(server, "capi-lab1", "watchdog"));
   write_file(folder / "ca.crt", server.credentials("admin").ca);
   write_file(folder / "namespace", "capi-lab1");

@@ -80,7 +80,8 @@ TEST(Catalog, HoldsEveryFileOfItsFolder) {
     ASSERT_NE(find(name), nullptr) << file;
     const Entry fresh = parse_entry(name, read_file(test::source_path("catalog/" + file)));
     EXPECT_EQ(find(name)->definition, fresh.definition) << file;
-    EXPECT_TRUE(fresh.keep || !(fresh.storage || fresh.bootstrap)) << file;
+    EXPECT_TRUE(fresh.keep || fresh.only_definitions || !(fresh.storage || fresh.bootstrap))
+        << file;
   }
   EXPECT_TRUE(is_one_of("cluster-autoscaler", known_names()));
   EXPECT_THAT(providers_of("ingress"), ElementsAre("ingress-nginx", "traefik"));

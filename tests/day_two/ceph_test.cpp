@@ -79,8 +79,8 @@ TEST(Ceph, MovesToANewPoolWithNoCopyEverMissing) {
 
 TEST(Ceph, LosesOnlyTheOsdOfTheDiskThatGoes) {
   for (const char* cluster : {"", "distribution: k3s, template: 9000, "}) {
-    CephSite site(osd_pool("w", {"a", "b"}), cluster);
-    site.rig.shape.workers = osd_pool("w", {"a", "c"});
+    CephSite site(osd_pool("w", {"a", "b"}, "count: 3, memory: 6Gi"), cluster);
+    site.rig.shape.workers = osd_pool("w", {"a", "c"}, "count: 3, memory: 6Gi");
     EXPECT_THAT(site.rig.plan(), Contains("update ceph a-w-1 none"));
     ASSERT_TRUE(site.rig.converges(site.flags));
     site.expect_it_to_settle();

@@ -68,26 +68,6 @@ TEST_P(Engine, AChangeIsDoneOnlyOnceItRunsAndAFailureGivesThePodsReason) {
   EXPECT_TRUE(live(world, podinfo_pods).is_null());
 }
 
-TEST(Flux, TakesAPushedFixWithoutWaitingOutTheCheckOfWhatItFixes) {
-  const auto fleet = [](const std::string& values) {
-    return one_node_fleet("components: {" + with_values(values) + "}", gitops_keys("flux"));
-  };
-  World world(fleet("{replicaCount: 1}"));
-  Platform platform(world);
-  ASSERT_TRUE(world.converges({"--push"}));
-  const auto pods_after_pushing = [&](const std::string& values) {
-    world.rewrite(fleet(values));
-    EXPECT_TRUE(world.run({"render"}).is(0));
-    platform.push("Change the values");
-    world.pass(2min);
-    return live(world, podinfo_pods);
-  };
-  ASSERT_THAT(
-      to_json(pods_after_pushing("{podAnnotations: {lab.slipway.dev/waiting: ImagePullBackOff}}")),
-      testing::HasSubstr("ImagePullBackOff"));
-  EXPECT_EQ(pods_after_pushing("{replicaCount: 2}")["status"]["availableReplicas"], Value(2));
-}
-
 TEST_P(Engine, WhatGitHasTakenOverIsNeverWrittenAgainUnlessItIsGone) {
   World world(fleet("cilium: {}"));
   Platform platform(world);

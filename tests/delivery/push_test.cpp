@@ -72,7 +72,7 @@ TEST_P(Push, JudgesASpokeThatDashCLeavesOut) {
 
   // A version that never got there can be taken back.
   world.rewrite(replace_all(file, "4.0.17", "4.0.99"));
-  EXPECT_TRUE(apply_with(world, {"--push", "-c", "a"}).is(0, {"a push changes nfs"}));
+  EXPECT_TRUE(apply_with(world, {"--push", "-c", "a", "--no-wait"}).is(0, {"4.0.17 -> 4.0.99"}));
   world.rewrite(replace_all(file, "4.0.17", "4.0.18"));
   ASSERT_TRUE(world.converges({"--push"}));
   EXPECT_EQ(live(world, nfs_pods, "b")["metadata"]["labels"]["helm.sh/chart"],

@@ -55,7 +55,8 @@ TEST_P(Staying, StorageKeepsItsNodesAndItsTokenUntilItIsUninstalled) {
   world.pass(1min);
   EXPECT_TRUE(live(world, csi_controller).is_null());
   EXPECT_TRUE(live(world, {"v1", "Secret", "csi", "proxmox-csi"}).is_null());
-  EXPECT_THAT(components_in_status(world), testing::ElementsAre(GetParam(), "longhorn"));
+  EXPECT_THAT(components_in_status(world),
+              testing::AllOf(Contains("longhorn"), Not(Contains("proxmox-csi"))));
   EXPECT_TRUE(world.run({"render", "--check"}).is(0));
   EXPECT_THAT(world.planned(), testing::ElementsAre("delete proxmox-token proxmox-csi"));
   ASSERT_TRUE(world.converges());

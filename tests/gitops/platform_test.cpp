@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <random>
 #include <set>
+#include <span>
 
 #include <gmock/gmock.h>
 
@@ -62,6 +63,25 @@ TEST(BadInput, IsRefusedOnceWithItsPlace) {
        "expose:|loadBalancer:", "{grafana: {expose: {loadBalancer: auto}}}"},
       {"needs the Tailscale operator", "expose:|tailscale:", "{grafana: {expose: {tailscale: g}}}"},
       {"needs a default storage class", "prometheus:", "{prometheus: {}}"},
+      {"needs a Gateway", "expose:|route:", "{grafana: {expose: {route: g.example.net}}}"},
+      {"cilium needs a load balancer", "gateway:", "{cilium: {gateway: true}}"},
+      {"two Gateways",
+       "gateway:", "{cilium: {gateway: true, loadBalancer: l2}, traefik: {gateway: true}}"},
+      {"two load balancers", "loadBalancer:", "{cilium: {loadBalancer: l2}, metallb: {}}"},
+      {"l2", "loadBalancer:", "{cilium: {loadBalancer: L3}}"},
+      {"is not an AS number",
+       "asn:", "{cilium: {loadBalancer: {bgp: {asn: 0, peers: [{address: 10.0.0.1, asn: 1}]}}}}"},
+      {"has no peer", "loadBalancer:", "{cilium: {loadBalancer: {bgp: {asn: 1}}}}"},
+      {"needs the number of the port", "route:",
+       "{metallb: {}, traefik: {gateway: true}, a: {" OWN ", expose: {route: a.example.net}}}"},
+      {"has no login", "expose:|service:",
+       "{metallb: {}, traefik: {gateway: true}, kube-prometheus-stack: {expose: {service: "
+       "alertmanager, route: a.example.net}}}"},
+      {"no fixed node has a disk \"none\"", "disk:", "{local-path: {disk: none}}"},
+      {"runs on Kubernetes 1.36 at most", "capi-operator:", "{cert-manager: {}, capi-operator: {}}",
+       "{kubernetes: v1.37.1}"},
+      {"needs Kubernetes 1.31 or newer", "gateway-api:", "{gateway-api: {}}",
+       "{kubernetes: v1.30.1}"},
       {"no secret store", "doppler-operator:", "{doppler-operator: {}}"},
       {"needs the top-level \"unifi\"", "external-dns-unifi:", "{external-dns-unifi: {}}"},
       {"needs the API group monitoring.coreos.com", "manifests:", "{site: {manifests: site}}"},
@@ -92,7 +112,8 @@ TEST(BadInput, IsRefusedOnceWithItsPlace) {
        "{workers: {general: {disks: {d: {size: 9Gi, use: longhorn}}}}}"},
       {"3 nodes with a ceph disk, and has 2", "rook-ceph:", "{rook-ceph: {}}",
        "{workers: {general: {count: 2, disks: {d: {size: 9Gi, use: ceph}}}}}"},
-      {"flux needs Kubernetes 1.33", "flux:", "{flux: {}}", "{engine: flux, kubernetes: v1.32.10}"},
+      {"flux 2.18.3 needs Kubernetes 1.33", "flux:", "{flux: {}}",
+       "{engine: flux, kubernetes: v1.32.10}"},
       {"rancher needs a host name", "rancher:", "{rancher: {}}"},
       {"has no token", "acme:", "{cert-manager: {acme: {email: a@example.net}}}"},
       {"has no service \"web\"",
@@ -173,7 +194,7 @@ TEST(Resolve, TakesVersionsFromTheFileThenTheLock) {
                                       "{components: {argocd: {values: {dex: {enabled: true}}}}}");
   const fleet::Fleet fleet = load_sample(text, {.lock = lock});
   const std::map<std::string, std::string> expected = {
-      {"alloy", "1.2.0"}, {"argocd", "9.0.0"}, {"cilium", "1.19.6"}};
+      {"alloy", "1.2.0"}, {"argocd", "9.0.0"}, {"cilium", "1.20.6"}};
   EXPECT_EQ(updated_lock(fleet).clusters.at("lab").charts, expected);
   const Chart engine = unit_of(platform_of(fleet), "argocd").chart.value();
   EXPECT_EQ(engine.version, "9.0.0");
@@ -209,18 +230,42 @@ TEST(Resolve, PutsWhatNodesNeedBeforeTheUsersSettings) {
   EXPECT_EQ(longhorn.adjustments[0]["metadata"]["annotations"], annotations);
 }
 
-TEST(Platform, WarnsOfNodesTooSmallForCeph) {
-  const auto warnings = [](const std::string& size, const std::string& rook = "{}") {
-    const fleet::Fleet fleet =
-        sample("{rook-ceph: " + rook + "}",
-               "{workers: {general: {" + size + "disks: {d: {size: 9Gi, use: ceph}}}}}");
-    return platform_of(fleet).warnings;
+TEST(Platform, FitsCephIntoSmallNodesAndRefusesThoseThatAreTooSmall) {
+  const auto with = [](const std::string& size) {
+    return fleet_text("{rook-ceph: {}}", "{workers: {general: {" + size +
+                                             ", disks: {osd: {size: 50Gi, use: ceph}}}}}");
   };
-  EXPECT_THAT(warnings(""), ElementsAre(HasSubstr("memory: 8Gi"), HasSubstr("cores: 4")));
-  EXPECT_THAT(warnings("memory: 8Gi, cores: 4, "), ElementsAre());
+  const auto requests = [&](const std::string& size) {
+    return unit_of(platform_of(load_sample(with(size))), "rook-ceph-cluster")
+        .chart.value()
+        .values["cephClusterSpec"]["resources"]["osd"]["requests"];
+  };
+  EXPECT_EQ(requests("cores: 2, memory: 4Gi"), parse_yaml("{memory: 1536Mi, cpu: 250m}"));
+  EXPECT_EQ(requests("cores: 4, memory: 8Gi"), Value());
+  EXPECT_THAT(problems_of(with("memory: 3Gi")).at(0).problem, HasSubstr("needs 2.5Gi of memory"));
+}
+
+TEST(Platform, WarnsOfAnUntestedKubernetesAndOfSmallNodes) {
+  EXPECT_THAT(platform_of(sample("{cilium: {}}", "{kubernetes: v1.37.1}")).warnings,
+              ElementsAre(HasSubstr("is untested beyond Kubernetes 1.36")));
+  EXPECT_EQ(sample("{cilium: {}}").clusters.at(0).kubernetes.minor, 36);
   EXPECT_THAT(
-      warnings("", "{values: {cephClusterSpec: {resources: {osd: {requests: {memory: 1Gi}}}}}}"),
-      ElementsAre());
+      platform_of(sample("{kube-prometheus-stack: {}}", "{workers: {general: {memory: 2Gi}}}"))
+          .warnings,
+      ElementsAre(HasSubstr("needs a node with 4Gi and 2 cores")));
+  EXPECT_THAT(platform_of(sample("{kube-prometheus-stack: {}}")).warnings, IsEmpty());
+}
+
+TEST(Platform, OnlyWarnsOfAKubernetesThatTheLockAlreadyHasBesideTheChart) {
+  const fleet::LoadOptions options{
+      .lock = fleet::Lock{
+          .clusters = {
+              {"lab", {.kubernetes = Version{1, 30, 1}, .charts = {{"gateway-api", "1.9.0"}}}}}}};
+  EXPECT_THAT(
+      platform_of(
+          load_sample(fleet_text("{gateway-api: {}}", "{talos: {version: v1.12.6}}"), options))
+          .warnings,
+      ElementsAre(HasSubstr("needs Kubernetes 1.31 or newer")));
 }
 
 TEST(Platform, RookTakesOnlyItsOwnDisks) {
@@ -288,11 +333,16 @@ TEST(Trap, NoTaintStrandsWhatComesFirst) {
   // The cloud controller starts before the engine and the store, with a Secret from slipway.
   const Platform platform = platform_of(everything(), "flux");
   const std::vector<Unit>& units = platform.units;
-  EXPECT_EQ(units[0].name + " " + units[1].name + " " + units[2].name, "cilium proxmox-ccm flux");
-  EXPECT_EQ(std::ranges::count_if(units, &Unit::bootstrap), 3);
+  EXPECT_THAT(mapped(std::span(units).first(5), &Unit::name),
+              ElementsAre("cilium", "proxmox-ccm", "coredns", "flux", "gateway-api"));
+  EXPECT_EQ(std::ranges::count_if(units, &Unit::bootstrap), 5);
   EXPECT_EQ(units[1].secrets.at(0).route, SecretRoute::api);
   EXPECT_THAT(to_json(units[1].chart->values["tolerations"]), HasSubstr("uninitialized"));
-  EXPECT_THAT(to_json(units[1].adjustments.at(0)), HasSubstr("uninitialized"));
+  EXPECT_EQ(units[1].chart->values["dnsPolicy"], "Default");
+  // An older chart has no such value.
+  const Unit older =
+      unit_of(platform_of(sample("{proxmox-ccm: {version: 0.2.27}}", "{" K3S "}")), "proxmox-ccm");
+  EXPECT_THAT(to_json(older.adjustments.at(0)), HasSubstr("uninitialized"));
 }
 
 TEST(Platform, ASecretTravelsThroughAStoreOnlyIfAllOfItLivesThere) {

@@ -145,7 +145,7 @@ TEST(Trap, WavesWaitAndFailuresAreRetried) {
   const std::string check =
       values["configs"]["cm"]["resource.customizations.health.argoproj.io_Application"].text();
   const Value root = object_in(tree, "Application", "lab-root");
-  EXPECT_THAT(check, HasSubstr(root["metadata"]["labels"].entries().at(0).key));
+  EXPECT_THAT(check, HasSubstr(root["metadata"]["labels"].entries().back().key));
   for (const Value& object : objects_in(tree, "generated/lab/root/")) {
     if (object["kind"].text() != "Application") continue;
     EXPECT_EQ(object["spec"]["syncPolicy"]["retry"]["limit"], Value(-1));
@@ -210,7 +210,7 @@ TEST(Trap, OneRevisionAndOnePathReachEverySource) {
     EXPECT_THAT(source["path"].text(), testing::StartsWith("infra/out/"));
     ++sources;
   }
-  EXPECT_EQ(sources, 4);
+  EXPECT_EQ(sources, 5);
   const std::string commit(40, 'a');
   const std::map<std::string, std::string> kinds = {
       {"try", "branch"}, {"v1.2.3", "tag"}, {"refs/tags/x", "name"}, {commit, "commit"}};
@@ -282,10 +282,10 @@ TEST(Tree, AFluxHubKeepsReleasesAtHomeAndSendsObjectsToTheSpoke) {
   const auto target = [&](const char* kind, const char* name) {
     return object_in(tree, kind, name)["spec"]["kubeConfig"]["secretRef"]["name"].text();
   };
-  EXPECT_EQ(target("Kustomization", "flux-spoke-metallb"), "");
+  EXPECT_EQ(target("Kustomization", "flux-spoke-cilium"), "");
   EXPECT_EQ(target("Kustomization", "flux-spoke-registration"), "");
-  EXPECT_EQ(target("HelmRelease", "flux-spoke-metallb"), "flux-spoke-kubeconfig");
-  EXPECT_EQ(target("Kustomization", "flux-spoke-metallb-config"), "flux-spoke-kubeconfig");
+  EXPECT_EQ(target("HelmRelease", "flux-spoke-cilium"), "flux-spoke-kubeconfig");
+  EXPECT_EQ(target("Kustomization", "flux-spoke-cilium-config"), "flux-spoke-kubeconfig");
   EXPECT_EQ(target("Kustomization", "flux-spoke-extra"), "flux-spoke-kubeconfig");
 }
 

@@ -92,7 +92,11 @@ class MachineChecks {
       check_iso_storage(host);
       memory_[host] += group.pool.machine.memory * ((group.max + hosts.size() - 1) / hosts.size());
     }
-    if (roster.spec.traits().boots_cloud_image) {
+    if (roster.spec.cloud_init.image) {
+      // It throws if the host cannot import the image.
+      vm::boot_method(inventory_, spec, roster.spec, home);
+      check_shared(roster, group, home, {group.pool.machine.storage});
+    } else if (roster.spec.traits().boots_cloud_image) {
       check_own_template(roster, group, home);
     } else if (vm::boot_method(inventory_, spec, roster.spec, home) != fleet::Boot::image) {
       throw Error(fmt::format("host {} cannot import the disk image for a Talos template", home),
@@ -121,9 +125,14 @@ class MachineChecks {
     // A clone has its template's firmware.
     machine.firmware = source.is_uefi() ? fleet::Firmware::uefi : fleet::Firmware::bios;
     findings_.append(templates::check_machine(source, machine, "pool " + group.pool.name));
-    if (group.hosts.size() < 2) return;
     std::set<std::string> storages = source.storages();
     storages.insert(machine.storage);
+    check_shared(roster, group, home, storages);
+  }
+
+  void check_shared(const node::Roster& roster, const Group& group, const std::string& home,
+                    const std::set<std::string>& storages) {
+    if (group.hosts.size() < 2) return;
     for (const std::string& name : storages) {
       const proxmox::Storage* storage = inventory_.facts(home).find_storage(name);
       if (storage != nullptr && storage->is_shared) continue;

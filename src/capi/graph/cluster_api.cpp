@@ -22,7 +22,8 @@ namespace slipway::capi {
 namespace {
 
 /// The provider sets cores, memory and NICs on each clone, and attaches its own first-boot ISO.
-proxmox::Settings talos_template(const fleet::MachineSettings& machine, const std::string& image) {
+proxmox::Settings imported_template(const fleet::MachineSettings& machine,
+                                    const std::string& image) {
   return {{"scsi0",
            fmt::format("{}:0,import-from={},discard=on,iothread=1,ssd=1", machine.storage, image)},
           {"boot", "order=scsi0"},
@@ -47,16 +48,21 @@ const engine::Resource& add_machine_template(const node::GraphParts& parts,
       .variant = group.template_tag,
       .tags = {group.template_tag}};
   const vm::ImageResource* image = nullptr;
-  if (!spec.traits().boots_cloud_image) {
+  const auto& cloud = spec.cloud_init.image;
+  if (cloud || !spec.traits().boots_cloud_image) {
     const fleet::Node node = fleet::make_node(spec.name, group.pool, 1);
     vm::VmRecord place;
     place.host = terms.host;
     image = &parts.images.require({fleet, spec, node}, place);
-    terms.source.reference = "Talos " + spec.talos.version.str();
+    terms.source.reference = cloud ? "the cloud image" : "Talos " + spec.talos.version.str();
     terms.source.boot_slot = "scsi0";
-    terms.source.fingerprint = nodeconfig::schematic_for(node.talos).id().substr(0, 12);
-    terms.create = [image, machine = node.machine] {
-      return talos_template(machine, image->volume());
+    terms.source.fingerprint =
+        (cloud ? cloud->sha256 : nodeconfig::schematic_for(node.talos).id()).substr(0, 12);
+    terms.create = [image, machine = node.machine, is_cloud = cloud.has_value()] {
+      proxmox::Settings settings = imported_template(machine, image->volume());
+      // Without one, Debian's images panic when they grow their disk.
+      if (is_cloud) settings["serial0"] = "socket";
+      return settings;
     };
   } else {
     terms.source = parts.images.source(spec);

@@ -56,6 +56,7 @@ std::vector<std::pair<std::string, Delivery::Look>> Delivery::checks(
     engine::Diff findings;
     for (const std::string& name : clusters) {
       findings.append(check_components(name, clusters, is_thorough));
+      findings.append(check_kinds(name));
     }
     for (const fleet::Cluster& cluster : workspace_.fleet().clusters) {
       findings.append(review(cluster.name, clusters));

@@ -7,6 +7,7 @@
 #include "delivery/handover.hpp"
 #include "delivery/pre_pull.hpp"
 #include "delivery/prerequisites.hpp"
+#include "delivery/readers.hpp"
 #include "delivery/readiness.hpp"
 #include "delivery/release.hpp"
 #include "delivery/sync.hpp"
@@ -17,6 +18,17 @@
 namespace slipway::delivery {
 
 using gitops::Unit;
+
+namespace {
+
+/// Those that slipway writes itself.
+std::vector<platform::SecretNeed> direct_secrets(const Unit& unit) {
+  std::vector<platform::SecretNeed> direct = unit.secrets;
+  std::erase_if(direct, [](const auto& need) { return need.route != platform::SecretRoute::api; });
+  return direct;
+}
+
+}  // namespace
 
 ClusterDelivery::ClusterDelivery(Delivery& delivery, const std::string& cluster)
     : delivery_(delivery),
@@ -60,10 +72,51 @@ void ClusterDelivery::build() {
     const bool is_synced = handover_of(unit) != nullptr;
     if (is_synced) want(Sync::record_kind, unit.name);
     if (is_dormant(unit)) continue;
+    if (!unit.secrets.empty() && platform::find_catalog_component(spec_, unit.component) != nullptr)
+      add_readers(unit);
     if (!delivery_.options_.waits && !delivery_.awaited_.contains({name_, unit.component}))
       continue;
     graph_.order(is_synced ? synced(unit) : usable(unit),
                  delivery_.milestone(name_, unit.component + " is ready"));
+  }
+  if (delivery_.options_.waits) {
+    for (const gitops::Handover& handover : platform_.handovers) add_root_sync(handover);
+  }
+}
+
+void ClusterDelivery::add_root_sync(const gitops::Handover& handover) {
+  EngineLink& link = *delivery_.links_.at(name_).at(handover.host);
+  std::vector<std::string> names = link.names();
+  std::erase_if(names, [&](const std::string& name) {
+    const Unit* unit = platform_.find_unit(name);
+    return unit != nullptr && is_dormant(*unit);
+  });
+  const auto& sync = graph_.add_step<RootSync>(
+      "root", name_, link, names, [&tree = delivery_.remote_tree(), &handover](const auto& commit) {
+        return tree.is_newest(commit, handover.revision);
+      });
+  graph_.order(*handovers_.at(handover.host), sync);
+  for (const std::string& name : names) {
+    if (syncs_.contains(name)) graph_.order(*syncs_.at(name), sync);
+  }
+}
+
+void ClusterDelivery::add_readers(const Unit& first) {
+  std::vector<const Unit*> units;
+  for (const Unit& unit : platform_.units) {
+    if (unit.component == first.component) units.push_back(&unit);
+  }
+  want(SecretReaders::kind, first.component);
+  const auto& readers = graph_.add<SecretReaders>(
+      context_.state, target_, units,
+      [&from = context_, direct = direct_secrets(first)] { return secret_objects(from, direct); });
+  graph_.order(*nodes_.api_is_ready, readers);
+  graph_.order(delivery_.may_start(name_, first.component), readers);
+  if (!delivery_.options_.waits) return;
+  for (const Unit* unit : units) {
+    const Resource& ready = handover_of(*unit) != nullptr ? synced(*unit) : usable(*unit);
+    if (unit->part == gitops::Part::secrets) graph_.order(ready, readers);
+    if (unit->part != gitops::Part::secrets) graph_.order(readers, ready);
   }
 }
 
@@ -82,6 +135,15 @@ bool ClusterDelivery::is_dormant(const Unit& unit) const {
 /// The CNI or the cloud controller, without which no node can take a pod.
 bool ClusterDelivery::serves_nodes(const Unit& unit) const {
   return unit.bootstrap && unit.component != to_string(spec_.engine);
+}
+
+/// CRDs that are new to a running cluster. Cilium looks for them only when the push restarts it.
+bool ClusterDelivery::goes_before_push(const Unit& unit) const {
+  return unit.bootstrap && handover_of(unit) == nullptr && !platform_.handovers.empty() &&
+         delivery_.push_ != nullptr &&
+         RootHandover::is_done(context_.state, platform_.handovers.front().host) &&
+         !record_in(context_.state, Installation::kind, unit.name).is_installed &&
+         target_.can_be_surveyed();
 }
 
 bool ClusterDelivery::is_cni(const Unit& unit) const {
@@ -143,9 +205,8 @@ void ClusterDelivery::add_prerequisites(const Unit& unit) {
 
 void ClusterDelivery::add_secrets(const Unit& unit) {
   const Resource& start = delivery_.may_start(name_, unit.component);
-  std::vector<platform::SecretNeed> direct;
+  const std::vector<platform::SecretNeed> direct = direct_secrets(unit);
   for (const platform::SecretNeed& need : unit.secrets) {
-    if (need.route == platform::SecretRoute::api) direct.push_back(need);
     for (const platform::SecretKey& key : need.keys) {
       for (const platform::Ingredient& part : key.ingredients) {
         if (part.kind != platform::Ingredient::Kind::generated) continue;
@@ -180,6 +241,7 @@ void ClusterDelivery::add_release(const Unit& unit) {
   if (is_dormant(unit)) return;
   const auto& release = graph_.add<Installation>(context_.state, target_, terms);
   releases_[unit.name] = &release;
+  if (goes_before_push(unit)) return graph_.order(release, *delivery_.push_);
   graph_.order(delivery_.may_start(name_, unit.component), release);
   graph_.order(serves_nodes(unit) ? *added_.has_namespaces : may_install_, release);
   for (const std::string& name : unit.depends_on) {

@@ -91,6 +91,7 @@ class Delivery {
   engine::Diff check_git(const std::vector<std::string>& clusters, bool is_thorough);
   engine::Diff check_components(const std::string& cluster,
                                 const std::vector<std::string>& clusters, bool is_thorough);
+  engine::Diff check_kinds(const std::string& cluster);
   engine::Diff review(const std::string& cluster, const std::vector<std::string>& clusters);
 
   Workspace& workspace_;

@@ -6,6 +6,7 @@
 #include "delivery/graph/managed_units.hpp"
 #include "delivery/graph/parts.hpp"
 #include "delivery/handover.hpp"
+#include "delivery/readers.hpp"
 #include "delivery/release.hpp"
 #include "delivery/sync.hpp"
 #include "delivery/unit_move.hpp"
@@ -41,7 +42,7 @@ void Leftovers::add(const engine::Address& address, const Delivered& record) {
                                      std::ranges::count(delivery_.platform(name_).staying,
                                                         address.name, &gitops::Unit::name) > 0);
   const engine::Resource* step = nullptr;
-  if (is_gone || has_moved) {
+  if (is_gone || has_moved || address.kind == SecretReaders::kind) {
     if (added_ == nullptr) return;
   } else if (address.kind == Sync::record_kind) {
     if (const auto& links = delivery_.links_[name_]; links.contains(host)) {

@@ -19,7 +19,9 @@ class ClusterDelivery {
   void want(const std::string& kind, const std::string& name);
   void add_prerequisites(const gitops::Unit& unit);
   void add_secrets(const gitops::Unit& unit);
+  void add_readers(const gitops::Unit& first);
   void add_release(const gitops::Unit& unit);
+  void add_root_sync(const gitops::Handover& handover);
   void add_handover(const gitops::Handover& handover);
   void add_adjustments(const gitops::Unit& unit);
   void add_moves();
@@ -30,6 +32,7 @@ class ClusterDelivery {
   const Resource& synced(const gitops::Unit& unit);
   [[nodiscard]] bool is_dormant(const gitops::Unit& unit) const;
   [[nodiscard]] bool serves_nodes(const gitops::Unit& unit) const;
+  [[nodiscard]] bool goes_before_push(const gitops::Unit& unit) const;
   [[nodiscard]] bool is_cni(const gitops::Unit& unit) const;
   [[nodiscard]] const gitops::Handover* handover_of(const gitops::Unit& unit) const;
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "fleet/load/checks.hpp"
 #include "fleet/load/machine_keys.hpp"
 #include "fleet/load/read.hpp"
@@ -26,10 +27,10 @@ void check_distribution(const Field& field, const Cluster& cluster, Problems& pr
   };
   only_for(field["talos"], {"talos"});
   for (const Field& pool : pool_fields(field)) only_for(pool["talos"], {"talos"});
-  for (const char* key : {"template", "sshKeys", "cloudInit"}) {
+  for (const char* key : {"template", "image", "sshKeys", "cloudInit"}) {
     only_for(field[key], {"k3s", "kubeadm"});
   }
-  for (const char* key : {"image", "k3s"}) only_for(field[key], {"k3s"});
+  only_for(field["k3s"], {"k3s"});
   only_for(field["managedBy"], {"kubeadm"});
 
   const auto needs = [&](const char* key, const char* hint) {
@@ -40,13 +41,19 @@ void check_distribution(const Field& field, const Cluster& cluster, Problems& pr
   if (cluster.distribution == Distribution::kubeadm) {
     needs("managedBy",
           "name the cluster whose Cluster API runs it; slipway cannot upgrade kubeadm");
-    needs("template", "name a VM template that has kubeadm and the kubelet installed");
   } else if (cluster.distribution == Distribution::k3s) {
-    check_exclusive(field, {"template", "image"}, problems);
     check_k3s(field, cluster.kubernetes, problems);
-    if (!field["image"].written()) {
-      needs("template", "name a cloud-init VM template, or give image: {url, sha256}");
-    }
+  }
+  if (!cluster.traits().boots_cloud_image) return;
+  check_exclusive(field, {"template", "image"}, problems);
+  if (!field["image"].written())
+    needs("template", "name a cloud-init VM template, or give image: {url, sha256}");
+  const Field url = field["image"]["url"];
+  const std::string path = Url::parse(url.text()).value_or(Url()).path;
+  if (is_one_of(path.substr(path.rfind('.') + 1),
+                {"xz", "gz", "zst", "bz2", "tar", "zip", "ova", "iso"})) {
+    problems.add(url.mark(), "Proxmox imports only a disk image that is not packed",
+                 "use the .qcow2, .img or .raw file");
   }
 }
 

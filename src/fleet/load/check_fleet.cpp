@@ -108,6 +108,9 @@ void check_published_names(const Fleet& fleet, Problems& problems) {
         } else if (expose.kind == ExposeKind::ingress) {
           names.claim(fmt::format("the ingress host {} in {}", expose.host, cluster.name),
                       component.name, expose.marks["ingress"]);
+        } else if (expose.kind == ExposeKind::route) {
+          names.claim(fmt::format("the route's host {} in {}", expose.host, cluster.name),
+                      component.name, expose.marks["route"]);
         }
       }
     }

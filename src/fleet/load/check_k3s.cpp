@@ -1,9 +1,8 @@
-// What `k3s.config`, `cloudInit` and `image` must not say.
+// What `k3s.config` and `cloudInit` must not say.
 
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "base/url.hpp"
 #include "fleet/load/checks.hpp"
 #include "fleet/model/kubernetes_removals.hpp"
 
@@ -88,13 +87,6 @@ void check_k3s(const Field& field, const Version& kubernetes, Problems& problems
   check_kubelet_arguments(field["k3s"]["config"].value()["kubelet-arg"], problems);
   check_removed_flags(field["k3s"]["config"].value(), kubernetes, problems);
   check_written_files(field["cloudInit"].value()["write_files"], problems);
-  const Field url = field["image"]["url"];
-  const std::string path = Url::parse(url.text()).value_or(Url()).path;
-  if (is_one_of(path.substr(path.rfind('.') + 1),
-                {"xz", "gz", "zst", "bz2", "tar", "zip", "ova", "iso"})) {
-    problems.add(url.mark(), "Proxmox imports only a disk image that is not packed",
-                 "use the .qcow2, .img or .raw file");
-  }
 }
 
 }  // namespace slipway::fleet

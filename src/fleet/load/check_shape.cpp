@@ -63,6 +63,8 @@ class Checker {
       case Kind::list:
         return check_list(value, shape, path);
       case Kind::record:
+        if (value.is_scalar() && !shape.words.empty()) return check_word(value, shape, path);
+        return check_map(value, shape, path);
       case Kind::named:
         return check_map(value, shape, path);
       case Kind::document:
@@ -311,7 +313,7 @@ void check_required(const Field& field, Problems& problems) {
   if (field.shape().kind == Kind::list) {
     for (const Field& item : field.items()) check_required(item, problems);
   }
-  if (!is_map_kind(field.shape())) return;
+  if (!is_map_kind(field.shape()) || field.value().is_scalar()) return;
   // Your own component takes no catalogue keys, whatever its name.
   const bool is_own_component =
       field.shape().find("manifests") != nullptr &&

@@ -87,8 +87,12 @@ class SchemaWriter {
         return Value::map({{"anyOf", Value::list({of_types({"array"}).set("items", item), item})}});
       }
       case Kind::record:
-      case Kind::named:
-        return with_keys(shape, of_types({"object"}));
+      case Kind::named: {
+        Value map = with_keys(shape, of_types({"object"}));
+        if (shape.words.empty()) return map;
+        const Value words = Value::map({{"enum", Value::strings(shape.words)}});
+        return Value::map({{"anyOf", Value::list({map, words})}});
+      }
       case Kind::document:
         return of_types({"object", "string"});
       case Kind::patch:

@@ -206,10 +206,14 @@ std::vector<std::string> literal_secrets(const Component& component) {
   return literal_secrets(component.stated_values, secret_names_of(component));
 }
 
-Value masked_values(const Component& component) {
-  return Sieve(secret_names_of(component),
+Value masked_values(const Value& values, std::vector<std::string> names) {
+  return Sieve(std::move(names),
                [](const Value& /*secret*/, const std::string& /*path*/) { return Value(masked); })
-      .sift(component.stated_values);
+      .sift(values);
+}
+
+Value masked_values(const Component& component) {
+  return masked_values(component.stated_values, secret_names_of(component));
 }
 
 }  // namespace slipway::fleet

@@ -19,5 +19,7 @@ Value without_public_marks(const Value& stated);
 
 std::vector<std::string> literal_secrets(const Component& component);
 Value masked_values(const Component& component);
+/// The same for values whose component is not at hand.
+Value masked_values(const Value& values, std::vector<std::string> names = {});
 
 }  // namespace slipway::fleet

@@ -47,11 +47,16 @@ std::vector<Expose> read_expose(const Field& list, const Loading& context, const
   for (const Field& field : list.items()) {
     const std::size_t before = all.size();
     const auto add = [&](ExposeKind kind) -> Expose& {
-      return all.emplace_back(
-          Expose{.kind = kind, .service = field["service"].text(), .marks = field.marks()});
+      return all.emplace_back(Expose{.kind = kind,
+                                     .service = field["service"].text(),
+                                     .port = field["port"].integer(),
+                                     .marks = field.marks()});
     };
     if (field["ingress"].present()) {
       add(ExposeKind::ingress).host = read_host_name(field["ingress"], context, cluster);
+    }
+    if (field["route"].present()) {
+      add(ExposeKind::route).host = read_host_name(field["route"], context, cluster);
     }
     if (field["loadBalancer"].present()) {
       Expose& expose = add(ExposeKind::load_balancer);
@@ -65,7 +70,7 @@ std::vector<Expose> read_expose(const Field& list, const Loading& context, const
     }
     if (all.size() == before && field.sound()) {
       context.problems.add(field.mark(), "expose does not say how",
-                           "add one of ingress, loadBalancer and tailscale");
+                           "add one of ingress, route, loadBalancer and tailscale");
     } else {
       check_records(field, context, fleet);
     }
@@ -91,6 +96,7 @@ Value read_setting(const Field& field, const std::string& name, const Loading& c
     }
     case Kind::record: {
       if (!field.present()) return {};
+      if (field.value().is_scalar()) return field.text();
       Value map = Value::map();
       for (const Key& key : field.shape().keys) {
         Value value =
@@ -101,6 +107,7 @@ Value read_setting(const Field& field, const std::string& name, const Loading& c
     }
     default:
       if (field.text().empty()) return {};
+      if (field.shape().format == &formats::as_number) return Value::maybe(parse_int(field.text()));
       return field.shape().format == &formats::dns_name ? read_host_name(field, context, cluster)
                                                         : field.text();
   }

@@ -263,7 +263,9 @@ ShapePtr network() {
 ShapePtr component() {
   const ShapePtr expose = record(
       {{"service", text(f::name), "Which of the component's services."},
+       {"port", integer(1, 65535), "That service's port, in a component of your own."},
        {"ingress", text(f::wildcard_name), "The host of an Ingress."},
+       {"route", text(f::wildcard_name), "The host of an HTTPRoute."},
        {"loadBalancer", text(f::address_or_auto), "A load balancer's address, or auto."},
        {"dns", text(f::dns_name), "An A record for the load balancer, written through UniFi."},
        {"srv", text(f::srv_name), "An SRV record that points at dns."},
@@ -297,8 +299,17 @@ ShapePtr component() {
 ShapePtr with_catalog_keys(const ShapePtr& base, const Value& keys);
 
 ShapePtr catalog_key_shape(const Value& key) {
-  if (key.contains("keys")) return with_catalog_keys(record({}), key["keys"]);
+  const auto as_stated = [&](const ShapePtr& shape) {
+    return key["list"].is_true() ? list(shape) : shape;
+  };
+  if (key.contains("keys")) {
+    return as_stated(with_catalog_keys(
+        share({.kind = Kind::record, .words = key["words"].to_strings()}), key["keys"]));
+  }
   const std::map<std::string, ShapePtr> types = {{"absolutePath", text(f::absolute_path)},
+                                                 {"address", text(f::address)},
+                                                 {"asNumber", text(f::as_number)},
+                                                 {"disk", text(f::disk_name)},
                                                  {"dnsName", text(f::dns_name)},
                                                  {"email", text(f::email)},
                                                  {"flag", boolean()},
@@ -310,7 +321,7 @@ ShapePtr catalog_key_shape(const Value& key) {
                                                  {"text", text(f::text)}};
   const auto type = types.find(key["type"].text());
   if (type == types.end()) throw Error("the catalogue has no key type " + key["type"].text());
-  return key["list"].is_true() ? list(type->second) : type->second;
+  return as_stated(type->second);
 }
 
 ShapePtr with_catalog_keys(const ShapePtr& base, const Value& keys) {
@@ -366,7 +377,7 @@ ShapePtr cluster() {
        {"prePull", list(text(f::image)), "Images that each node pulls ahead of time."},
        {"talos", talos, "Settings for Talos."},
        {"template", text(f::template_id), "k3s, kubeadm: the template to clone."},
-       {"image", image, "k3s: a cloud image, instead of a template."},
+       {"image", image, "k3s, kubeadm: a cloud image, instead of a template."},
        {"sshKeys", list(text_or_secret()), "k3s, kubeadm: public keys that may log in."},
        {"k3s", record({{"config", document(), "Merged into k3s's config.yaml."}}), "k3s itself."},
        {"cloudInit", document(), "k3s, kubeadm: merged into the first-boot user data."},

@@ -32,7 +32,7 @@ struct Shape {
     secret,          ///< A map with exactly one of `keys`.
     text_or_secret,  ///< That, or text.
     list,            ///< Of `item`. A lone item stands for a list of one.
-    record,          ///< A map with the given `keys`.
+    record,          ///< A map with the given `keys`, or one of `words`.
     named,           ///< Names that fit `format`, each with an `item`, or its shape in `keys`.
     document,        ///< Any map, or the path of a file that holds one.
     patch,           ///< A Talos patch: inline, as text, or a path.

@@ -242,7 +242,9 @@ Value show(const Network& network) {
 
 Value show(const Expose& expose) {
   Value map = Value::map({{"service", show(expose.service)}});
+  if (expose.port) map.set("port", *expose.port);
   if (expose.kind == ExposeKind::ingress) return map.set("ingress", expose.host);
+  if (expose.kind == ExposeKind::route) return map.set("route", expose.host);
   if (expose.kind == ExposeKind::tailscale) return map.set("tailscale", expose.host);
   return map.set("loadBalancer", show(expose.address))
       .set("dns", show(expose.dns))
@@ -281,6 +283,7 @@ Value show(const Autoscaler& autoscaler) {
 Value show(const NodeNeeds& needs) {
   return Value::map({{"defaultCni", needs.default_cni},
                      {"kubeProxy", needs.kube_proxy},
+                     {"defaultDns", needs.default_dns},
                      {"externalCloudProvider", needs.external_cloud_provider},
                      {"signedKubeletCertificates", needs.signed_kubelet_certificates}});
 }

@@ -11,14 +11,16 @@
 
 namespace slipway::fleet {
 
-enum class ExposeKind { ingress, load_balancer, tailscale };
+enum class ExposeKind { ingress, route, load_balancer, tailscale };
 
 /// One way in. `{cluster}` is already replaced in every name.
 struct Expose {
   ExposeKind kind = ExposeKind::ingress;
   /// Empty for the component's main service.
   std::string service;
-  /// The ingress host, or the name on the tailnet.
+  /// The Service's port, for a component of the user's own.
+  std::optional<int> port;
+  /// The host of the Ingress or the route, or the name on the tailnet.
   std::string host;
   /// Always set for a load balancer once loaded: stated, else locked, else the highest free one.
   std::optional<Ipv4> address;

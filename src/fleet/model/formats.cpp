@@ -180,6 +180,10 @@ const Format disk_name{"a disk name", "use up to 34 lower-case letters, digits a
                        [](Text t) { return is_name(t) && t.size() <= 34; }};
 const Format index{"a node's number", "number nodes from 1, as in nodes: {1: {host: pve1}}",
                    [](Text t) { return is_digits(t) && t.size() <= 4 && !t.starts_with('0'); }};
+const Format as_number{"an AS number", "write one from 1 to 4294967295, as in 64512", [](Text t) {
+                         const std::int64_t number = is_digits(t) ? parse_int(t).value_or(0) : 0;
+                         return number >= 1 && number <= 4'294'967'295;
+                       }};
 const Format variable{"a variable's name",
                       "give the name alone, of letters, digits and _, with no $ and no value",
                       [](Text t) { return made_of(t, "_") && !is_digits(t.substr(0, 1)); }, false};

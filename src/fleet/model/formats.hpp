@@ -30,7 +30,7 @@ extern const Format host, storage, bridge, resource_pool, cpu, mapping, option_n
     size, percent, vmid_range, mac, template_id;
 // Networks
 extern const Format address, address_or_auto, range, subnet, slash16, dns_name, wildcard_name,
-    tailnet_name, srv_name, host_and_port, registry;
+    tailnet_name, srv_name, host_and_port, registry, as_number;
 // Other systems
 extern const Format url, download_url, proxmox_url, chart_repo, git_repo, revision, bucket,
     store_path;

@@ -9,6 +9,7 @@ namespace slipway::fleet {
 struct NodeNeeds {
   bool default_cni = true;
   bool kube_proxy = true;
+  bool default_dns = true;
   bool external_cloud_provider = false;
   /// Kubelets have the cluster sign their serving certificates.
   bool signed_kubelet_certificates = false;

@@ -31,6 +31,8 @@ std::string template_tag_for(const fleet::Fleet& fleet, const fleet::Cluster& cl
     std::ranges::sort(extensions);
     source.push(Value::list({cluster.talos.version.str(), pool.machine.storage,
                              Value::strings(extensions), Value::strings(pool.talos.kernel_args)}));
+  } else if (const auto& image = cluster.cloud_init.image) {
+    source.push(Value::list({image->sha256, pool.machine.storage}));
   } else {
     source.push(Value::list(
         {cluster.cloud_init.template_name, Value::maybe(cluster.cloud_init.template_vmid)}));

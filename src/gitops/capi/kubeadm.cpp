@@ -97,6 +97,13 @@ Value registered_taints(const fleet::Cluster& cluster, const fleet::Pool& pool) 
   return list;
 }
 
+Value install_facts(const Version& kubernetes) {
+  const std::string minor = fmt::format("{}.{}", kubernetes.major, kubernetes.minor);
+  return Value::map({{"script", verbatim(data_file("install-kubeadm.sh"))},
+                     {"minor", minor},
+                     {"version", fmt::format("{}.{}", minor, kubernetes.patch)}});
+}
+
 }  // namespace
 
 std::map<std::string, std::string> labels_of(const fleet::Fleet& fleet, const Group& group) {
@@ -119,6 +126,8 @@ Value kubeadm_config(const fleet::Fleet& fleet, const fleet::Cluster& cluster, c
   Value facts = Value::map(
       {{"controlPlane", group.pool.role == fleet::Role::control_plane},
        {"vip", network.vip.str()},
+       {"gateway", network.gateway.str()},
+       {"install", cluster.cloud_init.image ? install_facts(cluster.kubernetes) : Value()},
        {"certSANs", Value::strings(names)},
        {"ntp", Value::strings(network.ntp)},
        {"labels", join(labels, ",")},

@@ -120,16 +120,6 @@ std::vector<Value> machine_objects(const fleet::Fleet& fleet, const fleet::Clust
   return objects;
 }
 
-std::vector<Value> watchdog_objects(const fleet::Cluster& cluster, const Value& placement) {
-  const std::string script = data_file("watchdog.py");
-  return from_pattern("controllers", "watchdog",
-                      cluster_facts(cluster)
-                          .set("script", script)
-                          .set("checksum", "sha256-" + fingerprint(script))
-                          .set("placement", placement))
-      .items();
-}
-
 Value autoscaler_values(const fleet::Cluster& cluster) {
   return from_pattern("controllers", "autoscaler",
                       cluster_facts(cluster).set("shapeLabel", shape_label));

@@ -21,8 +21,6 @@ inline constexpr const char* proxmox_role = "capi";
 /// The Cluster and all that it refers to, each after what it needs. Templates cannot be changed,
 /// so each is named for its content, but for the Proxmox pool that confines its token.
 std::vector<Value> machine_objects(const fleet::Fleet& fleet, const fleet::Cluster& cluster);
-/// `placement` has the pod's `selector` and `tolerations`, each perhaps null.
-std::vector<Value> watchdog_objects(const fleet::Cluster& cluster, const Value& placement);
 /// For the cluster-autoscaler chart.
 Value autoscaler_values(const fleet::Cluster& cluster);
 

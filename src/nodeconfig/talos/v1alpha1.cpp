@@ -203,6 +203,7 @@ std::vector<Value> needed_by_components(const fleet::NodeNeeds& needs, const Val
   Value network;
   if (!needs.default_cni) network.at("cluster").at("network").at("cni").set("name", "none");
   if (!needs.kube_proxy) network.at("cluster").at("proxy").set("disabled", true);
+  if (!needs.default_dns) network.at("cluster").at("coreDNS").set("disabled", true);
   Value kubelet;
   if (needs.signed_kubelet_certificates)
     kubelet.at("machine").at("kubelet").at("extraConfig").set("serverTLSBootstrap", true);

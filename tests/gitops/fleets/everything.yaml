@@ -29,14 +29,18 @@ defaults:
       disks:
         data: {size: 50Gi, use: longhorn}
         osd: {size: 50Gi, use: ceph}
+        files: {size: 50Gi}
         scratch: {size: 50Gi, use: raw}
     infra: {count: 1, taints: ["dedicated=infra:NoSchedule"]}
 
 x-everything: &everything
   cilium: {}
+  coredns: {runOn: infra}
+  cloudflared: {runOn: infra, token: {env: TUNNEL_TOKEN}}
+  local-path: {runOn: infra, disk: files}
   proxmox-ccm: {runOn: infra}
   metallb: {runOn: infra}
-  traefik: {runOn: infra, expose: {loadBalancer: auto}}
+  traefik: {runOn: infra, gateway: true, expose: {loadBalancer: auto}}
   ingress-nginx: {runOn: infra, expose: {loadBalancer: auto}}
   external-secrets: {runOn: infra}
   cert-manager:
@@ -78,6 +82,7 @@ x-everything: &everything
   podinfo:
     chart: {repo: "oci://charts.example.net/apps", name: podinfo, version: 6.9.2}
     values: {ui: {message: null}}
+    expose: {route: "podinfo.{cluster}.example.net", port: 9898}
   apps:
     git: {repo: https://git.example.net/me/apps.git, revision: v1.2.3, path: apps}
 
@@ -103,4 +108,10 @@ clusters:
     hub: flux
     engine: none
     network: {vlan: 13}
-    components: {metallb: {}, longhorn: {expose: null}, metrics-server: {}}
+    components:
+      cilium:
+        gateway: true
+        loadBalancer: {bgp: {asn: 4200000000, peers: [{address: 10.77.13.1, asn: 64512}]}}
+      grafana: {expose: {loadBalancer: auto, route: grafana.example.net}}
+      longhorn: {expose: null}
+      metrics-server: {}

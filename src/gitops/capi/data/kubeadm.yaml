@@ -13,11 +13,67 @@ config:
         append: true
         contentFrom:
           secret: {name: $sshKeys, key: value}
+    - $if install:
+        - {path: /usr/local/sbin/install-kubeadm, permissions: "0755", content: $install.script}
+        - path: /etc/apt/sources.list.d/kubernetes.list
+          content:
+            $join:
+              - "deb [signed-by=/etc/apt/keyrings/kubernetes.asc] https://pkgs.k8s.io/core:/stable:/v"
+              - $install.minor
+              - "/deb/ /\n"
+        - {path: /etc/modules-load.d/kubernetes.conf, content: "overlay\nbr_netfilter\n"}
+        - path: /etc/sysctl.d/90-kubernetes.conf
+          content: |
+            net.ipv4.ip_forward = 1
+            net.bridge.bridge-nf-call-iptables = 1
+        - path: /etc/containerd/config.toml
+          content: |
+            version = 3
+            [plugins.'io.containerd.cri.v1.images'.registry]
+            config_path = '/etc/containerd/certs.d'
+            [plugins.'io.containerd.cri.v1.runtime'.containerd.runtimes.runc]
+            runtime_type = 'io.containerd.runc.v2'
+            options = {SystemdCgroup = true}
+        - path: /etc/systemd/system/containerd.service
+          content: |
+            [Unit]
+            Description=containerd
+            After=network.target
+            [Service]
+            Type=notify
+            ExecStart=/usr/local/bin/containerd
+            Delegate=yes
+            KillMode=process
+            Restart=always
+            RestartSec=5
+            TasksMax=infinity
+            OOMScoreAdjust=-999
+            [Install]
+            WantedBy=multi-user.target
+  preKubeadmCommands:
+    - $if install:
+        $join: ["/usr/local/sbin/install-kubeadm ", $install.version]
+    # The cloud controller gives a Node only the address that its kubelet states, and that is known
+    # only on the machine.
+    - $if cloudController:
+        $join:
+          - sed -i "s/NODE_ADDRESS/$(ip -4 -o route get
+          - " "
+          - $gateway
+          - ' | sed ''s/.* src \([0-9.]*\).*/\1/'')/" /run/kubeadm/*.yaml'
+    # admin.conf has no rights until `kubeadm init` has reached the API through the VIP, so kube-vip
+    # borrows super-admin.conf for that long. Only the first machine has kubeadm.yaml.
+    - $if controlPlane: >-
+        if [ -f /run/kubeadm/kubeadm.yaml ]; then
+        sed -i 's#path: /etc/kubernetes/admin.conf#path: /etc/kubernetes/super-admin.conf#'
+        /etc/kubernetes/manifests/kube-vip.yaml; fi
   joinConfiguration:
     nodeRegistration: &registration
       taints: $taints
       kubeletExtraArgs:
-        - $if cloudController: {name: cloud-provider, value: external}
+        - $if cloudController:
+            - {name: cloud-provider, value: external}
+            - {name: node-ip, value: NODE_ADDRESS}
         - $if certApprover: {name: rotate-server-certificates, value: "true"}
         - {name: node-labels, value: $labels}
         - {name: provider-id, value: "proxmox://{{ ds.meta_data.instance_id }}"}
@@ -28,13 +84,6 @@ config:
       nodeRegistration: *registration
       $unless kubeProxy:
         skipPhases: [addon/kube-proxy]
-    # admin.conf has no rights until `kubeadm init` has reached the API through the VIP, so kube-vip
-    # borrows super-admin.conf for that long. Only the first machine has kubeadm.yaml.
-    preKubeadmCommands:
-      - >-
-        if [ -f /run/kubeadm/kubeadm.yaml ]; then
-        sed -i 's#path: /etc/kubernetes/admin.conf#path: /etc/kubernetes/super-admin.conf#'
-        /etc/kubernetes/manifests/kube-vip.yaml; fi
     postKubeadmCommands:
       - >-
         sed -i 's#path: /etc/kubernetes/super-admin.conf#path: /etc/kubernetes/admin.conf#'
