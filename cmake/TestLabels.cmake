@@ -4,7 +4,7 @@
 
 function(slipway_label_tests)
   set(lab
-    "^(acceptance|autoscaler_lab|day_two_real|lab_run)\\."
+    "^(acceptance|autoscaler_lab|day_two_real|lab_run|platform)\\."
     "^docs\\.Lab\\."
     "^onboarding\\.Install\\.ThePackage"
     "^site\\.RealVault\\.")

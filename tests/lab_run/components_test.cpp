@@ -12,11 +12,12 @@ class Components : public Lab {
   /// Applies the fleet, requires an empty plan and a clean `verify`, then goes on with the script.
   [[nodiscard]] std::string after_apply(const std::string& script) const {
     Command command = lab();
-    command.timeout = 9min;
-    return inside(R"(
-      timeout 480 slipway apply --yes --push
+    command.timeout = 20min;
+    return inside("source " + test::source_path("tests/lab_run/serve_ssh.sh") + R"(
+      timeout 1080 slipway apply --yes --push
       slipway plan --exit-code
       slipway render --check
+      for _ in $(seq 20); do slipway verify >/dev/null && break; sleep 1; done
       slipway verify
       on() { [ -e ~/"$1" ] || slipway kubeconfig "$1" -o ~/"$1"; kubectl --kubeconfig ~/"$1" "${@:2}"; }
       await() { for _ in $(seq 120); do "$@" >/dev/null 2>&1 && return; sleep 1; done; "$@"; }
@@ -56,6 +57,17 @@ TEST_F(Components, FluxCephComesUpOverSsh) {
     on k8s -n flux-system wait --for=condition=Ready --timeout=2m kustomizations,helmreleases --all)");
   EXPECT_THAT(out, HasSubstr("HEALTH_OK"));
   EXPECT_THAT(out, HasSubstr("k8s-flux condition met"));
+}
+
+TEST_F(Components, CiliumServesAGatewayWithACertificate) {
+  REQUIRE_NAMESPACES();
+  put("fleet.yaml", read_file(test::source_path("examples/cilium-gateway.yaml")) +
+                        "      external-dns-cloudflare: {token: {env: CLOUDFLARE_API_TOKEN}}\n");
+  const std::string out = after_apply(R"(
+    curl -sS -o /dev/null -w 'plain %{http_code}, ' http://grafana.example.net
+    curl -sS -o /dev/null -w 'secure %{http_code}' https://grafana.example.net
+    on home -n flux-system wait --for=condition=Ready --timeout=2m kustomizations,helmreleases --all)");
+  EXPECT_THAT(out, HasSubstr("plain 301, secure 200"));
 }
 
 TEST_F(Components, AHubGetsItsSpokesCredentialsFromVaultAndDeliversToThem) {

@@ -8,6 +8,7 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "base/text.hpp"
 #include "tests/support/paths.hpp"
 
 namespace slipway::lab {
@@ -36,6 +37,9 @@ class Lab : public testing::Test {
                     .directory = root / "site",
                     .timeout = 5min};
     command.arguments.insert(command.arguments.end(), options.begin(), options.end());
+    // docs/lab-components.md says how the same scenarios run on the real controllers.
+    for (const std::string& part : split(current_environment()["SLIPWAY_TEST_REAL"], ' '))
+      command.arguments.push_back("--real=" + part);
     return command;
   }
 
