@@ -69,7 +69,7 @@ Value sync_policy(bool prune) {
   const Value retry = Value::map(
       {{"limit", -1},
        {"refresh", true},
-       {"backoff", Value::map({{"duration", "10s"}, {"factor", 2}, {"maxDuration", "3m"}})}});
+       {"backoff", Value::map({{"duration", "10s"}, {"factor", 2}, {"maxDuration", "30s"}})}});
   return Value::map({{"automated", Value::map({{"prune", prune}, {"selfHeal", true}})},
                      {"retry", retry},
                      {"syncOptions",
