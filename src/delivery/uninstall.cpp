@@ -52,7 +52,7 @@ bool Uninstall::goes(const Value& live) const {
     return is_tracked_by(live, gitops::engine_object_name(cluster, unit));
   };
   return !is_never_deleted(live) &&
-         (is_of(unit_.name) || (unit_.name == "argocd" && is_of("argocd-watchdog")) ||
+         (is_of(unit_.name) || (unit_.name == "argocd" && is_of(gitops::argocd_watchdog)) ||
           is_one_of(live["metadata"]["annotations"][owner_key].text(),
                     {cluster + "/component/" + unit_.name,
                      cluster + "/objects/" + unit_.name + "-secrets"}));

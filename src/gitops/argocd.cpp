@@ -168,7 +168,7 @@ class ArgoCd final : public EngineDialect {
   }
 
   [[nodiscard]] Unit helper(const Root& root) const override {
-    Unit unit{.name = "argocd-watchdog", .namespace_name = namespace_name()};
+    Unit unit{.name = platform::argocd_watchdog, .namespace_name = namespace_name()};
     unit.objects = watchdog::objects(
         "applications", unit.name, unit.namespace_name,
         platform::placement_facts(root.cluster, *root.cluster.find_component("argocd"), true));

@@ -7,8 +7,12 @@
 
 #include "fleet/model/fleet.hpp"
 #include "gitops/unit.hpp"
+#include "platform/resolve.hpp"
 
 namespace slipway::gitops {
+
+using platform::api_group_of;
+using platform::argocd_watchdog;
 
 /// The ServiceAccount, in a spoke's kube-system, that its hub acts as.
 inline constexpr const char* hub_account = "slipway-hub";

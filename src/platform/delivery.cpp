@@ -58,7 +58,7 @@ class NameCheck {
   /// Names must differ within the cluster, and within each engine that serves it.
   void add(const Cluster& cluster) {
     for (const char* unit : {"root", "hub", "namespaces", "hub-namespaces", "registration", "extra",
-                             "argocd-watchdog"}) {
+                             argocd_watchdog}) {
       claim(cluster, unit, "slipway's own use in cluster " + cluster.name, cluster.marks.self);
     }
     // The catalogue's first, since its names cannot be changed.

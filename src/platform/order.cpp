@@ -37,8 +37,7 @@ void find_uses(const Value& values, std::set<std::string>& uses) {
 std::set<std::string> groups_used_by(const std::vector<Value>& objects) {
   std::set<std::string> groups;
   for (const Value& object : objects) {
-    const std::string& version = object["apiVersion"].text();
-    const std::string group = version.substr(0, version.find('/'));
+    const std::string group = api_group_of(object);
     if (contains(group, ".") && !catalog::providers_of(group).empty()) groups.insert(group);
   }
   for (const Value& object : objects) {
@@ -324,6 +323,11 @@ class Ordering {
 void order_components(const Cluster& cluster, std::vector<ResolvedComponent>& components,
                       Problems& problems) {
   Ordering(cluster, components, problems).run();
+}
+
+std::string api_group_of(const Value& object) {
+  const std::string& version = object["apiVersion"].text();
+  return contains(version, "/") ? version.substr(0, version.find('/')) : "";
 }
 
 }  // namespace slipway::platform

@@ -44,6 +44,11 @@ struct ServiceTarget {
 inline std::string login_secret(const std::string& component) { return component + "-login"; }
 
 inline constexpr const char* gateway_group = "gateway.networking.k8s.io";
+/// The unit that comes with Argo CD.
+inline constexpr const char* argocd_watchdog = "argocd-watchdog";
+
+/// "" for the core group.
+std::string api_group_of(const Value& object);
 inline constexpr const char* cluster_api_group = "cluster.x-k8s.io";
 /// The API groups through which a cluster reads secret stores.
 inline constexpr const char* external_secrets_group = "external-secrets.io";

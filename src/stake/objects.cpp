@@ -1,5 +1,7 @@
 // What goes with objects that are deleted.
 
+#include "gitops/objects.hpp"
+
 #include <algorithm>
 #include <set>
 
@@ -12,10 +14,8 @@ namespace slipway::stake {
 namespace {
 
 std::string identity_of(const Value& object) {
-  const std::string& version = object["apiVersion"].text();
-  const std::size_t slash = version.find('/');
-  return fmt::format("{} {} {}", slash == std::string::npos ? "" : version.substr(0, slash),
-                     object["kind"].text(), full_name(object));
+  return fmt::format("{} {} {}", gitops::api_group_of(object), object["kind"].text(),
+                     full_name(object));
 }
 
 std::string kind_and_name(const Value& object) {

@@ -14,11 +14,6 @@
 namespace slipway::delivery {
 namespace {
 
-std::string group_of(const Value& object) {
-  const std::string& version = object["apiVersion"].text();
-  return contains(version, "/") ? version.substr(0, version.find('/')) : "";
-}
-
 bool is_built_in(const std::string& group) {
   constexpr std::string_view suffix = ".k8s.io";
   if (!group.ends_with(suffix))
@@ -42,8 +37,8 @@ class ComingKinds {
     }
   }
   [[nodiscard]] bool has(const Value& object) const {
-    return groups_.contains(group_of(object)) ||
-           kinds_.contains({group_of(object), object["kind"].text()});
+    return groups_.contains(platform::api_group_of(object)) ||
+           kinds_.contains({platform::api_group_of(object), object["kind"].text()});
   }
 
  private:
@@ -104,7 +99,8 @@ engine::Diff Delivery::check_kinds(const std::string& cluster) {
     if (object["kind"].text().empty() || object["kind"].text().ends_with("List") ||
         coming.has(object))
       return true;
-    return runs ? live.kube().path_of(object).has_value() : is_built_in(group_of(object));
+    return runs ? live.kube().path_of(object).has_value()
+                : is_built_in(platform::api_group_of(object));
   };
   const auto all_are_served = [&](const auto& owner) {
     return std::ranges::all_of(owner.second, is_served);
@@ -129,7 +125,7 @@ engine::Diff Delivery::check_kinds(const std::string& cluster) {
         title_of(*found), quoted((*found)["kind"]), quoted((*found)["apiVersion"]));
     // What is in git already must not hold up the repair of a node, and an upgrade may bring a
     // kind.
-    if (name == "extra" || is_unsure || is_built_in(group_of(*found))) {
+    if (name == "extra" || is_unsure || is_built_in(platform::api_group_of(*found))) {
       findings.warnings.push_back(text + ", unless something installs it as it runs");
     } else {
       findings.refusals.emplace_back(text, "turn on the component that brings it, or add its CRD");
