@@ -94,4 +94,13 @@ Value object_in(const Tree& tree, const std::string& kind, const std::string& na
   return objects.front();
 }
 
+std::vector<Diagnostic> problems_of(const std::string& text) {
+  try {
+    load_sample(text);
+  } catch (const InputError& error) {
+    return error.diagnostics();
+  }
+  return {};
+}
+
 }  // namespace slipway::gitops

@@ -7,6 +7,12 @@
 #include "gitops/platform.hpp"
 #include "gitops/tree.hpp"
 
+// Parts of fleets, in flow YAML.
+#define OWN "chart: {repo: 'https://charts.example.net', name: x, version: 1.0.0}"
+#define NFS "server: nas.example.net, path: /x"
+#define HUB "{clusters: {top: {network: {subnet: 10.0.2.0/24}, controlPlane: {count: 1}}}}"
+#define K3S "distribution: k3s, template: 9000"
+
 namespace slipway::gitops {
 
 std::vector<std::string> example_names();
@@ -24,6 +30,8 @@ std::string fleet_text(const std::string& components, const std::string& cluster
 fleet::Fleet load_sample(const std::string& text, const fleet::LoadOptions& options = {});
 fleet::Fleet sample(const std::string& components, const std::string& cluster = "{}",
                     const std::string& top = "{}");
+
+std::vector<Diagnostic> problems_of(const std::string& text);
 
 Platform platform_of(const fleet::Fleet& fleet, const std::string& cluster = "lab");
 /// Throws if there is none.
